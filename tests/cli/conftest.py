@@ -1,6 +1,13 @@
 import pytest
 
+from tests.cli.commands import Cli
 from tests.cli.processes import TICKWORK, Process
+from tests.support.one_store import store_url  # noqa: F401
+
+
+@pytest.fixture
+def cli(world):
+    return Cli(world)
 
 
 @pytest.fixture

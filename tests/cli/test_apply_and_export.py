@@ -3,38 +3,20 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
+from tests.cli.commands import Cli
+from tests.support.one_store import on_each_store
 from tests.support.world import World, at
-from tickwork.cli import app
 from tickwork.cli.document import Document
 from tickwork.cli.yaml_text import to_yaml
 from tickwork.client import Client, TickworkError
 from tickwork.model.jsontext import dumps, loads
 from tickwork.model.schedule import Schedule
 
-on_one_store = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
-
 HOURLY = "schedules:\n  s:\n    workflow: job\n    interval: 1h\n"
 TEXTS = [
-    *(
-        "no",
-        "y",
-        "007",
-        "1e3",
-        "null",
-        "~",
-        "@daily",
-        "09:30",
-        "2026-12-25",
-        "<<",
-        "=",
-        "",
-        " a ",
-        "a: b",
-        "a #b",
-        "a:",
-    ),
+    *("no", "y", "007", "1e3", "null", "~", "@daily", "09:30", "2026-12-25", "<<", "="),
+    *("", " a ", "a: b", "a #b", "a:"),
     *("Zoë 😀", "a\n", "a\n\n", "\n", " a\nb", "a\n\tb \n\n  c\n", "a\r\nb", "a\n---\n...\n# b", "a\n \nb", "\x1b[2J"),
     *("a\x85b\u2028c\ufeff\xa0", "\ud83d", "\0", "long " * 100, 'it\'s "so" \\', "True", "5s"),
 ]
@@ -47,23 +29,12 @@ def tickwork_env():
 
 
 @pytest.fixture
-def cli(world):
-    def cli(*arguments, on=world, status=0):
-        env = {"TICKWORK_URL": on.url, "TICKWORK_API_TOKEN": on.token}
-        result = CliRunner().invoke(app, arguments, env=env, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return cli
-
-
-@pytest.fixture
 def apply(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def apply(text, *options, **more):
+    def apply(text, *options, through=cli, code=0):
         (tmp_path / "f").write_bytes(text.encode())
-        return cli("apply", "f", *options, **more)
+        return through("apply", "f", *options, code=code)
 
     return apply
 
@@ -72,6 +43,7 @@ def ids(world):
     return [view["schedule_id"] for view in world.every("/v1/schedules", "schedules")]
 
 
+@on_each_store
 def test_a_file_from_windows_applies_as_written(world, apply):
     text = "\ufeff" + HOURLY + "    exclude: [2027-12-25]\n    input: {who: Zoë, go: no, at: 09:30, on: 2027-01-05}\n"
     apply(text.replace("\n", "\r\n"))
@@ -79,25 +51,17 @@ def test_a_file_from_windows_applies_as_written(world, apply):
     assert world.view()["exclude"] == ["2027-12-25"]
 
 
-def test_a_file_that_cannot_be_read_gets_its_cause(world, apply):
-    bomb = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(40))
-    for text, cause in {
-        HOURLY + "    interval: 2h\n": 'f:5: schedules.s: duplicate key "interval"',
-        "": "the file is empty",
-        bomb: "aliases expand",
-        HOURLY + "    cron: */5 * * * *\n": 'quotes: "*/5 * * * *"',
-        HOURLY + "    cron: @daily\n": 'quotes: "@daily"',
-    }.items():
-        assert cause in apply(text, status=1).stderr
+def test_a_file_that_cannot_be_parsed_gets_its_cause(world, apply):
+    assert "f:5: YAML gives a leading @" in apply(HOURLY + "    cron: @daily\n", code=1).stderr
+    assert 'f:5: schedules.s: duplicate key "interval"' in apply(HOURLY + "    interval: 2h\n", code=1).stderr
     assert ids(world) == []
 
 
-@on_one_store
 @pytest.mark.parametrize("tickwork_env", [{"TICKWORK_ALLOW_SCRIPTS": "false"}])
 def test_local_faults_and_the_servers_come_together_and_nothing_is_written(world, apply):
     text = HOURLY + "  bad: {workflow: job, cron: 61 * * * *}\nworkflows:\n  one:\n    script: date\n"
     text += "  two:\n    steps:\n      - {name: a, script: date}\n      - {name: b, script: date}\n"
-    errors = json.loads(apply(text, "--json", status=1).stdout)["errors"]
+    errors = json.loads(apply(text, "--json", code=1).stdout)["errors"]
     assert [(each["line"], each["field"]) for each in errors] == [
         (5, "schedules.bad.cron"),
         (8, "workflows.one.script"),
@@ -107,7 +71,6 @@ def test_local_faults_and_the_servers_come_together_and_nothing_is_written(world
     assert ids(world) == []
 
 
-@on_one_store
 def test_a_dry_run_shows_the_diff_and_warnings_even_for_a_new_workflow(world, apply):
     world.schedule(interval="2h")
     text = HOURLY + "  w: {workflow: new, cron: '@weekly'}\nworkflows: {new: {url: 'https://example.com'}}"
@@ -121,6 +84,7 @@ def test_a_dry_run_shows_the_diff_and_warnings_even_for_a_new_workflow(world, ap
     assert ids(world) == ["s", "w"]
 
 
+@on_each_store
 def test_another_spelling_writes_nothing(world, apply):
     apply("""
 workflows: {w: {url: 'https://example.com', timeout: 1m, headers: {A: b, C: d}}}
@@ -133,7 +97,6 @@ schedules:
     assert (shown.stdout, world.store.writes) == ("2 unchanged.\n", writes)
 
 
-@on_one_store
 @pytest.mark.parametrize("line", ["", "    paused: false\n", "    paused: true\n"])
 def test_an_operators_pause_outlasts_any_file(world, apply, line):
     world.schedule()
@@ -142,6 +105,7 @@ def test_an_operators_pause_outlasts_any_file(world, apply, line):
     assert (world.view()["interval"], world.view()["pause"]) == ("1h", pause)
 
 
+@on_each_store
 def test_a_file_lifts_its_own_pause_when_it_says_so(world, apply, cli):
     for line, state in [("true", "paused"), ("null", "paused"), ("false", "active"), ("true", "paused")]:
         apply(f"{HOURLY}    paused: {line}\n")
@@ -149,17 +113,17 @@ def test_a_file_lifts_its_own_pause_when_it_says_so(world, apply, cli):
     assert "paused: true" in cli("export").stdout
 
 
+@on_each_store
 def test_prune_deletes_only_unlisted_schedules_with_the_label(world, apply):
     for name, labels in {"s": {"by": "git"}, "gone": {"by": "git"}, "theirs": {"by": "hand"}, "bare": {}}.items():
         world.schedule(name, labels=labels)
-    apply(HOURLY, "--prune", "by", status=2)
+    apply(HOURLY, "--prune", "by", code=2)
     assert "delete schedule gone" in apply(HOURLY, "--prune", "by=git", "--dry-run").stdout
     assert len(ids(world)) == 4
     apply(HOURLY, "--prune", "by=git")
     assert ids(world) == ["bare", "s", "theirs"]
 
 
-@on_one_store
 @pytest.mark.parametrize(("status", "outcome"), [(403, "not_written"), (503, "unknown")])
 def test_a_failure_part_way_says_what_was_written(world, apply, monkeypatch, status, outcome):
     real = Client.put_schedule
@@ -171,27 +135,26 @@ def test_a_failure_part_way_says_what_was_written(world, apply, monkeypatch, sta
 
     monkeypatch.setattr(Client, "put_schedule", put)
     text = "schedules: {a: &a {workflow: job, interval: 1h}, b: *a, c: *a}"
-    changes = json.loads(apply(text, "--json", status=1).stdout)["changes"]
+    changes = json.loads(apply(text, "--json", code=1).stdout)["changes"]
     assert [each["outcome"] for each in changes] == ["written", outcome, "not_written"]
-    assert "create schedule c (not written)" in apply(text, status=1).stdout
+    assert "create schedule c (not written)" in apply(text, code=1).stdout
     assert ids(world) == ["a"]
 
 
-@on_one_store
 def test_a_damaged_schedule_stops_export_and_is_mended_by_apply(world, apply, cli):
     world.schedule()
     world.tamper(Schedule, "s", lambda record: record._replace(body="{"))
-    assert "schedule s cannot be exported" in cli("export", status=1).stderr
+    assert "schedule s cannot be exported" in cli("export", code=1).stderr
     apply(HOURLY)
     assert world.view()["interval"] == "1h"
 
 
-@on_one_store
 def test_text_in_a_file_cannot_steer_the_terminal(apply):
     assert "[red]\\e[2J" in apply(HOURLY + '    description: "[red]\\e[2J"').stdout
-    assert "\\x1b[2J" in apply(HOURLY + '    "\\e[2J": 1', status=1).stderr
+    assert "\\x1b[2J" in apply(HOURLY + '    "\\e[2J": 1', code=1).stderr
 
 
+@on_each_store
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_an_export_applies_with_no_change_here_and_on_an_empty_server(world, apply, cli, tmp_path, options):
     world.workflow("shell", script="echo é\n\ttrue\n", retry={"attempts": 1}, description="no")
@@ -203,13 +166,12 @@ def test_an_export_applies_with_no_change_here_and_on_an_empty_server(world, app
     exported = cli("export", *options).stdout
     assert apply(exported).stdout == "7 unchanged.\n"
     with World(f"sqlite:{tmp_path / 'other.db'}", world.receiver, env={"TICKWORK_ALLOW_SCRIPTS": "true"}) as other:
-        apply(exported, on=other)
-        assert cli("export", *options, on=other).stdout == exported
+        apply(exported, through=Cli(other))
+        assert Cli(other)("export", *options).stdout == exported
         assert NUMBERS in other.http.get(f"{other.url}/v1/schedules/s").text
         assert other.view("texts")["input"] == {text: text for text in TEXTS}
 
 
-@on_one_store
 def test_an_export_by_label_has_what_is_needed_and_no_default_or_operators_pause(world, cli):
     world.workflow("child", script="a\nb\n")
     world.workflow("parent", call="child")

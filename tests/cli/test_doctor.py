@@ -2,7 +2,6 @@ import socket
 
 import pytest
 
-from tests.cli.commands import Cli
 from tests.support.receiver import Answer
 from tests.support.world import only_tick
 from tickwork import transport
@@ -10,19 +9,13 @@ from tickwork.store.port import StoreUnavailable
 
 
 @pytest.fixture
-def store_url(tickwork_sqlite):
-    return tickwork_sqlite
-
-
-@pytest.fixture
 def tickwork_env():
     return {"TICKWORK_READ_TOKEN": "only-reads"}
 
 
-@pytest.fixture
-def cli(world, monkeypatch):
+@pytest.fixture(autouse=True)
+def no_retries(monkeypatch):
     monkeypatch.setattr(transport, "RETRY_PAUSES", ())
-    return Cli(world)
 
 
 def examined(cli, code):

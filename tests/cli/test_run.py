@@ -1,18 +1,3 @@
-import pytest
-
-from tests.cli.commands import Cli
-
-
-@pytest.fixture
-def store_url(tickwork_sqlite):
-    return tickwork_sqlite
-
-
-@pytest.fixture
-def cli(world):
-    return Cli(world)
-
-
 def test_waiting_exits_as_the_run_ended(cli, world):
     run_id = cli("run", "start", "job", "--id", "a").stdout.strip()
     cli("run", "wait", run_id, "--timeout", "0s", code=5)

@@ -1,19 +1,6 @@
-import pytest
-
-from tests.cli.commands import Cli
 from tests.support.world import at
 from tickwork.cli.spec_flags import FLAGS
 from tickwork.model.spec import Spec
-
-
-@pytest.fixture
-def store_url(tickwork_sqlite):
-    return tickwork_sqlite
-
-
-@pytest.fixture
-def cli(world):
-    return Cli(world)
 
 
 def test_every_field_of_a_schedule_has_a_flag():

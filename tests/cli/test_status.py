@@ -1,18 +1,3 @@
-import pytest
-
-from tests.cli.commands import Cli
-
-
-@pytest.fixture
-def store_url(tickwork_sqlite):
-    return tickwork_sqlite
-
-
-@pytest.fixture
-def cli(world):
-    return Cli(world)
-
-
 def test_status_fails_once_ticks_have_stopped(cli, world):
     world.tick()
     assert "last tick" in cli("status").stdout

@@ -1,14 +1,16 @@
 import pytest
 
-from tests.cli.commands import Cli
+from tests.support.one_store import on_each_store
 from tests.support.world import at
 from tickwork.model.execution import Execution
 
+pytestmark = on_each_store
+
 
 @pytest.fixture
-def why(world):
+def why(cli):
     def why(*time):
-        answer = Cli(world).json("why", "s", *time)
+        answer = cli.json("why", "s", *time)
         return f"{answer['outcome']}: {answer['sentence']}"
 
     return why
@@ -84,7 +86,7 @@ def test_an_edit_that_has_left_the_history_leaves_doubt(why, world, monkeypatch)
     assert why("12:01").startswith("unknown")
 
 
-def test_a_local_time_that_comes_twice_or_never_is_refused_with_the_cause(world):
+def test_a_local_time_that_comes_twice_or_never_is_refused_with_the_cause(cli, world):
     world.schedule(timezone="Europe/Paris")
-    assert "2027-10-31T00:30:00Z for the first" in Cli(world)("why", "s", "2027-10-31 02:30", code=1).stderr
-    assert "clocks go forward" in Cli(world)("why", "s", "2027-03-28 02:30", code=1).stderr
+    assert "2027-10-31T00:30:00Z for the first" in cli("why", "s", "2027-10-31 02:30", code=1).stderr
+    assert "clocks go forward" in cli("why", "s", "2027-03-28 02:30", code=1).stderr

@@ -1,18 +1,3 @@
-import pytest
-
-from tests.cli.commands import Cli
-
-
-@pytest.fixture
-def store_url(tickwork_sqlite):
-    return tickwork_sqlite
-
-
-@pytest.fixture
-def cli(world):
-    return Cli(world)
-
-
 def test_a_workflow_is_listed_shown_and_deleted_once_nothing_names_it(cli, world):
     world.schedule()
     assert "job" in cli("workflow", "list").stdout

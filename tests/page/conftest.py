@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.one_store import store_url  # noqa: F401
 from tests.support.world import PATIENCE
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -18,12 +19,6 @@ def browser():
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable, args=OFFLINE) as each:
         yield each
-
-
-@pytest.fixture
-def store_url(request):
-    """SQLite, unless a test asks for each store."""
-    return request.getfixturevalue(f"tickwork_{getattr(request, 'param', 'sqlite')}")
 
 
 @pytest.fixture

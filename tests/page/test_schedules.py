@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.one_store import on_each_store
 from tests.support.page import REFRESH_MS, button, confirm, field, link, refresh, row
 from tests.support.world import at
 
@@ -17,7 +18,7 @@ WHENS = {
 }
 
 
-@pytest.mark.parametrize("store_url", ["sqlite", "firestore"], indirect=True)
+@on_each_store
 def test_a_schedule_made_from_a_preset_fires_and_its_runs_outlive_it(page, world):
     page.goto("/")
     field(page, "When").select_option(label="Every 5 minutes")
