@@ -1,11 +1,14 @@
 """The Python client. Fields and filters have the names that the API gives them."""
 
+# Answers are parsed JSON, and each method's annotation is what gives them a shape.
+# mypy: warn-return-any=False
+
 import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from tickwork import wire
 from tickwork.transport import TickworkError, Transport
@@ -50,16 +53,16 @@ class Client:
 
     def status(self) -> wire.ServiceStatus:
         """Raises `UNAVAILABLE` when ticks have stopped. The error's `body` then holds the same fields."""
-        return cast(wire.ServiceStatus, self._http.call("GET", "status"))
+        return self._http.call("GET", "status")
 
     def preview(self, **timing: Any) -> wire.Preview:
-        return cast(wire.Preview, self._http.call("POST", "preview", body=timing, repeatable=True))
+        return self._http.call("POST", "preview", body=timing, repeatable=True)
 
     def put_workflow(self, name: str, /, *, dry_run: bool = False, **fields: Any) -> wire.Workflow:
-        return cast(wire.Workflow, self._put("workflows", name, fields, dry_run))
+        return self._put("workflows", name, fields, dry_run)
 
     def get_workflow(self, name: str) -> wire.Workflow:
-        return cast(wire.Workflow, self._http.call("GET", "workflows", name))
+        return self._http.call("GET", "workflows", name)
 
     def list_workflows(self) -> Iterator[wire.Workflow]:
         return self._http.pages("workflows", "workflows")
@@ -68,17 +71,17 @@ class Client:
         self._http.call("DELETE", "workflows", name)
 
     def create_schedule(self, **fields: Any) -> wire.Schedule:
-        return cast(wire.Schedule, self._http.call("POST", "schedules", body=fields))
+        return self._http.call("POST", "schedules", body=fields)
 
     def put_schedule(self, schedule_id: str, /, *, dry_run: bool = False, **fields: Any) -> wire.Schedule:
-        return cast(wire.Schedule, self._put("schedules", schedule_id, fields, dry_run))
+        return self._put("schedules", schedule_id, fields, dry_run)
 
     def update_schedule(self, schedule_id: str, /, **fields: Any) -> wire.Schedule:
         """None restores a field's default."""
-        return cast(wire.Schedule, self._http.call("PATCH", "schedules", schedule_id, body=fields, repeatable=True))
+        return self._http.call("PATCH", "schedules", schedule_id, body=fields, repeatable=True)
 
     def get_schedule(self, schedule_id: str) -> wire.Schedule:
-        return cast(wire.Schedule, self._http.call("GET", "schedules", schedule_id))
+        return self._http.call("GET", "schedules", schedule_id)
 
     def list_schedules(self, *, label: str | Sequence[str] | None = None, **filters: Any) -> Iterator[wire.Schedule]:
         """A label is `"key=value"`. The other filters are `workflow`, `prefix`, `state` and `last_status`."""
@@ -88,41 +91,36 @@ class Client:
         self._http.call("DELETE", "schedules", schedule_id)
 
     def pause(self, schedule_id: str, *, note: str | None = None, until: Time | None = None) -> wire.Schedule:
-        return cast(wire.Schedule, self._act(schedule_id, "pause", {"note": note, "until": until}))
+        return self._act(schedule_id, "pause", {"note": note, "until": until})
 
     def resume(self, schedule_id: str) -> wire.Schedule:
-        return cast(wire.Schedule, self._act(schedule_id, "resume", {}))
+        return self._act(schedule_id, "resume", {})
 
     def trigger(self, schedule_id: str, *, idempotency_key: str | None = None, **fields: Any) -> wire.Triggered:
         """Takes `input`, `overlap` and `scheduled_at`. A key is made up if none is given, so a retry starts nothing."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        return cast(
-            wire.Triggered,
-            self._act(schedule_id, "trigger", fields, headers, repeatable=not fields.get("scheduled_at")),
-        )
+        return self._act(schedule_id, "trigger", fields, headers, repeatable=not fields.get("scheduled_at"))
 
     def backfill(self, schedule_id: str, from_: Time, to: Time, **options: Any) -> wire.Backfilled:
         """Takes `overlap`, `dry_run` and `force`."""
-        return cast(
-            wire.Backfilled, self._act(schedule_id, "backfill", {"from": from_, "to": to, **options}, repeatable=False)
-        )
+        return self._act(schedule_id, "backfill", {"from": from_, "to": to, **options}, repeatable=False)
 
     def timeline(self, schedule_id: str, *, until: Time | None = None) -> Iterator[wire.TimelineEntry]:
         return self._http.pages("entries", "schedules", schedule_id, "timeline", until=until)
 
     def create_hook(self, schedule_id: str, **options: Any) -> wire.Hook:
         """Takes `overlap`, `in_url` and `rotate`. The secret is shown only this once."""
-        return cast(wire.Hook, self._http.call("POST", "schedules", schedule_id, "hook", body=options))
+        return self._http.call("POST", "schedules", schedule_id, "hook", body=options)
 
     def delete_hook(self, schedule_id: str) -> None:
         self._http.call("DELETE", "schedules", schedule_id, "hook", repeatable=True)
 
     def get_memory(self, *, schedule: str | None = None, workflow: str | None = None) -> wire.Memory:
-        return cast(wire.Memory, self._http.call("GET", *_owner(schedule, workflow), "memory"))
+        return self._http.call("GET", *_owner(schedule, workflow), "memory")
 
     def set_memory(self, *, schedule: str | None = None, workflow: str | None = None, **fields: Any) -> wire.Memory:
         """Takes `cursor` and, for a schedule, `since`. None clears one."""
-        return cast(wire.Memory, self._http.call("PUT", *_owner(schedule, workflow), "memory", body=fields))
+        return self._http.call("PUT", *_owner(schedule, workflow), "memory", body=fields)
 
     def clear_memory(self, *, schedule: str | None = None, workflow: str | None = None) -> None:
         self._http.call("DELETE", *_owner(schedule, workflow), "memory")
@@ -136,15 +134,15 @@ class Client:
     def start(self, workflow: str, *, execution_id: str | None = None, **fields: Any) -> wire.Started:
         """Takes `input`. An id is made up if none is given, so a retry starts nothing."""
         body = _with_id({"workflow": workflow, "execution_id": execution_id, **fields})
-        return cast(wire.Started, self._http.call("POST", "executions", body=body, repeatable=True))
+        return self._http.call("POST", "executions", body=body, repeatable=True)
 
     def start_many(self, starts: Sequence[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
         """Up to 500, each with its own result."""
         body = {"executions": [_with_id(start) for start in starts]}
-        return cast(wire.BatchStarted, self._http.call("POST", "executions", body=body, repeatable=True))["results"]
+        return self._http.call("POST", "executions", body=body, repeatable=True)["results"]
 
     def get_execution(self, execution_id: str) -> wire.Execution:
-        return cast(wire.Execution, self._http.call("GET", "executions", execution_id))
+        return self._http.call("GET", "executions", execution_id)
 
     def list_executions(self, **filters: Any) -> Iterator[wire.ExecutionSummary]:
         """Newest first. The filters are `schedule_id`, `workflow`, `status`, `parent_id` and `waiting`."""
@@ -163,17 +161,15 @@ class Client:
                 return execution
 
     def cancel(self, execution_id: str, *, reason: str | None = None) -> wire.Execution:
-        return cast(
-            wire.Execution, self._http.call("POST", "executions", execution_id, "cancel", body={"reason": reason})
-        )
+        return self._http.call("POST", "executions", execution_id, "cancel", body={"reason": reason})
 
     def retry(self, execution_id: str) -> wire.Started:
-        return cast(wire.Started, self._http.call("POST", "executions", execution_id, "retry", repeatable=True))
+        return self._http.call("POST", "executions", execution_id, "retry", repeatable=True)
 
     def review(self, execution_id: str, *, approve: bool, **fields: Any) -> wire.Execution:
         """Takes `by`, `note`, `output`, and `step` to make sure of which review it answers."""
         body = {"approve": approve, **fields}
-        return cast(wire.Execution, self._http.call("POST", "executions", execution_id, "review", body=body))
+        return self._http.call("POST", "executions", execution_id, "review", body=body)
 
     def _put(self, kind: str, name: str, fields: Mapping[str, Any], dry_run: bool) -> Any:
         return self._http.call("PUT", kind, name, body=fields, params={"dry_run": dry_run or None}, repeatable=True)
