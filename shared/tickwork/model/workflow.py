@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from msgspec import Struct
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from tickwork.model import limits
 from tickwork.model.checks import (
@@ -96,6 +96,7 @@ Yields = Annotated[
     Annotated[ObjectName, Tag("[one]")] | Annotated[list[ObjectName], Field(max_length=100), Tag("[many]")],
     Discriminator(_one_or_many),
 ]
+Attributes = Annotated[list[Annotated[str, text(200)]], Field(min_length=1, max_length=20), BeforeValidator(_as_list)]
 HeaderName = Annotated[str, text(200), AfterValidator(_header_name)]
 HeaderValue = Annotated[str, text(8000), AfterValidator(_header_value)]
 Wait = Annotated[Duration, lasting("1s", "366d")]
@@ -165,13 +166,8 @@ class CallStep(_Step):
 
     call: Id
     each: ObjectName | None = None
-    unique: Annotated[list[Annotated[str, text(200)]], Field(min_length=1, max_length=20)] | None = None
+    unique: Attributes | None = None
     wait: bool = True
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_attribute(cls, data: Any) -> Any:
-        return data | {"unique": _as_list(data.get("unique"))} if isinstance(data, dict) else data
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
