@@ -43,9 +43,9 @@ def create_app(engine: Engine, *, with_tick: bool = False, loopback_only: bool =
         triggers.hook_router,
         callbacks.router,
         operating.router,
+        page.router,
     ):
         app.include_router(router)
-    app.include_router(page.router)
     app.mount("/page", page.files)
     if with_tick:
         app.include_router(operating.tick_router)

@@ -19,14 +19,15 @@ def without_nulls(**fields: Any) -> dict[str, Any]:
 
 def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
     if isinstance(workflow, Unreadable):
-        empty: dict[str, Any] = {
+        return {
+            "name": workflow.record.key.id,
             "description": None,
             "procedure": False,
             "steps": [],
             "created_at": None,
             "updated_at": None,
+            "error": str(workflow),
         }
-        return cast(wire.Workflow, {"name": workflow.record.key.id, **empty, "error": str(workflow)})
     return {
         "name": workflow.id,
         "description": workflow.definition.description,

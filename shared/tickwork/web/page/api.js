@@ -3,7 +3,7 @@
 export const session = { access: null, needs_token: true };
 export const canWrite = () => session.access === "write";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(body) {
     super(body.error.message);
     this.code = body.error.code;

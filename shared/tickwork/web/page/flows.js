@@ -2,7 +2,21 @@
 import { canWrite, get, path, post, send } from "./api.js";
 import { h, icon, live } from "./dom.js";
 import { runsList } from "./runs.js";
-import { action, empty, field, form, heading, href, input, link, pagedList, submit, toast } from "./widgets.js";
+import {
+  action,
+  empty,
+  field,
+  form,
+  heading,
+  href,
+  input,
+  link,
+  listCard,
+  pagedList,
+  pre,
+  submit,
+  toast,
+} from "./widgets.js";
 import { ago, badge } from "./words.js";
 
 const targetOf = (step) => step.url ?? step.review ?? step.call ?? step.script;
@@ -88,7 +102,7 @@ export function flowsView() {
     ],
   });
   return {
-    element: h("div", {}, heading("Flows", "What Tickwork can run."), h("section.card.list", {}, list.element)),
+    element: h("div", {}, heading("Flows", "What Tickwork can run."), listCard(null, list.element)),
     refresh: list.refresh,
   };
 }
@@ -108,9 +122,7 @@ export function flowView(name) {
           step.name,
           h("span.chip", {}, step.each ? `for each of ${step.each}` : (step.method ?? kindOf(step))),
         ),
-        step.script
-          ? h("pre", { tabindex: 0 }, step.script)
-          : h("p.muted", {}, step.call ? link("flows", step.call) : targetOf(step)),
+        step.script ? pre(step.script) : h("p.muted", {}, step.call ? link("flows", step.call) : targetOf(step)),
       ),
     );
   const [top, show] = live((flow) =>
@@ -118,12 +130,12 @@ export function flowView(name) {
       "div",
       {},
       heading([flow.name, flow.procedure && h("span.chip", {}, "procedure")], flow.description, flowActions(flow)),
-      h("section.card.list", {}, h("h2", {}, "Steps"), h("ol.rows", {}, flow.steps.map(stepRow))),
+      listCard("Steps", h("ol.rows", {}, flow.steps.map(stepRow))),
     ),
   );
   const runs = runsList(() => ({ workflow: name }));
   return {
-    element: h("div", {}, top, h("section.card.list", {}, h("h2", {}, "Runs"), runs.element)),
+    element: h("div", {}, top, listCard("Runs", runs.element)),
     refresh: () => Promise.all([get(path("workflows", name)).then(show), runs.refresh()]),
   };
 }

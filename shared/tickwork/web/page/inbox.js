@@ -1,7 +1,7 @@
 // Runs that wait on a person.
 import { canWrite, get, path, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { empty, form, heading, input, json, link, pagedList, submit, toast } from "./widgets.js";
+import { empty, form, heading, input, json, link, listCard, pagedList, submit, toast } from "./widgets.js";
 import { ago } from "./words.js";
 
 export function reviewForm(run) {
@@ -63,7 +63,7 @@ export function inboxView() {
     whenEmpty: () => empty("Nothing is waiting for you", "A run shows here when it reaches a review step."),
   });
   return {
-    element: h("div", {}, heading("Inbox", "Runs that wait on a person."), h("section.card.list", {}, list.element)),
+    element: h("div", {}, heading("Inbox", "Runs that wait on a person."), listCard(null, list.element)),
     refresh: list.refresh,
   };
 }

@@ -3,7 +3,7 @@ import { get, path, post } from "./api.js";
 import { h, icon, live } from "./dom.js";
 import { reviewForm } from "./inbox.js";
 import { runsList } from "./runs.js";
-import { action, card, confirmed, facts, heading, href, json, link } from "./widgets.js";
+import { action, card, confirmed, facts, heading, href, json, link, listCard, pre } from "./widgets.js";
 import { TRIGGERS, absolute, ago, badge, counted, isLive, lasted } from "./words.js";
 
 function runActions({ execution_id: id, status }) {
@@ -41,14 +41,14 @@ function attemptItem(attempt, kind) {
     {},
     h("span.muted", {}, parts.filter(Boolean).join(" · ")),
     kind !== "review" && h(attempt.error ? "span.error" : "span", {}, outcome),
-    attempt.output && h("details", {}, h("summary", {}, "Output"), h("pre", { tabindex: 0 }, attempt.output)),
+    attempt.output && h("details", {}, h("summary", {}, "Output"), pre(attempt.output)),
   );
 }
 
 function stepRow({ name, kind, status, attempts, attempt_count, children }) {
   const dropped = attempt_count - attempts.length;
   return h(
-    "li.row.step",
+    "li.row",
     {},
     h(
       "div.main",
@@ -108,7 +108,7 @@ function drawRun(run) {
         ["Next attempt", run.next_attempt_at && ago(run.next_attempt_at, "Due now")],
       ]),
     ),
-    h("section.card.list", {}, h("h2", {}, "Steps"), h("ol.rows", {}, run.steps.map(stepRow))),
+    listCard("Steps", h("ol.rows", {}, run.steps.map(stepRow))),
     values.length > 0 &&
       card(
         "Input and objects",
@@ -120,7 +120,7 @@ function drawRun(run) {
 export function runView(id) {
   const [top, show] = live(drawRun);
   const children = runsList(() => ({ parent_id: id }));
-  const childrenCard = h("section.card.list", { hidden: true }, h("h2", {}, "Children"), children.element);
+  const childrenCard = listCard("Children", children.element);
   async function refresh() {
     const run = await get(path("executions", id));
     show(run);

@@ -1,7 +1,7 @@
 // Lists of runs.
 import { path } from "./api.js";
 import { h, icon } from "./dom.js";
-import { empty, heading, link, pagedList, select } from "./widgets.js";
+import { empty, heading, link, listCard, pagedList, select } from "./widgets.js";
 import { STATUSES, TRIGGERS, ago, badge, lasted } from "./words.js";
 
 function runRow(run) {
@@ -44,7 +44,7 @@ export function runsView() {
   });
   const list = runsList(() => ({ status: status.value }));
   return {
-    element: h("div", {}, heading("Runs", "Newest first.", status), h("section.card.list", {}, list.element)),
+    element: h("div", {}, heading("Runs", "Newest first.", status), listCard(null, list.element)),
     refresh: list.refresh,
   };
 }

@@ -144,7 +144,7 @@ export function scheduleForm({ flows, flow, schedule, onDone }) {
   return form(
     onSubmit,
     h(
-      "div.fields.timing",
+      "div.fields",
       {},
       field("Flow", controls.workflow),
       field("When", when),

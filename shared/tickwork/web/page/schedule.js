@@ -15,7 +15,9 @@ import {
   input,
   json,
   link,
+  listCard,
   pagedList,
+  pre,
   toast,
 } from "./widgets.js";
 import { TRIGGERS, absolute, badge, counted, inBothZones, skipSentence, viewerZone } from "./words.js";
@@ -125,7 +127,7 @@ function backfillCard(id) {
 
 function curlLine(url, secret) {
   const line = `curl -X POST '${url}' -H "Authorization: Bearer ${secret}" -d '{}'`;
-  const text = h("pre", { tabindex: 0 }, line);
+  const text = pre(line);
   async function copy() {
     getSelection().selectAllChildren(text);
     // There is no clipboard on plain HTTP, and a browser may refuse. The line is then selected, ready to copy.
@@ -210,11 +212,11 @@ export function scheduleView(id) {
     "div",
     {},
     heading(id, subtitle),
-    h("section.card.list", {}, summary),
+    listCard(null, summary),
     h(
       "div.columns",
       {},
-      h("section.card.list", {}, h("h2", {}, "Timeline"), timeline.element),
+      listCard("Timeline", timeline.element),
       h("div", {}, upcoming, memory, webhook, canWrite() && backfillCard(id)),
     ),
   );

@@ -3,7 +3,7 @@ import { allFlows, canWrite, path } from "./api.js";
 import { h } from "./dom.js";
 import { scheduleForm } from "./schedule-form.js";
 import { scheduleRow } from "./schedule-row.js";
-import { card, empty, heading, href, input, pagedList, select } from "./widgets.js";
+import { card, empty, heading, href, input, listCard, pagedList, select } from "./widgets.js";
 
 const SEARCH_PAUSE_MS = 200;
 const SHOWN = [
@@ -63,7 +63,7 @@ export async function schedulesView(query) {
     {},
     heading("Schedules", subtitle),
     canWrite() && flows.length > 0 && card(null, scheduleForm({ flows, flow, onDone: () => {} })),
-    h("section.card.list", {}, h("div.toolbar", {}, search, shown), list.element),
+    listCard(null, h("div.toolbar", {}, search, shown), list.element),
   );
   return { element, refresh: list.refresh };
 }

@@ -101,8 +101,12 @@ export const heading = (title, subtitle, ...actions) =>
   );
 
 export const card = (title, ...children) => h("section.card", {}, title && h("h2", {}, title), children);
+export const listCard = (title, ...children) => h("section.card.list", {}, title && h("h2", {}, title), children);
 export const empty = (title, ...advice) => h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
-export const json = (value) => h("pre", { tabindex: 0 }, JSON.stringify(value, null, 2));
+
+/** It takes the focus, so that the keyboard can scroll it. */
+export const pre = (text) => h("pre", { tabindex: 0 }, text);
+export const json = (value) => pre(JSON.stringify(value, null, 2));
 
 export const facts = (pairs) =>
   h(
