@@ -65,7 +65,7 @@ def without_carrying_the_cursor(monkeypatch):
 
 
 def without_sharing_slots(monkeypatch):
-    monkeypatch.setattr(lanes.Lanes, "_has_slot", lambda self, lane: self._free > lanes.SLOTS - 2)
+    monkeypatch.setattr(lanes.Lanes, "_has_room", lambda self, *_: self._free > lanes.SLOTS - 2)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Shares a runner's slots out, so that a target that hangs cannot take them all."""
 
-from collections import Counter, OrderedDict
-from typing import NamedTuple
+from collections import OrderedDict
+from typing import Any, NamedTuple, cast
 
 from tickwork.engine.records import Stored
 from tickwork.model.execution import Execution
@@ -15,11 +15,15 @@ KEPT_BYTES = 32_000_000
 
 
 class Lane(NamedTuple):
+    slots: int
+    target: str
     workflow: str
     starter: str
     """The schedule or the parent, if any."""
-    target: str
-    slots: int
+
+
+_WEIGHTS = (0, 1, 1, 2)
+"""For each part of a lane, how many slots must be free for each one that it holds."""
 
 
 class Queued(NamedTuple):
@@ -33,10 +37,10 @@ def lane_of(execution: Execution) -> Lane:
     step = execution.step if execution.is_live and execution.step_index < len(execution.plan) else None
     starter = execution.schedule_id or execution.parent_id or ""
     if execution.waiting or not isinstance(step, UrlStep | ScriptStep):
-        return Lane(execution.workflow, "", "", 0)
+        return Lane(0, "", execution.workflow, "")
     if isinstance(step, UrlStep):
-        return Lane(execution.workflow, starter, step.url, 1)
-    return Lane(execution.workflow, starter, step.script, SLOTS_PER_SCRIPT)
+        return Lane(1, step.url, execution.workflow, starter)
+    return Lane(SLOTS_PER_SCRIPT, step.script, execution.workflow, starter)
 
 
 class Lanes:
@@ -46,60 +50,57 @@ class Lanes:
     """
 
     def __init__(self) -> None:
-        self._queues: dict[Lane, OrderedDict[str, Queued]] = {}
-        self._held: Counter[tuple[str, str]] = Counter()
+        # A level for each part of a lane, so that one look passes over all that wait for a busy target.
+        self._waiting: OrderedDict[Any, Any] = OrderedDict()
+        self._held: dict[tuple[int, object], int] = {}
         self._free = SLOTS
         self._kept_bytes = 0
 
     def __bool__(self) -> bool:
-        return bool(self._queues)
+        return bool(self._waiting)
 
     def add(self, stored: Stored[Execution]) -> None:
-        execution, lane = stored.value, lane_of(stored.value)
-        queue = self._queues.setdefault(lane, OrderedDict())
+        execution, lane, queue = stored.value, lane_of(stored.value), self._waiting
+        for part in lane:
+            queue = queue.get(part) or queue.setdefault(part, OrderedDict())
         if replaced := queue.get(execution.id):
             self._kept_bytes -= replaced.size
         pieces = (execution.stored, execution.input, execution.payload, execution.objects)
-        size = 1000 + sum(len(piece.encoded_json) for piece in pieces)
+        size = 1000 + sum([len(piece.encoded_json) for piece in pieces])
         keep = self._kept_bytes + size <= KEPT_BYTES
         queue[execution.id] = Queued(execution.id, lane, stored if keep else None, size if keep else 0)
         self._kept_bytes += size if keep else 0
 
     def take(self, most: int) -> list[Queued]:
-        """One from each lane in turn. Each holds its slots until `release`."""
+        """Targets take turns, as do the workflows of each, and their starters. Each holds its slots until `release`."""
         taken: list[Queued] = []
-        lanes = list(self._queues)
-        while lanes:
-            open_lanes = []
-            for lane in lanes:
-                if len(taken) == most:
-                    return taken
-                if self._has_slot(lane):
-                    taken.append(self._pop(lane))
-                    open_lanes += [lane] if lane in self._queues else []
-            lanes = open_lanes
+        while len(taken) < most and (queued := self._pop(self._waiting, 0, 0)):
+            self._kept_bytes -= queued.size
+            self._hold(queued.lane, queued.lane.slots)
+            taken.append(queued)
         return taken
 
     def release(self, lane: Lane) -> None:
         self._hold(lane, -lane.slots)
 
-    def _has_slot(self, lane: Lane) -> bool:
-        held = max(self._held["workflow", lane.workflow], self._held["target", lane.target])
-        held = max(held, 2 * self._held["starter", lane.starter] if lane.starter else 0)
-        return not lane.slots or held + lane.slots <= self._free
+    def _pop(self, branches: OrderedDict[Any, Any], level: int, slots: int) -> Queued | None:
+        if level == len(_WEIGHTS):
+            return cast("Queued", branches.popitem(last=False)[1])
+        for part, branch in branches.items():
+            slots = slots if level else part
+            if self._has_room(level, part, slots) and (queued := self._pop(branch, level + 1, slots)):
+                if branch:
+                    branches.move_to_end(part)
+                else:
+                    del branches[part]
+                return queued
+        return None
 
-    def _pop(self, lane: Lane) -> Queued:
-        queue = self._queues.pop(lane)
-        queued = queue.popitem(last=False)[1]
-        if queue:
-            self._queues[lane] = queue  # At the back, behind the lanes that have waited longer.
-        self._kept_bytes -= queued.size
-        self._hold(lane, lane.slots)
-        return queued
+    def _has_room(self, level: int, part: object, slots: int) -> bool:
+        return not slots or _WEIGHTS[level] * self._held.get((level, part), 0) + slots <= self._free
 
     def _hold(self, lane: Lane, slots: int) -> None:
         self._free -= slots
-        for holder in (("workflow", lane.workflow), ("starter", lane.starter), ("target", lane.target)):
-            self._held[holder] += slots
-            if not self._held[holder]:
-                del self._held[holder]
+        for holder in enumerate(lane):
+            if holder[1] and (held := self._held.pop(holder, 0) + slots):
+                self._held[holder] = held

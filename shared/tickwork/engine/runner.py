@@ -12,14 +12,13 @@ from tickwork.engine.context import Engine
 from tickwork.engine.faults import set_aside
 from tickwork.engine.lanes import SLOTS, Lane, Lanes
 from tickwork.engine.logs import logger
-from tickwork.engine.paging import PAGE, due_by, pages
+from tickwork.engine.lookout import Lookout
 from tickwork.engine.progress import record_result, take_up
 from tickwork.engine.records import Stored, decode, key_of
 from tickwork.engine.transact import Change, transact_each
 from tickwork.model.execution import Execution, Result
 from tickwork.rules.stepping import voids
 from tickwork.store.port import StoreUnavailable
-from tickwork.store.queries import DUE_EXECUTIONS
 from tickwork.timing import SECOND
 
 REREAD_SECONDS = 5
@@ -27,7 +26,6 @@ REREAD_SECONDS = 5
 RETRY_SECONDS = 0.5
 GATHER_SECONDS = 1
 MOST_UNRECORDED = 2 * SLOTS
-FULL_SCAN_EVERY = 30 * SECOND
 
 
 class _Errand(NamedTuple):
@@ -54,7 +52,8 @@ class Runner:
         self._attempts: dict[asyncio.Task[Result], Execution] = {}
         self._attempt_of: dict[str, asyncio.Task[Result]] = {}
         self._stirred, self._idle = asyncio.Event(), asyncio.Event()
-        self._scanned: tuple[int, str | None] = (0, None)
+        self._lookout = Lookout(self.engine)
+        self._leasing = False
         self._loop = asyncio.get_running_loop()
         self._recording: asyncio.Task[None] | None = None
         self._being_recorded = 0
@@ -100,40 +99,32 @@ class Runner:
         await self.finish()
 
     async def written(self, values: Sequence[Stored[Any]]) -> None:
-        now, taking, rest = self.engine.now(), self.is_taking, []
+        now, taking, queued, rest = self.engine.now(), self.is_taking, [], []
         for stored in values:
             if isinstance(execution := stored.value, Execution):
                 self._abandon_if_void(execution)
                 if taking and execution.due_at is not None and execution.due_at <= now:
                     self._lanes.add(stored)
+                    queued.append(execution.due_at)
                     self._stir()
                     continue
             rest.append(stored)
+        self._lookout.handed(queued)
         if self._onward and rest:
             await self._onward.written(rest)
 
     async def scan(self, shard: int | None = None, *, first_page_only: bool = False) -> bool:
-        """Queue what is due in the store. Behind a backlog, go on from the last scan and do not read it all again.
-
-        Returns whether it left a backlog unread.
-        """
-        now = self.engine.now()
-        began_at, position = self._scanned
-        if not self._lanes or now >= began_at + FULL_SCAN_EVERY:
-            began_at, position = now, None
-        scan = due_by(DUE_EXECUTIONS, now, shard).past(position)
-        async for page in pages(self.engine, scan):
+        """Queue what is due in the store. Returns whether it left a backlog unread."""
+        async for page in self._lookout.pages(shard, behind_backlog=self.has_backlog or self._leasing):
             faults = {}
-            for record in page:
+            for record in page.records:
                 if isinstance(value := decode(record), Execution):
                     self._lanes.add(Stored(value, record.version))
                 else:
                     faults[record.key.id] = value
             await set_aside(self.engine, Execution, faults)
-            position = scan.position(page[-1])
             self._stir()
-            self._scanned = (began_at, position)
-            if not self.is_taking or (first_page_only and len(page) == PAGE):
+            if not self.is_taking or (first_page_only and page.more):
                 return True
         return False
 
@@ -155,7 +146,9 @@ class Runner:
             if not self._errands:
                 self._settled_at = self._loop.time()
             if taken:
+                self._leasing = True
                 await self._run(taken)
+                self._leasing = False
                 self._stirred.set()
             elif not self._attempts and self._recording is None:
                 self._idle.set()
