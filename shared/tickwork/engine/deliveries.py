@@ -10,10 +10,10 @@ from urllib.parse import parse_qs
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tickwork.model.checks import matches_a_secret
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import JsonText, check_depth, loads
 from tickwork.model.schedule import Hook
+from tickwork.rules.proof import matches_a_secret
 
 UNPROVEN = (
     "expected the webhook's secret as a bearer token, or as the key of a GitHub signature or of a Standard Webhooks "

@@ -7,12 +7,12 @@ from tickwork.engine.executions import require_execution, require_live
 from tickwork.engine.saving import save_execution
 from tickwork.engine.transact import transact
 from tickwork.engine.txn import Txn
-from tickwork.model.checks import matches_a_secret
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.jsontext import dumps
 from tickwork.model.requests import CallbackRequest, ReviewRequest
 from tickwork.rules import stepping
+from tickwork.rules.proof import matches_a_secret
 from tickwork.rules.yields import BadOutput, with_yields
 from tickwork.steps.masking import excerpt, secrets_of
 

@@ -1,7 +1,6 @@
 """Field types that requests share, and the turning of pydantic's findings into refusals."""
 
 import difflib
-import hmac
 import re
 from collections.abc import Callable, Collection
 from functools import cache
@@ -111,11 +110,6 @@ def refusal_of(code: str, finding: ErrorDetails) -> Refusal:
 
 def is_id(text: str) -> bool:
     return bool(re.fullmatch(ID_PATTERN, text) and text.strip("."))
-
-
-def matches_a_secret(given: str, secrets: Collection[str]) -> bool:
-    """Takes the same time however much of a secret was guessed."""
-    return any(hmac.compare_digest(given.encode(errors="replace"), secret.encode()) for secret in secrets)
 
 
 def is_http_url(text: str) -> bool:

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
-from tickwork.model.checks import matches_a_secret
 from tickwork.model.errors import Refusal
 from tickwork.model.settings import Settings
+from tickwork.rules.proof import matches_a_secret
 from tickwork.web.sessions import COOKIE, stands_for_one_of
 
 Access = Literal["write", "read"]

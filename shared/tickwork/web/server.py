@@ -1,6 +1,5 @@
 """All three functions in one process: `tickwork serve`, `tickwork dev`, and the test fixture."""
 
-import asyncio
 import contextlib
 import signal
 import socket
@@ -46,6 +45,6 @@ async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, 
     async with contextlib.aclosing(engine), working(engine, ticks=ticks) as busy:
         server = Server(create_app(busy, with_tick=True, loopback_only=loopback_only))
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, server.handle_exit, number, None)
+            signal.signal(number, server.handle_exit)
         collect_garbage_less_often()
         await server.serve([listener])

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 
 from tickwork.engine.context import wall_clock
-from tickwork.model.checks import matches_a_secret
+from tickwork.rules.proof import matches_a_secret
 from tickwork.timing import DAY
 
 COOKIE = "tickwork_session"

@@ -1,0 +1,9 @@
+"""Whether a caller has shown a secret."""
+
+import hmac
+from collections.abc import Collection
+
+
+def matches_a_secret(given: str, secrets: Collection[str]) -> bool:
+    """Takes the same time however much of a secret was guessed."""
+    return any(hmac.compare_digest(given.encode(errors="replace"), secret.encode()) for secret in secrets)
