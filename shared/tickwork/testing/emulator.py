@@ -9,9 +9,8 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from unittest.mock import patch
 
 START_SECONDS = 60
 
@@ -44,13 +43,29 @@ def firestore_emulator(config: Path | None = None) -> Iterator[str]:
     One that FIRESTORE_EMULATOR_HOST already names is used and left running. Otherwise one is started, at the address
     in `config` (the Firebase CLI's format) if that file exists, or else on a free port.
     """
-    with ExitStack() as stack:
-        if not (address := os.environ.get("FIRESTORE_EMULATOR_HOST")):
-            host, port = _configured(config) if config and config.exists() else ("127.0.0.1", 0)
-            address = stack.enter_context(_running(host, _free_port(host, port)))
-        # NO_GCE_CHECK keeps Google's libraries from looking for a metadata server.
-        with patch.dict(os.environ, FIRESTORE_EMULATOR_HOST=address, NO_GCE_CHECK="True"):
+    if address := os.environ.get("FIRESTORE_EMULATOR_HOST"):
+        with _pointing_at(address):
             yield address
+        return
+    host, port = _configured(config) if config and config.exists() else ("127.0.0.1", 0)
+    with _running(host, _free_port(host, port)) as address, _pointing_at(address):
+        yield address
+
+
+@contextmanager
+def _pointing_at(address: str) -> Iterator[None]:
+    # NO_GCE_CHECK keeps Google's libraries from looking for a metadata server.
+    wanted = {"FIRESTORE_EMULATOR_HOST": address, "NO_GCE_CHECK": "True"}
+    before = {name: os.environ.get(name) for name in wanted}
+    os.environ.update(wanted)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 def _configured(config: Path) -> tuple[str, int]:
