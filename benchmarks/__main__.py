@@ -103,4 +103,5 @@ if __name__ == "__main__":
             parts[part]()
         except EmulatorMissing as missing:
             print(f"Left out the emulator's figures: {missing}")
+            missed.append("the emulator's figures, which were not measured")
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
