@@ -10,11 +10,11 @@ from tests.simulation import users
 from tests.simulation.account import MARGIN
 from tests.simulation.machine import START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
 from tests.simulation.witness import Witness
-from tickwork.engine import lanes, remote_start, tick
+from tickwork.engine import lanes, lookout, remote_start, tick
 from tickwork.engine.logs import logger
 from tickwork.engine.records import due_of, sortable
 from tickwork.engine.start import parse_start, start_each
-from tickwork.engine.work import run_due, tick_and_run
+from tickwork.engine.work import run_due, tick_and_run, working
 from tickwork.engine.workflows import put_workflow
 from tickwork.model.errors import Refusal
 from tickwork.model.settings import Settings
@@ -34,6 +34,8 @@ def run_history(seed, store_url=None):
         mock.patch.multiple(logger, handlers=[history], propagate=False, level=logging.ERROR),
         # Small enough for a few schedules to fill.
         mock.patch.object(lanes, "SLOTS", history.dice.choice((8, lanes.SLOTS))),
+        mock.patch.object(lookout, "CROWD", history.dice.choice((1, lookout.CROWD))),
+        mock.patch.object(lookout, "PAGE", history.dice.choice((2, lookout.PAGE))),
         mock.patch.object(tick, "SCHEDULES_PER_PAGE", history.dice.choice((2, tick.SCHEDULES_PER_PAGE))),
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
@@ -122,7 +124,12 @@ class History(logging.Handler):
     async def _runners(self):
         while true_time() < END_AT:
             await asyncio.sleep(self.dice.uniform(0, 80))
-            self.spawn(run_due, faulty=True)
+            self.spawn(self._serve if self.dice.random() < 0.15 else run_due, faulty=True)
+
+    async def _serve(self, engine):
+        """The loop of `tickwork serve`, for a while."""
+        async with working(engine):
+            await asyncio.sleep(self.dice.uniform(0, 40))
 
     async def _users(self):
         while true_time() < END_AT:

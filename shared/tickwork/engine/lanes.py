@@ -1,5 +1,6 @@
 """Shares a runner's slots out, so that a target that hangs cannot take them all."""
 
+import re
 from collections import OrderedDict
 from typing import Any, NamedTuple, cast
 
@@ -16,14 +17,16 @@ KEPT_BYTES = 32_000_000
 
 class Lane(NamedTuple):
     slots: int
+    host: str
     target: str
     workflow: str
     starter: str
     """The schedule or the parent, if any."""
 
 
-_WEIGHTS = (0, 1, 1, 2)
+_WEIGHTS = (0, 1 / 7, 1, 1, 2)
 """For each part of a lane, how many slots must be free for each one that it holds."""
+_PAST_THE_HOST = re.compile(r"(?<![:/])[/?#].*")
 
 
 class Queued(NamedTuple):
@@ -37,16 +40,17 @@ def lane_of(execution: Execution) -> Lane:
     step = execution.step if execution.is_live and execution.step_index < len(execution.plan) else None
     starter = execution.schedule_id or execution.parent_id or ""
     if execution.waiting or not isinstance(step, UrlStep | ScriptStep):
-        return Lane(0, "", execution.workflow, "")
+        return Lane(0, "", "", execution.workflow, "")
     if isinstance(step, UrlStep):
-        return Lane(1, step.url, execution.workflow, starter)
-    return Lane(SLOTS_PER_SCRIPT, step.script, execution.workflow, starter)
+        return Lane(1, _PAST_THE_HOST.sub("", step.url).lower(), step.url, execution.workflow, starter)
+    return Lane(SLOTS_PER_SCRIPT, "", step.script, execution.workflow, starter)
 
 
 class Lanes:
     """A workflow, and likewise a target, gets another slot only while it holds fewer than are free.
 
-    A schedule or a parent gets half that, which leaves slots for others that share its workflow.
+    A schedule or a parent gets half that, which leaves slots for others that share its workflow. A host may hold
+    seven times what is free, since it often serves most of the URLs.
     """
 
     def __init__(self) -> None:
@@ -72,7 +76,7 @@ class Lanes:
         self._kept_bytes += size if keep else 0
 
     def take(self, most: int) -> list[Queued]:
-        """Targets take turns, as do the workflows of each, and their starters. Each holds its slots until `release`."""
+        """Branches take turns at every level. Each that is taken holds its slots until `release`."""
         taken: list[Queued] = []
         while len(taken) < most and (queued := self._pop(self._waiting, 0, 0)):
             self._kept_bytes -= queued.size
@@ -97,7 +101,8 @@ class Lanes:
         return None
 
     def _has_room(self, level: int, part: object, slots: int) -> bool:
-        return not slots or _WEIGHTS[level] * self._held.get((level, part), 0) + slots <= self._free
+        # A script may overdraw. If it waited for all of its slots, calls would take each one as it came free.
+        return not slots or _WEIGHTS[level] * self._held.get((level, part), 0) < self._free
 
     def _hold(self, lane: Lane, slots: int) -> None:
         self._free -= slots

@@ -27,6 +27,10 @@ class Lookout:
         """Hear the due times of executions that the runner has queued as they were written."""
         self._crowds.update(due for due, count in Counter(due_times).items() if due and count >= CROWD)
 
+    def start_over(self) -> None:
+        """Have the next look leave nothing out."""
+        self._began_at = 0
+
     async def pages(self, shard: int | None, *, behind_backlog: bool) -> AsyncIterator[Page]:
         """What is due. Behind a backlog, that leaves out what earlier looks found, and the crowds."""
         now = self._engine.now()

@@ -188,6 +188,8 @@ class Runner:
                 continue
             if isinstance(answer, Exception):
                 faults[errand.execution_id] = answer
+            if outage and answer is outage:
+                self._lookout.start_over()  # It is no longer queued, so a look must find it again.
             if errand.lane:
                 self._lanes.release(errand.lane)
         await set_aside(self.engine, Execution, faults)
