@@ -11,16 +11,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tickwork.engine.context import Engine
-from tickwork.engine.logs import log_to_stdout
-from tickwork.model.settings import Settings
-from tickwork.web.tuning import collect_garbage_less_often
-from tickwork.web.workers import serve_run, serve_tick
+from tickwork.web.tuning import starting_up
 
-# Bad settings stop the function from starting, so that a deployment fails where it can be seen.
-engine = Engine.open(Settings.from_env(os.environ))
+with starting_up():
+    from tickwork.engine.context import Engine
+    from tickwork.engine.logs import log_to_stdout
+    from tickwork.model.settings import Settings
+    from tickwork.web.workers import serve_run, serve_tick
+
+    # Bad settings stop the function from starting, so that a deployment fails where it can be seen.
+    engine = Engine.open(Settings.from_env(os.environ))
 log_to_stdout()
-collect_garbage_less_often()
 
 
 @cache

@@ -25,6 +25,7 @@ from tickwork.model.jsontext import JsonText, check_depth, dumps, shown
 from tickwork.timing import format_time, parse_duration, parse_time
 
 ID_PATTERN = r"^[A-Za-z0-9_.-]{1,100}$"
+_ID = re.compile(ID_PATTERN)
 MAX_FAULTS = 50
 
 
@@ -109,7 +110,7 @@ def refusal_of(code: str, finding: ErrorDetails) -> Refusal:
 
 
 def is_id(text: str) -> bool:
-    return bool(re.fullmatch(ID_PATTERN, text) and text.strip("."))
+    return bool(_ID.fullmatch(text) and text.strip("."))
 
 
 def is_http_url(text: str) -> bool:

@@ -55,5 +55,5 @@ def due_at(schedule: Schedule) -> int | None:
         reasons.append(schedule.claim.expires_at)
     elif pending_at(schedule) is not None:
         reasons.append(schedule.next_fire_at)
-    earliest = min((instant for instant in reasons if instant is not None), default=None)
-    return None if earliest is None else max(earliest, schedule.not_before)
+    instants = [instant for instant in reasons if instant is not None]
+    return max(min(instants), schedule.not_before) if instants else None

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from hashlib import blake2b
 from operator import itemgetter
 
@@ -39,6 +40,8 @@ class Timing:
     def once(self) -> bool:
         return isinstance(self.series, Listed) and bool(self.series.instants)
 
+    # Schedules that are due together often share a timing, and all ask it the same two questions.
+    @lru_cache(maxsize=256)  # noqa: B019 - `build_timing` keeps the timings anyway
     def after(self, t: int) -> int | None:
         """The first occurrence strictly after `t`."""
         for opens, closes in self.windows[bisect_right(self.windows, t, key=_CLOSES) :]:
@@ -47,6 +50,7 @@ class Timing:
                 return found
         return None
 
+    @lru_cache(maxsize=256)  # noqa: B019
     def latest(self, t: int) -> int | None:
         """The last occurrence at or before `t`."""
         for opens, closes in reversed(self.windows[: bisect_right(self.windows, t, key=_OPENS)]):

@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from tickwork.engine.context import Engine
 from tickwork.engine.work import working
 from tickwork.web.app import create_app
-from tickwork.web.tuning import collect_garbage_less_often
+from tickwork.web.tuning import starting_up
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -43,8 +43,8 @@ class Server(uvicorn.Server):
 async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, loopback_only: bool = False) -> None:
     """Serve until SIGTERM or SIGINT, then stop taking work and record what has finished."""
     async with contextlib.aclosing(engine), working(engine, ticks=ticks) as busy:
-        server = Server(create_app(busy, with_tick=True, loopback_only=loopback_only))
+        with starting_up():
+            server = Server(create_app(busy, with_tick=True, loopback_only=loopback_only))
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, server.handle_exit)
-        collect_garbage_less_often()
         await server.serve([listener])

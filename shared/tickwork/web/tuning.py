@@ -1,9 +1,18 @@
 """Settings for a process that is Tickwork's own."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
-def collect_garbage_less_often() -> None:
-    """The many objects of a page all live until it ends. Scanning them as they come would take a fifth of its time."""
-    gc.freeze()
-    gc.set_threshold(50_000)
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """What the block loads lives as long as the process, so the garbage collector need never scan it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        # The many objects of a page all live until it ends. Scanning them as they come would take a fifth of its time.
+        gc.set_threshold(50_000)
+        gc.enable()
