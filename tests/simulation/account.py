@@ -81,4 +81,4 @@ class Account:
 
     def possibly_due(self, margin):
         """For each stretch, its times."""
-        return [set(each.times(each.first, min(each.last + margin, self.end_at))) for each in self.stretches]
+        return [set(each.times(each.first - margin, min(each.last + margin, self.end_at))) for each in self.stretches]

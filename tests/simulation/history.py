@@ -8,7 +8,7 @@ from unittest import mock
 
 from tests.simulation import users
 from tests.simulation.account import MARGIN
-from tests.simulation.machine import START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
+from tests.simulation.machine import FAULTS, START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
 from tests.simulation.witness import Witness
 from tickwork.engine import lanes, lookout, remote_start, tick
 from tickwork.engine.logs import logger
@@ -52,6 +52,8 @@ class History(logging.Handler):
         self.dice, self.store, self.faults = random.Random(seed), store, Counter()
         self.skewed = self.dice.random() < 0.5
         self.fault_rate = self.dice.choice((0.02, 0.06, 0.15))
+        # Some races need one kind of fault several times over, and no death in between.
+        self.fault_kinds = self.dice.sample(FAULTS, self.dice.choice((1, 2, len(FAULTS), len(FAULTS))))
         self.settings = Settings(store="simulated", start_url=self.dice.choice((None, "https://api.invalid")))
         self.witness = Witness(MARGIN if self.skewed else 0)
         self.target = users.Target(self.dice, self.witness)

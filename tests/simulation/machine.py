@@ -104,7 +104,7 @@ class Process:
 
     async def call(self, effect, unanswered):
         """Do `effect()` across a network. `unanswered()` is what the caller gets when no reply comes."""
-        fault = self.dice.choice(FAULTS) if self.dice.random() < self.fault_rate else None
+        fault = self.dice.choice(self.history.fault_kinds) if self.dice.random() < self.fault_rate else None
         self.history.faults[fault] += 1
         await self._travel(fault, "before")
         if fault == "down":

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from tests.simulation.account import MARGIN, Account
 from tests.simulation.history import run_history
 from tests.simulation.machine import FAULTS
 from tests.simulation.witness import Broken
@@ -24,6 +25,16 @@ def test_the_promises_hold(first):
 def test_a_seed_replays_exactly_and_the_same_on_the_emulator(seed, tickwork_firestore):
     digests = {run_history(seed, store).witness.digest.digest() for store in (None, None, tickwork_firestore)}
     assert len(digests) == 1
+
+
+@pytest.mark.parametrize(
+    ("resumed_at", "margin", "possible"), [(60_200, MARGIN, {60_000}), (60_200, 0, set()), (63_000, MARGIN, set())]
+)
+def test_a_time_just_before_a_resume_may_be_due_only_under_skewed_clocks(resumed_at, margin, possible):
+    """An edit that follows the resume can come from a slower clock, for which that time is still ahead."""
+    account = Account("a", period=60_000, end_at=100_000, max_runs=None)
+    account.resume(resumed_at)
+    assert (account.possibly_due(margin), account.surely_due(margin)) == ([possible], set())
 
 
 def without_the_precondition(monkeypatch):
