@@ -1,5 +1,7 @@
 """A quick set of histories, and proof that the witness notices when a safeguard is taken out."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -94,6 +96,13 @@ def without_sharing_slots(monkeypatch):
 )
 def test_taking_a_safeguard_out_is_caught(monkeypatch, take_out, complaint):
     take_out(monkeypatch)
-    with pytest.raises(Broken, match=complaint):
-        for seed in range(500):
+    assert any(re.search(complaint, each) for each in complaints(range(500)))
+
+
+def complaints(seeds):
+    """One missing safeguard can break several promises, and a history reports only the first."""
+    for seed in seeds:
+        try:
             run_history(seed)
+        except Broken as broken:
+            yield str(broken)
