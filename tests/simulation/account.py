@@ -30,6 +30,7 @@ class Account:
     end_at: int
     max_runs: int | None
     stretches: list[Stretch] = field(default_factory=list)
+    edited_at: list[int] = field(default_factory=list)
     paused: bool = True
     until: int | None = None
     overlaps: set[str] = field(default_factory=set)
@@ -62,6 +63,7 @@ class Account:
 
     def retime(self, now, period):
         self.lapse(now)
+        self.edited_at.append(now)
         if period != self.period:
             self.period = period
             if not self.paused:
@@ -81,4 +83,11 @@ class Account:
 
     def possibly_due(self, margin):
         """For each stretch, its times."""
-        return [set(each.times(each.first - margin, min(each.last + margin, self.end_at))) for each in self.stretches]
+        return [
+            set(each.times(self._earliest_start(each, margin), min(each.last + margin, self.end_at)))
+            for each in self.stretches
+        ]
+
+    def _earliest_start(self, stretch, margin):
+        """An edit may look for the next time anew, from a clock that has not yet reached the stretch."""
+        return min([stretch.first, *(at for at in self.edited_at if at >= stretch.first - margin)])

@@ -30,12 +30,13 @@ def test_a_seed_replays_exactly_and_the_same_on_the_emulator(seed, tickwork_fire
 
 
 @pytest.mark.parametrize(
-    ("resumed_at", "margin", "possible"), [(60_200, MARGIN, {60_000}), (60_200, 0, set()), (63_000, MARGIN, set())]
+    ("edited_at", "margin", "possible"),
+    [(59_000, MARGIN, {60_000}), (59_000, 0, set()), (50_000, MARGIN, set()), (61_000, MARGIN, set())],
 )
-def test_a_time_just_before_a_resume_may_be_due_only_under_skewed_clocks(resumed_at, margin, possible):
-    """An edit that follows the resume can come from a slower clock, for which that time is still ahead."""
+def test_a_time_just_before_a_resume_may_be_due_only_if_a_slower_clock_edits(edited_at, margin, possible):
     account = Account("a", period=60_000, end_at=100_000, max_runs=None)
-    account.resume(resumed_at)
+    account.resume(60_200)
+    account.retime(edited_at, 60_000)
     assert (account.possibly_due(margin), account.surely_due(margin)) == ([possible], set())
 
 
