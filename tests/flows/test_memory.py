@@ -1,9 +1,11 @@
 """SINCE and the Cursor."""
 
+import asyncio
+
 import pytest
 
 from tests.support.receiver import Answer
-from tests.support.world import at
+from tests.support.world import at, only_run
 from tickwork.engine.records import decode
 from tickwork.model.memory import Cursor
 from tickwork.model.schedule import Schedule
@@ -120,6 +122,22 @@ def test_a_run_that_began_before_a_reset_does_not_undo_it(world):
     world.advance("1m")
     world.review(f"s:{at('12:02')}")
     assert memory(world) == {"since": at("12:02"), "cursor": 2}
+
+
+def test_a_run_that_read_the_cursor_before_a_reset_and_began_after_it_does_not_undo_it(world):
+    world.workflow("job", yields=["Cursor"])
+    world.replies("/job", {"Cursor": 101})
+    world.put("/v1/workflows/job/memory", {"cursor": 100})
+    run = world.start()
+
+    async def reset_then_write(number, write):
+        if number == 1:
+            await asyncio.to_thread(world.put, "/v1/workflows/job/memory", {"cursor": 5})
+        return await write()
+
+    world.do(only_run, reset_then_write)
+    assert (cursors(world), world.execution(run)["status"]) == ([100], "COMPLETED")
+    assert world.get("/v1/workflows/job/memory")["cursor"] == 5
 
 
 def test_setting_memory_leaves_out_what_is_not_named_and_checks_the_rest(world):

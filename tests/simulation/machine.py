@@ -127,7 +127,9 @@ class Process:
             await asyncio.sleep(self.dice.uniform(0.001, 0.03))
 
     async def read(self, keys):
-        return await self.call(lambda: self.history.store.read(keys), _unavailable)
+        records, read_at = await self.call(lambda: (self.history.store.read(keys), true_time()), _unavailable)
+        self.history.witness.read_answered(keys, read_at)
+        return records
 
     async def query(self, *args, **kwargs):
         return await self.call(lambda: self.history.store.query(*args, **kwargs), _unavailable)

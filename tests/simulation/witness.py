@@ -28,6 +28,7 @@ class Witness:
         """Executions as leased for the attempts that a sound process saw end."""
         self.cursor_began = {}
         self.reset_at = {}
+        self.reset_unseen_until = {}
         self.digest = hashlib.sha256()
         self.broken = []
 
@@ -61,9 +62,16 @@ class Witness:
             orphan = run.incarnation and self.accounts[run.incarnation].deleted and run.incarnation in run.memory
             if run.cursor_yielded and not orphan and run.trigger not in ("backfill", "call", "retry"):
                 # Whatever came within a skew of its start may rank either side of it.
-                rival = max(self.cursor_began.get(run.memory, 0), self.reset_at.get(run.memory, 0))
+                rivals = (self.cursor_began, self.reset_at, self.reset_unseen_until)
+                rival = max(each.get(run.memory, 0) for each in rivals)
                 self.expect(run.started_at <= rival + self.margin + 10, 4, f"{run.id} completed without its Cursor")
         self._serial([new for _, new, _ in changes if isinstance(new, Execution)])
+
+    def read_answered(self, keys, read_at):
+        """A reply that a reset overtook holds the old Cursor. A run that begins with it must not undo the reset."""
+        for key in keys:
+            if key.kind == "cursors" and self.reset_at.get(key.id, 0) >= read_at:
+                self.reset_unseen_until[key.id] = true_time()
 
     def _execution(self, old, new):
         self.executions[new.id] = new
