@@ -1,7 +1,5 @@
 """SINCE and the Cursor."""
 
-import asyncio
-
 import pytest
 
 from tests.support.receiver import Answer
@@ -129,13 +127,9 @@ def test_a_run_that_read_the_cursor_before_a_reset_and_began_after_it_does_not_u
     world.replies("/job", {"Cursor": 101})
     world.put("/v1/workflows/job/memory", {"cursor": 100})
     run = world.start()
-
-    async def reset_then_write(number, write):
-        if number == 1:
-            await asyncio.to_thread(world.put, "/v1/workflows/job/memory", {"cursor": 5})
-        return await write()
-
-    world.do(only_run, reset_then_write)
+    runner = world.stall(only_run, before=1)
+    world.put("/v1/workflows/job/memory", {"cursor": 5})
+    runner.resume()
     assert (cursors(world), world.execution(run)["status"]) == ([100], "COMPLETED")
     assert world.get("/v1/workflows/job/memory")["cursor"] == 5
 
