@@ -65,7 +65,7 @@ class SqliteInMemory:
 
     def __init__(self):
         self._db = sqlite3.connect(":memory:", isolation_level=None)
-        self._db.executescript(";".join(sqlite_schema._schema().values()))
+        self._db.executescript(";".join(["PRAGMA temp_store = MEMORY", *sqlite_schema._schema().values()]))
 
     def read(self, keys):
         return sqlite_statements.read(self._db, keys)

@@ -16,6 +16,13 @@ from tests.support.pgbouncer import PgBouncerMissing, pgbouncer
 from tickwork.store import describe_store
 from tickwork.testing.emulator import EmulatorMissing, firestore_emulator
 from tickwork.testing.postgres import PostgresMissing, postgres_cluster
+from tickwork.web.tuning import starting_up
+
+
+def start_worker():
+    """With the server's settings for the garbage collector, a history takes a tenth less time."""
+    with starting_up():
+        pass
 
 
 def one(seed, store_url):
@@ -64,7 +71,7 @@ def main():
     began, total, failures = time.monotonic(), Counter(), 0
     with ExitStack() as stack:
         stores = stores_for(seeds, options, stack)
-        pool = stack.enter_context(ProcessPoolExecutor(os.cpu_count(), get_context("spawn")))
+        pool = stack.enter_context(ProcessPoolExecutor(os.cpu_count(), get_context("spawn"), start_worker))
         for done, (failure, tally) in enumerate(pool.map(one, seeds, map(stores.get, seeds), chunksize=10), 1):
             total += tally
             failures += bool(failure)
