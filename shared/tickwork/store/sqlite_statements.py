@@ -1,6 +1,6 @@
 """What the SQLite store does on a connection.
 
-Every statement, row and column fetched gives up the GIL, and taking it back from a busy event loop can cost 5 ms.
+Every statement, row and column fetched gives up the GIL, and taking it back from a busy event loop takes time.
 So rows go in many to a statement, and come out as one JSON value.
 """
 

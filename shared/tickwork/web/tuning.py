@@ -1,6 +1,7 @@
 """Settings for a process that is Tickwork's own."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,3 +18,5 @@ def starting_up() -> Iterator[None]:
         # takes a fifth of the time.
         gc.set_threshold(50_000)
         gc.enable()
+        # SQLite's threads need the GIL back after each statement. A busy event loop would keep it for 5 ms each time.
+        sys.setswitchinterval(0.001)
