@@ -91,6 +91,17 @@ def test_a_wrong_clock_does_not_take_a_pause_for_ended(cloud):
     assert cloud.post("/v1/bulk/schedules/resume", {"filter": {"label": ["team=pay"]}})["done"] == ["s"]
 
 
+def test_a_wrong_clock_does_not_skip_a_delivery_for_a_pause_that_has_ended(cloud):
+    cloud.jump(-timedelta(seconds=20))
+    cloud.schedule()
+    hook = f"/hooks/s?token={cloud.post('/v1/schedules/s/hook', {'in_url': True})['secret']}"
+    cloud.post("/v1/schedules/s/pause", {"until": format_time(wall_clock() - 5000)})
+    cloud.jump(-timedelta(hours=2))
+    cloud.post(hook, {"event": 1}, 503)
+    cloud.jump(to=format_time(wall_clock()))
+    assert cloud.post(hook, {"event": 1})["started"]
+
+
 @pytest.mark.parametrize("tickwork_env", [{"TICKWORK_PUBLIC_URL": "https://tickwork.example.com"}])
 def test_a_wrong_clock_does_not_turn_an_answer_away_as_too_late(cloud):
     cloud.workflow("job", callback="1h")

@@ -13,6 +13,7 @@ from tickwork.model.requests.actions import HookRequest
 from tickwork.model.schedule import Hook, Schedule
 from tickwork.operations.schedules.definitions import change_schedule
 from tickwork.operations.schedules.triggers import Triggered, schedule_lock, suffix_for
+from tickwork.records.clock import check_clock
 from tickwork.records.lookups import require_schedule
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
@@ -75,4 +76,7 @@ async def deliver(
 
     async with schedule_lock(engine, schedule_id):
         blocker = await blocker_for(engine, schedule)
-        return await transact(engine, change)
+        triggered = await transact(engine, change)
+    if triggered.skipped == "paused":
+        await check_clock(engine)  # A clock that is behind takes a timed pause that has ended for one that holds.
+    return triggered
