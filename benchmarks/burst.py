@@ -86,5 +86,4 @@ def burst(python, contender, count, *more, target="receiver.py"):
     arrived = {number_in(body): at for body, at in arrivals}
     waits = [at - arrived[number] for number, at in written.items()]
     last = max(at for _, at in arrivals) - due
-    recorded = recorded and max(recorded, last)  # On SQLite, DBOS may round its times down to the second.
     return Burst(count, last, recorded, waits, peak, count - len(arrived), len(arrivals) - len(arrived))

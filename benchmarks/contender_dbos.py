@@ -21,6 +21,19 @@ def post(scheduled_at: datetime, context: tuple[str, int]) -> None:
     pool.request("POST", context[0], json={"n": context[1]})
 
 
+def watched(database):
+    """When each result was written. On SQLite, DBOS's own times are in whole seconds."""
+    real_write, times = database.update_workflow_outcome, []
+
+    def write(*args, **kwargs):
+        has_landed = real_write(*args, **kwargs)
+        times.append(time.time())
+        return has_landed
+
+    database.update_workflow_outcome = write
+    return times
+
+
 def main(folder, count, receiver, store=None):
     with closing(sqlite3.connect(f"{folder}/dbos.db")) as db:
         db.execute("PRAGMA journal_mode = WAL")
@@ -32,10 +45,11 @@ def main(folder, count, receiver, store=None):
         "log_level": "ERROR",
         "scheduler_polling_interval_sec": 1,
     }
-    DBOS(config=config)
+    dbos = DBOS(config=config)
     DBOS.launch()
     DBOS.register_queue("jobs", polling_interval_sec=0.05)
     post(datetime.now(UTC), (f"{receiver}/warm", 0))
+    written = watched(dbos._sys_db)
     due = math.ceil(time.time() + 4 + int(count) / 300)
     schedules = []
     for number in range(int(count)):
@@ -46,9 +60,10 @@ def main(folder, count, receiver, store=None):
     DBOS.apply_schedules(schedules)
     print(due, flush=True)
     sys.stdin.readline()
-    while len(ended := DBOS.list_workflows(status="SUCCESS", queue_name="jobs")) < int(count):
+    while len(written) < int(count):
         time.sleep(0.5)
-    print(max(each.updated_at for each in ended) / 1000, flush=True)
+    assert len(DBOS.list_workflows(status="SUCCESS", queue_name="jobs")) >= int(count)
+    print(max(written), flush=True)
     threading.Event().wait()
 
 
