@@ -4,6 +4,8 @@ from collections import Counter
 
 from tests.support import writes
 from tests.support.world import LostReply, at, only_run
+from tickwork.runner import leasing
+from tickwork.runner.queues import rounds
 from tickwork.timing import parse_time
 
 
@@ -173,3 +175,21 @@ def test_a_lone_step_costs_two_more_reads_and_writes_and_waiting_costs_nothing(w
     world.post("/v1/executions", {"executions": [{"workflow": "job"}] * 50})
     world.tick()
     assert (counts(world), world.cost_of(world.tick)) == ((0, 50), idle)
+
+
+def test_a_round_fills_more_slots_than_one_batch_of_leases_holds(world, monkeypatch):
+    monkeypatch.setattr(leasing, "BATCH", 2)
+    queued(world, step={"callback": "1h"}, concurrency=5)
+    world.post("/v1/queues/q/pause", {})
+    world.post("/v1/executions", {"executions": [{"workflow": "job"}] * 5})
+    world.tick()
+    world.post("/v1/queues/q/resume", {})
+    sizes, write_each = [], rounds.write_each
+
+    async def counted(engine, pending, settle):
+        sizes.append(len(pending))
+        return await write_each(engine, pending, settle)
+
+    monkeypatch.setattr(rounds, "write_each", counted)
+    world.tick()
+    assert (sizes[0], counts(world)) == (5, (5, 0))

@@ -196,7 +196,8 @@ class Runner:
     def _call_from_line(self, runs: list[Stored[Execution]]) -> None:
         for stored in runs:
             self._queue.add(stored)
-        self._take()
+        while self._take():  # All join this round, or the next would call them again.
+            pass
         self._wake()
 
     def _take(self) -> bool:
