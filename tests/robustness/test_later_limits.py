@@ -1,8 +1,11 @@
-"""The limits of bulk calls, keys, queues, calendars, rules and steps' options, from both sides under a memory cap."""
+"""Limits of bulk calls, keys, queues, calendars, rules, steps and texts, from both sides under a memory cap."""
 
 from datetime import date, timedelta
 
+import requests
+
 from tests.robustness.test_limits import KIB, START, nested, pytestmark, running, server  # noqa: F401
+from tests.support.processes import PATIENCE
 from tickwork.model.jsontext import loads
 from tickwork.model.keys import ApiKey, Caller, Keyring, digest_of
 from tickwork.records.encoding import encode
@@ -104,3 +107,33 @@ def test_env_may_have_100_variables_of_8000_characters_within_the_workflows_size
 
     assert [save(100), save(101), save(60_000)] == [200, 400, 400]
     assert [save(8, 8000), save(1, 8001), save(9, 8000)] == [200, 400, 413]
+
+
+def test_a_start_may_be_366_days_ahead_and_a_step_may_have_1000_children_at_once(server):
+    assert statuses(server, "POST", START, *({"workflow": "job", "delay": d} for d in ("366d", "366d1s"))) == [200, 400]
+    steps = ({"call": "job", "each": "Items", "max_parallel": count} for count in (1000, 1001))
+    assert statuses(server, "PUT", "/v1/workflows/wide", *steps) == [200, 400]
+
+
+def test_a_text_to_convert_may_have_256_kib_and_10000_values(server):
+    def convert(*texts):
+        return statuses(server, "POST", "/v1/convert", *({"yaml": text} for text in texts))
+
+    assert convert(*("a: 1 #".ljust(256 * KIB + over, "x") for over in (0, 1))) == [200, 400]
+    assert convert(*("a: " + "x" * (256 * KIB - len('{"a":""}') + over) for over in (0, 1))) == [200, 400]
+    assert convert(*(f"a: [{'1,' * (10_000 - 3 + over)}]" for over in (0, 1))) == [200, 400]
+    doubling = "".join(f"k{n}: &k{n} [*k{n - 1}, *k{n - 1}]\n" for n in range(1, 60))
+    assert convert(f"k0: &k0 x\n{doubling}") == [400]
+
+
+def test_a_multipart_form_is_read_as_fields_up_to_1000_and_kept_as_text_past_that(server):
+    server.call("PUT", "/v1/schedules/form", {"workflow": "job", "cron": "@never"})
+    secret = server.call("POST", "/v1/schedules/form/hook", {"in_url": True})["secret"]
+
+    def body_of(count):
+        fields = {f"f{number}": (None, "x") for number in range(count)}
+        started = requests.post(f"{server.process.url}/hooks/form?token={secret}", files=fields, timeout=PATIENCE)
+        return server.call("GET", f"{START}/{started.json()['execution_id']}")["payload"]["body"]
+
+    assert body_of(1000) == {f"f{number}": "x" for number in range(1000)}
+    assert body_of(1001).count("form-data") == 1001

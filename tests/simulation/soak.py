@@ -20,7 +20,7 @@ from tickwork.web.tuning import starting_up
 
 
 def start_worker():
-    """With the server's settings for the garbage collector, a history takes a tenth less time."""
+    """With the server's tuning, a history takes a tenth less time."""
     with starting_up():
         pass
 
