@@ -102,6 +102,44 @@ def test_a_wrong_clock_does_not_skip_a_delivery_for_a_pause_that_has_ended(cloud
     assert cloud.post(hook, {"event": 1})["started"]
 
 
+def test_a_wrong_clock_does_not_take_an_ended_pause_for_the_one_that_is_asked_for(cloud):
+    cloud.jump(-timedelta(seconds=20))
+    cloud.schedule()
+    cloud.post("/v1/schedules/s/pause", {"until": format_time(wall_clock() - 5000)})
+    cloud.jump(-timedelta(hours=2))
+    cloud.patch("/v1/schedules/s", {"paused": True}, 503)
+    cloud.put("/v1/schedules/s", {"workflow": "job", "cron": cloud.view()["cron"], "paused": True}, 503)
+    cloud.jump(to=format_time(wall_clock()))
+    assert cloud.patch("/v1/schedules/s", {"paused": True})["pause"]["until"] is None
+
+
+def test_a_wrong_clock_skips_nothing_for_a_later_start_that_is_not_yet_due(cloud):
+    cloud.schedule(overlap="skip", overlap_scope="workflow")
+    hook = f"/hooks/s?token={cloud.post('/v1/schedules/s/hook', {'in_url': True, 'overlap': 'skip'})['secret']}"
+    cloud.post("/v1/executions", {"workflow": "job", "delay": "1h"})
+    earlier = format_time((wall_clock() // 60_000 - 5) * 60_000)
+    cloud.jump("2h")
+    cloud.post("/v1/schedules/s/trigger", {}, 503)
+    cloud.post(hook, {}, 503)
+    cloud.post("/v1/schedules/s/backfill", {"from": earlier, "to": earlier, "overlap": "skip"}, 503)
+    cloud.jump(-timedelta(hours=2))
+    assert cloud.post("/v1/schedules/s/trigger", {})["started"]
+
+
+def test_a_wrong_clock_does_not_take_a_tripped_queues_probe_for_due(cloud):
+    cloud.put("/v1/queues/q", {"trip_after": 1, "probe_every": "1h"})
+    cloud.workflow("job", queue="q")
+    cloud.receiver.answer("/job", 500, 200)
+    for _ in range(2):
+        cloud.start()
+        cloud.tick()
+    for error, status in ((timedelta(hours=2), 503), (-timedelta(hours=2), 200)):
+        cloud.jump(error)
+        cloud.post("/v1/queues/q/resume", {}, status)
+    cloud.tick()
+    assert cloud.get("/v1/queues/q")["state"] == "open"
+
+
 @pytest.mark.parametrize("tickwork_env", [{"TICKWORK_PUBLIC_URL": "https://tickwork.example.com"}])
 def test_a_wrong_clock_does_not_turn_an_answer_away_as_too_late(cloud):
     cloud.workflow("job", callback="1h")

@@ -20,7 +20,7 @@ from tickwork.records.lookups import require_queue, require_workflow
 from tickwork.records.owners import within_reach
 from tickwork.records.paging import Scan, first, list_page, values, within_prefixes
 from tickwork.records.saving import save_queue
-from tickwork.records.transact import transact
+from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use, in_use
 from tickwork.rules.queues import line, states
@@ -116,7 +116,7 @@ async def _change(engine: Engine, name: str, rule: Callable[[Queue, int], Queue]
         record_pause(txn, "queue", name, new.pause)
         return save_queue(txn, new)
 
-    return await seen(engine, await transact(engine, change))
+    return await seen(engine, await transact_by_the_clock(engine, change))
 
 
 async def delete_queue(engine: Engine, name: str) -> None:

@@ -37,6 +37,13 @@ async def transact(engine: Engine, change: Change[Answer], *, dry_run: bool = Fa
     return answer
 
 
+async def transact_by_the_clock(engine: Engine, change: Change[Answer], *, dry_run: bool = False) -> Answer:
+    """For a change that may find, by the time, that it has nothing to write. No write would then check the clock."""
+    if not dry_run:
+        await check_clock(engine)
+    return await transact(engine, change, dry_run=dry_run)
+
+
 def rehearsed(change: Change[Answer]) -> Change[Answer]:
     """It answers as `change` would, and writes nothing."""
 

@@ -13,7 +13,7 @@ from tickwork.model.schedule import Schedule
 from tickwork.records.history import record
 from tickwork.records.lookups import require_schedule
 from tickwork.records.saving import without_ended
-from tickwork.records.transact import transact
+from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.schedules import backfilling, past
 from tickwork.rules.schedules.editing import as_of, checked_timing
@@ -64,7 +64,7 @@ async def backfill(engine: Engine, schedule_id: str, request: BackfillRequest) -
         return page
 
     while new and not request.dry_run:
-        page = await transact(engine, start_page)
+        page = await transact_by_the_clock(engine, start_page)
         outcomes |= {times[time]: outcome for time, outcome in zip(new, page, strict=False)}
         new = new[len(page) :]
     answer: wire.Backfilled = {"created": [], "existing": []}

@@ -22,7 +22,7 @@ from tickwork.records.history import record, record_schedule_change, schedule_de
 from tickwork.records.lookups import require_calendar, require_schedule, require_workflow
 from tickwork.records.paging import Scan, decode_each, read_page
 from tickwork.records.saving import cancel, save_schedule
-from tickwork.records.transact import transact, transact_each
+from tickwork.records.transact import transact, transact_by_the_clock, transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.access import allowed_schedule, check_may_create
 from tickwork.rules.memory import apart_mark, memory_scope, schedule_owner
@@ -86,7 +86,7 @@ async def put_schedule(
     def change(txn: Txn) -> Saved:
         return _save(txn, txn.get_unless_damaged(Schedule, schedule_id), schedule_id, request, incarnation)
 
-    saved = await transact(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
+    saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
     return await _with_rival_warnings(engine, saved)
 
 
@@ -99,7 +99,7 @@ async def patch_schedule(
         data = editing.merged(current, patch) if isinstance(patch, dict) else patch
         return _save(txn, old, schedule_id, _checked(data, schedule_id), old.incarnation)
 
-    saved = await transact(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
+    saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
     return await _with_rival_warnings(engine, saved)
 
 
@@ -187,7 +187,7 @@ def apply_rule(txn: Txn, schedule_id: str, rule: Rule) -> Schedule:
 
 
 async def change_schedule(engine: Engine, schedule_id: str, rule: Rule) -> Schedule:
-    return await transact(engine, lambda txn: apply_rule(txn, schedule_id, rule))
+    return await transact_by_the_clock(engine, lambda txn: apply_rule(txn, schedule_id, rule))
 
 
 async def pause_schedule(engine: Engine, schedule_id: str, request: PauseRequest) -> Schedule:

@@ -13,9 +13,8 @@ from tickwork.model.requests.actions import HookRequest
 from tickwork.model.schedule import Hook, Schedule
 from tickwork.operations.schedules.definitions import change_schedule
 from tickwork.operations.schedules.triggers import Triggered, schedule_lock, suffix_for
-from tickwork.records.clock import check_clock
 from tickwork.records.lookups import require_schedule
-from tickwork.records.transact import transact
+from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use
 from tickwork.rules.proof import matches_a_secret
@@ -76,7 +75,4 @@ async def deliver(
 
     async with schedule_lock(engine, schedule_id):
         blocker = await blocker_for(engine, schedule)
-        triggered = await transact(engine, change)
-    if triggered.skipped == "paused":
-        await check_clock(engine)  # A clock that is behind takes a timed pause that has ended for one that holds.
-    return triggered
+        return await transact_by_the_clock(engine, change)

@@ -13,7 +13,7 @@ from tickwork.model.requests.actions import TriggerRequest
 from tickwork.operations.schedules.definitions import get_schedule
 from tickwork.records.history import record
 from tickwork.records.lookups import require_schedule
-from tickwork.records.transact import transact
+from tickwork.records.transact import transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use
 from tickwork.rules.schedules import past
@@ -69,4 +69,4 @@ async def trigger(engine: Engine, schedule_id: str, request: TriggerRequest, key
 
     async with schedule_lock(engine, schedule_id):
         blocker = await blocker_for(engine, await get_schedule(engine, schedule_id))
-        return await transact(engine, change)
+        return await transact_by_the_clock(engine, change)
