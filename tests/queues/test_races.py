@@ -1,12 +1,15 @@
 """Runners that overtake each other, or stop at a bad moment."""
 
 import asyncio
+from functools import partial
 
 from tests.queues.test_limits import called, counts, queued
 from tests.support import writes
 from tests.support.world import PATIENCE, LostReply, Stall
 from tickwork.dispatch.local import run_due
-from tickwork.model.execution import Execution
+from tickwork.model.execution import Execution, Result
+from tickwork.records.transact import transact, transact_each
+from tickwork.runner.progress import lease_or_advance, record_queued
 from tickwork.runner.runner import Runner
 
 
@@ -44,3 +47,19 @@ def test_a_run_that_is_cancelled_before_its_runner_learns_of_the_lease_gives_its
     world.post("/v1/executions/r0/cancel", {})
     stall.resume()
     assert (called(world), counts(world)) == (["r1"], (0, 0))
+
+
+def test_a_result_that_is_written_again_holds_the_queue_against_the_leases_of_its_round(world):
+    queued(world, 2, concurrency=2)
+    refused = Result("HTTP 429", retryable=True, status_code=429, retry_after=60_000)
+
+    async def round_with_nothing_at_hand(engine):
+        lease = partial(lease_or_advance, has_slot=True)
+        r0, r1 = await transact_each(engine, [partial(lease, execution_id=each, token=each) for each in ("r0", "r1")])
+        # It has read its Cursor by now, so its next lease needs only the queue.
+        await transact(engine, partial(record_queued, leased=r1.value, result=None, began_at=None))
+        result = partial(record_queued, leased=r0.value, result=refused, began_at=engine.now())
+        await transact_each(engine, [result, partial(lease, execution_id="r1", token="again")])
+
+    world.do(round_with_nothing_at_hand)
+    assert (world.get("/v1/queues/q")["state"], counts(world)) == ("held", (0, 1))

@@ -156,7 +156,8 @@ def record_queued(txn: Txn, leased: Execution, result: Result | None, began_at: 
     assert leased.ticket and leased.lease
     name, token = leased.ticket.queue, leased.lease
     # All in one read, so that this change is done before those of its batch that hope for its slot.
-    txn.load([(Queue, queue_id(name)), *([(Schedule, leased.schedule_id)] if leased.schedule_id else [])])
+    schedules = [(Schedule, leased.schedule_id)] if leased.schedule_id else []
+    txn.load([(Execution, leased.id), (Queue, queue_id(name)), *schedules])
     was_ours = (before := txn.get(Execution, leased.id)) and before.lease == token
     if result:
         record_result(txn, leased.id, token, result)
