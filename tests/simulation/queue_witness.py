@@ -51,7 +51,8 @@ class QueueWitness:
                 self._expect(now + self._margin >= self._held_until, 7, f"{new.id} got a slot during a hold")
         for old, new in runs:
             # The hold begins when the result is recorded, by a runner that still has its lease.
-            if old and old.lease in self._refused_at and new.status != "CANCELLED" and now + self._margin < old.due_at:
+            is_recorded = old and old.lease in self._refused_at and new.lease != old.lease
+            if is_recorded and new.status != "CANCELLED" and now + self._margin < old.due_at:
                 self._held_until = max(self._held_until, self._refused_at[old.lease] + RETRY_AFTER)
         if self.queue:
             counted, seen = self.queue.waiting, len(self.line)

@@ -1,10 +1,12 @@
 """A quick set of histories, and proof that the witness notices when a safeguard is taken out."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
+from tests.simulation import queue_witness
 from tests.simulation.account import MARGIN, Account
 from tests.simulation.cloud_tasks import TASK_FAULTS
 from tests.simulation.history import run_history
@@ -12,8 +14,8 @@ from tests.simulation.machine import FAULTS
 from tests.simulation.parts import has_queue
 from tests.simulation.witness import Broken
 from tickwork.engine import capacity
-from tickwork.model.execution import Execution
-from tickwork.model.jsontext import JsonText
+from tickwork.model.execution import Execution, Ticket
+from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Cursor
 from tickwork.operations.schedules import definitions
 from tickwork.records import history, saving, transact, txn
@@ -56,6 +58,19 @@ def test_a_time_just_before_a_resume_may_be_due_only_if_a_slower_clock_edits(edi
     account.resume(60_200)
     account.retime(edited_at, 60_000)
     assert (account.possibly_due(margin), account.surely_due(margin)) == ([possible], set())
+
+
+@pytest.mark.parametrize(("lease_after", "is_held"), [("refused", False), (None, True)])
+def test_a_hold_begins_with_the_write_that_ends_the_refused_attempt(monkeypatch, lease_after, is_held):
+    monkeypatch.setattr(queue_witness, "true_time", lambda: 1000)
+    verdicts = []
+    witness = queue_witness.QueueWitness(lambda is_kept, *_: verdicts.append(is_kept), margin=0)
+    fields = {"workflow": "job", "stored": EMPTY, "trigger": "api", "input": EMPTY, "created_at": 0, "due_at": 50_000}
+    witness.queue = SimpleNamespace(pause=None, waiting=0)
+    witness.refused(run := Execution(id="a", lease="refused", **fields))
+    witness.landed([(run, replace(run, lease=lease_after, watcher="parent"), None)])
+    witness.landed([(None, Execution(id="b", ticket=Ticket("q", 0, 1, 0, lease="next"), **fields), None)])
+    assert all(verdicts) != is_held
 
 
 def without_the_precondition(monkeypatch):
