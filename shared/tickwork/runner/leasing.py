@@ -12,8 +12,11 @@ from tickwork.runner.pending_writes import Answer, PendingWrite, write_each
 from tickwork.runner.progress import lease_or_advance
 from tickwork.store.port import Stored, StoreUnavailable
 
-BATCH = 64
-"""Small enough that the next batch can use this one's connections, and that results do not wait long behind it."""
+BATCH = 32
+"""Small enough that the next batch can use this one's connections, and that results do not wait long behind it.
+
+The price is that a runner begins no more attempts than this for each round trip to the store.
+"""
 PATIENCE_SECONDS = 5
 """How long a lease is retried in a store outage. Then its slots are freed, and a later scan finds the execution."""
 
