@@ -177,10 +177,11 @@ def test_an_interrupted_restore_is_finished_only_by_the_same_dump(world, file, s
     assert on(new)("dump", "-").stdout_bytes == file.read_bytes()
 
 
-def test_a_process_that_has_ticked_on_the_empty_store_waits_for_the_restore(file, new, receiver, tickwork_env):
+def test_a_process_that_has_left_the_store_empty_waits_for_the_restore(file, new, receiver, tickwork_env):
     with World(new, receiver, tickwork_env) as world:
         world.distrust_the_clock()
         world.tick()
+        world.post("/v1/schedules/absent/pause", {}, 404)
         interrupt_restore(new, file)
         world.jump("1m")
 

@@ -117,6 +117,7 @@ class History(logging.Handler):
                 if intent and not process.jump:
                     # Beforehand, so that its last look at the clock before a write is the one that it decided by.
                     await clock.check_clock(process.engine)
+                    clock.rule_out_restore(process.engine)
                 answer = await work(process.engine)
             except (Refusal, StoreUnavailable):
                 return None

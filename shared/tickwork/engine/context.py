@@ -42,7 +42,7 @@ class ClockCheck:
     """How far the wall clock was from the monotonic one then. This changes when the wall clock is set."""
     logged_at: int | None = None
     restore_ruled_out: bool = False
-    """The store had no unfinished restore when this process made its first change."""
+    """The store had no unfinished restore when this process saved its first record."""
 
     @property
     def found_wrong(self) -> bool:

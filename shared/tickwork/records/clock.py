@@ -37,11 +37,17 @@ async def check_clock(engine: Engine) -> None:
     if (check := engine.clock_check) is None:
         return
     if not check.restore_ruled_out:
-        # Once is enough: no restore begins in a store that holds data, as this one is about to. A heartbeat is not
-        # data, so a process that has only ticked on an empty store still comes here when a restore brings it work.
         await refuse_unfinished_restore(engine.store)
     await compare_clock(engine)
-    check.restore_ruled_out = True
+
+
+def rule_out_restore(engine: Engine) -> None:
+    """Call once a change has saved a record: no restore begins in a store that holds data.
+
+    A heartbeat is not data, and a refused request saves none, so a restore can still begin after those.
+    """
+    if engine.clock_check:
+        engine.clock_check.restore_ruled_out = True
 
 
 async def compare_clock(engine: Engine) -> None:

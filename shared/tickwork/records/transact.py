@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
-from tickwork.records.clock import check_clock
+from tickwork.records.clock import check_clock, rule_out_restore
 from tickwork.records.encoding import decode, key_of
 from tickwork.records.txn import Known, NotLoaded, Staged, Txn
 from tickwork.store.port import Key, Stored, StoreUnavailable, Unwritten
@@ -172,8 +172,10 @@ async def _commit(engine: Engine, groups: list[_Group]) -> None:
         if unknown:
             landed += await _read_back(engine, unknown)
     finally:
-        if landed and engine.handoff:
-            await engine.handoff.written(landed)
+        if landed:
+            rule_out_restore(engine)
+            if engine.handoff:
+                await engine.handoff.written(landed)
 
 
 async def _read_back(engine: Engine, groups: list[_Group]) -> list[Stored[Any]]:
