@@ -15,7 +15,7 @@ from tickwork.store.port import Stored, StoreUnavailable
 BATCH = 32
 """Small enough that the next batch can use this one's connections, and that results do not wait long behind it.
 
-The price is that a runner begins no more attempts than this for each round trip to the store.
+It also limits the attempts that begin for each round trip to the store, unless a queue's round is taking runs too.
 """
 PATIENCE_SECONDS = 5
 """How long a lease is retried in a store outage. Then its slots are freed, and a later scan finds the execution."""

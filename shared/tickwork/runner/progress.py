@@ -155,7 +155,8 @@ def record_queued(txn: Txn, leased: Execution, result: Result | None, began_at: 
     """However an attempt with a queue's slot has ended. `began_at` is None if nothing was sent."""
     assert leased.ticket and leased.lease
     name, token = leased.ticket.queue, leased.lease
-    # All in one read, so that this change is done before those of its batch that hope for its slot.
+    # In one read, so that this change is done before those of its batch that hope for its slot. An ending that needs
+    # more, such as a calendar, comes after them, as if its answer had come a round later.
     schedules = [(Schedule, leased.schedule_id)] if leased.schedule_id else []
     txn.load([(Execution, leased.id), (Queue, queue_id(name)), *schedules])
     was_ours = (before := txn.get(Execution, leased.id)) and before.lease == token
