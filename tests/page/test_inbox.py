@@ -132,6 +132,7 @@ def test_an_answer_repeated_after_a_lost_reply_is_no_failure_and_leaves_the_next
     page.clock.run_for(SETTLE_MS)
     page.mouse.click(*place)
     expect(page.locator("#toasts")).to_contain_text("Approved already")
+    expect(page.locator("form")).to_have_count(1)  # The toast comes before the refresh that removes the answered one.
     expect(page.locator("form")).to_have_attribute("data-key", "review live")
     expect(page.locator(".error:visible")).to_have_count(0)
     assert answers(world, run) == [True]
