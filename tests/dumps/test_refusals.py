@@ -196,6 +196,27 @@ def test_a_process_that_has_left_the_store_empty_waits_for_the_restore(file, new
         assert len(world.delivered()) == 1
 
 
+def test_a_change_to_what_has_not_arrived_is_to_be_sent_again(world, store_url, tmp_path, new, receiver, tickwork_env):
+    world.fill(600, cron="@never")
+    world.schedule("yearly")
+    hook = f"/hooks/yearly?token={world.post('/v1/schedules/yearly/hook', {'in_url': True})['secret']}"
+    world.start(execution_id="run")
+    on(store_url)("dump", str(file := tmp_path / "dump"))
+    cancel_all = "/v1/bulk/executions/cancel", {"filter": {"workflow": "job"}}
+
+    with World(new, receiver, tickwork_env) as moved:
+        moved.distrust_the_clock()
+        interrupt_restore(new, file)
+        moved.get("/v1/schedules/yearly", status=404)
+        for path, body in [cancel_all, ("/v1/executions/run/cancel", {}), (hook, {}), ("/callbacks/run/secret", {})]:
+            assert "has not finished" in str(moved.post(path, body, 503))
+        moved.delete("/v1/schedules/yearly", status=503)
+
+        on(new)("restore", str(file))
+        assert moved.post(*cancel_all)["done"] == ["run"]
+        moved.post(hook, {}, 202)
+
+
 def test_a_restore_does_not_finish_if_something_else_wrote_meanwhile(file, new, receiver, tickwork_env):
     interrupt_restore(new, file)
     with World(new, receiver, tickwork_env) as world:  # Under a test's clock, it does not look for a restore.

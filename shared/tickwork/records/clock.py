@@ -34,11 +34,13 @@ class Unconfirmed(StoreUnavailable):
 
 async def check_clock(engine: Engine) -> None:
     """Call before a write, and before an answer that rests on the time alone."""
-    if (check := engine.clock_check) is None:
-        return
-    if not check.restore_ruled_out:
-        await refuse_unfinished_restore(engine.store)
+    await check_restore(engine)
     await compare_clock(engine)
+
+
+async def check_restore(engine: Engine) -> None:
+    if engine.clock_check and not engine.clock_check.restore_ruled_out:
+        await refuse_unfinished_restore(engine.store)
 
 
 def rule_out_restore(engine: Engine) -> None:

@@ -9,6 +9,7 @@ from tickwork.engine.logs import Event
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
 from tickwork.operations.reach import Kind, check_reach
+from tickwork.records.clock import check_restore
 from tickwork.rules.access import check_may_create
 from tickwork.web.reading.inputs import TheEngine
 from tickwork.wire import Role
@@ -21,7 +22,8 @@ class Rule(NamedTuple):
     key with prefixes. `tick`: no key. `inside`: the path names nothing, so the operation goes by `engine.caller`."""
 
 
-OPEN = ("get_health", "get_page", "get_session", "sign_in", "sign_out", "deliver_webhook", "finish_step")
+_OPEN_CHANGES = ("deliver_webhook", "finish_step")
+OPEN = ("get_health", "get_page", "get_session", "sign_in", "sign_out", *_OPEN_CHANGES)
 """These tell nothing, or check a secret of their own."""
 
 _ROUTES = {
@@ -59,13 +61,21 @@ RULES = {name: rule for rule, names in _ROUTES.items() for name in names}
 
 
 async def authorize(engine: TheEngine, request: Request) -> None:
-    """Runs ahead of every route, before its body or parameters are read."""
+    """Runs ahead of every route, before its body or parameters are read.
+
+    Amid a restore, a change whose record has not arrived would write nothing, and get an answer that sounds final. So
+    changes are refused here already. The tick is spared that read: one that finds no work comes again.
+    """
     route, caller = request.scope["route"].name, request.state.caller
+    if route in _OPEN_CHANGES:
+        await check_restore(engine)
     if route in OPEN:
         return
     if caller is None or (rule := RULES.get(route)) is None:
         raise Refusal("FORBIDDEN", "no rule says who may call this route, so nobody may")
     check_rule(caller, rule)
+    if rule.role != "read" and rule.reach != "tick":
+        await check_restore(engine)
     name = next(iter(request.path_params.values()), "")
     if rule.reach == "new":
         check_may_create(caller, name)
