@@ -17,6 +17,7 @@ from tickwork.engine import capacity
 from tickwork.engine.logs import logger
 from tickwork.model.errors import Refusal
 from tickwork.model.settings import Settings
+from tickwork.model.workflow import UrlStep
 from tickwork.operations.workflows import put_workflow
 from tickwork.records import clock
 from tickwork.records.encoding import due_of, sortable
@@ -51,6 +52,12 @@ def run_history(seed, store_url=None, parts=None):
         finally:
             history.store.close()
     return history
+
+
+def fill_the_slots(steps, slots):
+    """Several slow URLs may fill a process between them, as one alone may not. With `yields`, a call takes three."""
+    calls = [step for step in steps if isinstance(step, UrlStep)]
+    return len({call.url for call in calls}) > 1 and sum(3 if call.yields else 1 for call in calls) >= slots
 
 
 class History(logging.Handler):
@@ -236,7 +243,8 @@ class History(logging.Handler):
             if writer.task is sound and each.startswith("steady:")
         ]
         late = [each for each in queued if self.witness.executions[each].status == "QUEUED"]
-        self.witness.expect(not late, 5, f"{late} found no slot")
+        is_full = fill_the_slots(self.processes[sound].steps_under_way, capacity.URL_SLOTS)
+        self.witness.expect(not late or is_full, 5, f"{late} found no slot")
 
     async def _runners(self):
         while not self.task_service and true_time() < END_AT:

@@ -108,6 +108,7 @@ class Process:
         self.skew = self.dice.randint(-SKEW, SKEW) if history.skewed else 0
         self.dead, self._stamps = False, {}
         self.jump, self.jumped_at = 0, None
+        self.steps_under_way = []
         self.engine = Engine(
             history.settings,
             self,
@@ -196,7 +197,11 @@ class Process:
         """No history lasts as long as the retention."""
 
     async def perform(self, execution, now):
-        return await self.history.target.answer(self, execution)
+        self.steps_under_way.append(execution.step)
+        try:
+            return await self.history.target.answer(self, execution)
+        finally:
+            self.steps_under_way.remove(execution.step)
 
 
 def _unavailable():

@@ -1,6 +1,7 @@
 """A quick set of histories, and proof that the witness notices when a safeguard is taken out."""
 
 import re
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from tests.simulation import queue_witness
 from tests.simulation.account import MARGIN, Account
 from tests.simulation.cloud_tasks import TASK_FAULTS
-from tests.simulation.history import run_history
+from tests.simulation.history import fill_the_slots, run_history
 from tests.simulation.machine import FAULTS
 from tests.simulation.parts import has_queue
 from tests.simulation.witness import Broken
@@ -17,6 +18,7 @@ from tickwork.engine import capacity
 from tickwork.model.execution import Execution, Ticket
 from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Cursor
+from tickwork.model.workflow import UrlStep
 from tickwork.operations.schedules import definitions
 from tickwork.records import history, saving, transact, txn
 from tickwork.rules.queues import slots
@@ -71,6 +73,18 @@ def test_a_hold_begins_with_the_write_that_ends_the_refused_attempt(monkeypatch,
     witness.landed([(run, replace(run, lease=lease_after, watcher="parent"), None)])
     witness.landed([(None, Execution(id="b", ticket=Ticket("q", 0, 1, 0, lease="next"), **fields), None)])
     assert all(verdicts) != is_held
+
+
+@pytest.mark.parametrize(
+    ("paths", "is_excused"),
+    [("poll list item item", True), ("poll list item", False), ("poll poll poll", False), ("", False)],
+)
+def test_a_run_may_wait_for_a_slot_only_while_several_urls_take_them_all(paths, is_excused):
+    step = partial(UrlStep, name="call", timeout="20s", retry=None, method="POST", headers={}, oidc=False)
+    steps = [
+        step(url=f"https://target.invalid/{path}", yields=[] if path == "item" else ["List"]) for path in paths.split()
+    ]
+    assert fill_the_slots(steps, 8) == is_excused
 
 
 def without_the_precondition(monkeypatch):
