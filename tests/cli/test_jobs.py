@@ -126,6 +126,25 @@ def test_dev_follows_edits_through_a_syntax_error_and_a_crash(start, write):
     assert not is_running(pid)
 
 
+SLOW_TO_RETIRE = """
+import threading, uvicorn
+retire = uvicorn.Server.handle_exit
+uvicorn.Server.handle_exit = lambda *given: threading.Timer(1, retire, given).start()
+"""
+
+
+def test_a_new_job_is_saved_only_once_the_old_code_takes_no_calls(start, write):
+    write(SLOW_TO_RETIRE, job("old"))
+    dev = start("dev", "shop:jobs", "--port", 0)
+    dev.expect("old: runs when started")
+
+    write(job("new"))
+    dev.expect("new: runs when started")
+    with Client(dev.url) as client:
+        runs = [client.start("new")["execution_id"] for _ in range(20)]
+        assert {client.wait(each)["status"] for each in runs} == {"COMPLETED"}
+
+
 def test_a_killed_dev_leaves_nothing_and_comes_back_at_the_same_address(start, write):
     write(job("spawn", "interval='1s', max_runs=1", "print('pid', subprocess.Popen(['sleep', '60']).pid)"))
     dev = start("dev", "shop:jobs", "--port", 0)

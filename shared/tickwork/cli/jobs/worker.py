@@ -1,7 +1,7 @@
 """The process in which `tickwork dev` serves one version of the user's code.
 
 Its arguments are the module, the variable, the base URL, and two inherited sockets: the listener, and a line to `dev`.
-On that line it writes `{"document": ...}` or `{"error": ...}`.
+On that line it writes `{"document": ...}` or `{"error": ...}`, and an empty line once it takes no more calls.
 """
 
 import os
@@ -38,7 +38,20 @@ def main(module: str, variable: str, base_url: str, *descriptors: str) -> None:
     config = uvicorn.Config(
         jobs.asgi, interface="asgi3", lifespan="off", log_level="error", access_log=False, headers=headers
     )
-    uvicorn.Server(config).run([listener])
+    _Server(config, line).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, line: socket.socket) -> None:
+        super().__init__(config)
+        self._line = line
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for server in self.servers:
+            server.close()
+        with suppress(OSError):
+            self._line.sendall(b"\n")
+        await super().shutdown(sockets)
 
 
 def _end_with_dev(line: socket.socket) -> None:
