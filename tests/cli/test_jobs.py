@@ -131,17 +131,31 @@ import threading, uvicorn
 retire = uvicorn.Server.handle_exit
 uvicorn.Server.handle_exit = lambda *given: threading.Timer(1, retire, given).start()
 """
+BLOCKS_ITS_LOOP = """
+import pathlib, time
+@jobs.job()
+async def old(run):
+    print("blocking")
+    while not pathlib.Path("go").exists():
+        time.sleep(0.01)
+"""
 
 
-def test_a_new_job_is_saved_only_once_the_old_code_takes_no_calls(start, write):
-    write(SLOW_TO_RETIRE, job("old"))
+@pytest.mark.parametrize("is_blocked", [False, True])
+def test_the_old_code_takes_no_call_to_a_new_job(start, write, tmp_path, is_blocked):
+    write(SLOW_TO_RETIRE, BLOCKS_ITS_LOOP)
     dev = start("dev", "shop:jobs", "--port", 0)
     dev.expect("old: runs when started")
-
-    write(job("new"))
-    dev.expect("new: runs when started")
     with Client(dev.url) as client:
-        runs = [client.start("new")["execution_id"] for _ in range(20)]
+        runs = []
+        if is_blocked:
+            runs.append(client.start("old")["execution_id"])
+            dev.expect("blocking")
+
+        write(job("new"))
+        dev.expect("new: runs when started")
+        (tmp_path / "go").touch()
+        runs += [client.start("new")["execution_id"] for _ in range(20)]
         assert {client.wait(each)["status"] for each in runs} == {"COMPLETED"}
 
 

@@ -25,7 +25,6 @@ from tickwork.web.server import listen, url_of
 _PORTS = Path(".tickwork/jobs-ports")
 _LONGEST_REPORT = 2**28
 _EXIT_SECONDS = 2
-_RETIRE_SECONDS = 10
 
 
 class Reloader:
@@ -39,7 +38,6 @@ class Reloader:
         self._base_url = url_of(self._listener)
         self._workers: dict[Process, asyncio.StreamWriter] = {}
         self._current: Process | None = None
-        self._line: asyncio.StreamReader | None = None
         self._document: Any = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._stale, self._closing = asyncio.Event(), asyncio.Event()
@@ -85,7 +83,6 @@ class Reloader:
         await self._save(f"Serving {self._reference} at {self._base_url}, and reloading when the code changes.")
         while await self._stale.wait() and not self._closing.is_set():
             self._stale.clear()
-            old_line = self._line
             loading, edited = asyncio.create_task(self._replace_worker()), asyncio.create_task(self._stale.wait())
             try:
                 # An import may never end, so a newer edit does not wait for it.
@@ -102,7 +99,6 @@ class Reloader:
                 meanwhile = "The last code that loaded still runs" if self._current else "Calls to jobs wait"
                 _say(str(error), f"{meanwhile}. Save a mended file to reload.")
             else:
-                await _takes_no_calls(old_line)
                 await self._save(f"Reloaded {self._reference}.")
 
     async def _save(self, heading: str) -> None:
@@ -140,7 +136,7 @@ class Reloader:
             raise
         if self._current:
             _retire(self._current)
-        self._current, self._line, self._document = worker, reader, report["document"]
+        self._current, self._document = worker, report["document"]
 
     async def _see_out(self, worker: Process) -> None:
         try:
@@ -161,13 +157,6 @@ def _retire(worker: Process) -> None:
     """It takes no more calls, and ends once it has answered those that it has."""
     with suppress(ProcessLookupError):
         worker.terminate()
-
-
-async def _takes_no_calls(line: asyncio.StreamReader | None) -> None:
-    """A retired worker listens for a moment longer, and would fail a call to a new job for good."""
-    if line:
-        with suppress(OSError):  # Also a timeout: a job that blocks the worker must not block reloading.
-            await asyncio.wait_for(line.readline(), _RETIRE_SECONDS)
 
 
 def _listen_as_before(reference: Reference) -> socket.socket:

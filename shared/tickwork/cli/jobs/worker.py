@@ -1,7 +1,7 @@
 """The process in which `tickwork dev` serves one version of the user's code.
 
 Its arguments are the module, the variable, the base URL, and two inherited sockets: the listener, and a line to `dev`.
-On that line it writes `{"document": ...}` or `{"error": ...}`, and an empty line once it takes no more calls.
+On that line it writes `{"document": ...}` or `{"error": ...}`.
 """
 
 import os
@@ -10,6 +10,7 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from types import FrameType
 
 import uvicorn
 
@@ -38,20 +39,18 @@ def main(module: str, variable: str, base_url: str, *descriptors: str) -> None:
     config = uvicorn.Config(
         jobs.asgi, interface="asgi3", lifespan="off", log_level="error", access_log=False, headers=headers
     )
-    _Server(config, line).run([listener])
+    _Server(config).run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, line: socket.socket) -> None:
-        super().__init__(config)
-        self._line = line
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn would listen for a moment longer, and this code would fail a call to a new job for good.
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for server in self.servers:
-            server.close()
-        with suppress(OSError):
-            self._line.sendall(b"\n")
-        await super().shutdown(sockets)
+        A signal's handler runs even while a job blocks the loop, which then closes the listener as soon as it wakes.
+        """
+        for server in self.servers if self.started else ():
+            server.get_loop().call_soon_threadsafe(server.close)
+        super().handle_exit(sig, frame)
 
 
 def _end_with_dev(line: socket.socket) -> None:
