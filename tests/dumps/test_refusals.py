@@ -208,6 +208,7 @@ def test_a_change_to_what_has_not_arrived_is_to_be_sent_again(world, store_url, 
         moved.distrust_the_clock()
         interrupt_restore(new, file)
         moved.get("/v1/schedules/yearly", status=404)
+        assert moved.get("/v1/keys")["keys"] == []
         for path, body in [cancel_all, ("/v1/executions/run/cancel", {}), (hook, {}), ("/callbacks/run/secret", {})]:
             assert "has not finished" in str(moved.post(path, body, 503))
         moved.delete("/v1/schedules/yearly", status=503)

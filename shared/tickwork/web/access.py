@@ -74,7 +74,7 @@ async def authorize(engine: TheEngine, request: Request) -> None:
     if caller is None or (rule := RULES.get(route)) is None:
         raise Refusal("FORBIDDEN", "no rule says who may call this route, so nobody may")
     check_rule(caller, rule)
-    if rule.role != "read" and rule.reach != "tick":
+    if request.method != "GET" and rule.role != "read" and rule.reach != "tick":
         await check_restore(engine)
     name = next(iter(request.path_params.values()), "")
     if rule.reach == "new":
