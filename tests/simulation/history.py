@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from unittest import mock
 
@@ -55,9 +55,13 @@ def run_history(seed, store_url=None, parts=None):
 
 
 def fill_the_slots(steps, slots):
-    """Several slow URLs may fill a process between them, as one alone may not. With `yields`, a call takes three."""
-    calls = [step for step in steps if isinstance(step, UrlStep)]
-    return len({call.url for call in calls}) > 1 and sum(3 if call.yields else 1 for call in calls) >= slots
+    """Slow URLs may fill a process between them, if each had under half of it before its last call."""
+    held = defaultdict(list)
+    for step in steps:
+        if isinstance(step, UrlStep):
+            held[step.url].append(3 if step.yields else 1)
+    kept_to_shares = all(sum(calls) - max(calls) < slots / 2 for calls in held.values())
+    return kept_to_shares and sum(map(sum, held.values())) >= slots
 
 
 class History(logging.Handler):

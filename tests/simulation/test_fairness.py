@@ -11,7 +11,7 @@ from tickwork.dispatch.local import working
 from tickwork.engine import capacity
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Result
-from tickwork.model.jsontext import EMPTY
+from tickwork.model.jsontext import EMPTY, dumps
 from tickwork.model.settings import Settings
 from tickwork.operations.workflows import put_workflow
 from tickwork.runner import due_scanner
@@ -39,7 +39,7 @@ class Surroundings:
     async def perform(self, execution, now):
         self.began.setdefault(execution.id, now)
         await asyncio.sleep({"hung": 180, "slow": self.dice.uniform(1, 3)}.get(execution.workflow[:4], 0))
-        return Result(output=b"{}")
+        return Result(output=dumps({"Items": list(range(20))}).encode())
 
     async def start(self, engine, workflow, count=1, **step):
         await put_workflow(engine, workflow, step or {"url": f"https://{workflow}.invalid"})
@@ -68,6 +68,39 @@ def play(store_url, monkeypatch):
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:
         yield lambda story: runner.run(unfold(story))
     store.close()
+
+
+async def one_url_of_many_workflows(around, busy):
+    for number in range(20):
+        await around.start(busy, f"hung{number}", url="https://one.invalid")
+
+
+async def one_workflow_with_many_urls(around, busy):
+    for number in range(20):  # A run keeps the URL that it started with.
+        await put_workflow(busy, "hung", {"url": f"https://{number}.invalid"})
+        await start_each(busy, [Start(f"hung-{number}", "hung", EMPTY)])
+
+
+async def one_parent_with_many_children(around, busy):
+    await put_workflow(busy, "hung", {"url": "https://one.invalid"})
+    steps = [
+        {"name": "list", "url": "https://list.invalid", "yields": ["Items"]},
+        {"name": "handle", "call": "hung", "each": "Items"},
+    ]
+    await around.start(busy, "parent", steps=steps)
+
+
+@pytest.mark.parametrize(
+    ("hang", "share"),
+    [(one_url_of_many_workflows, 8), (one_workflow_with_many_urls, 8), (one_parent_with_many_children, 6)],
+)
+def test_what_hangs_takes_only_its_share_of_the_sixteen_slots(play, hang, share):
+    async def story(around, busy):
+        await hang(around, busy)
+        await asyncio.sleep(10)
+        return len(around.began.keys() - {"parent-0"})
+
+    assert play(story) == share
 
 
 def test_a_host_that_hangs_at_many_addresses_holds_up_no_other_host(play):

@@ -77,7 +77,14 @@ def test_a_hold_begins_with_the_write_that_ends_the_refused_attempt(monkeypatch,
 
 @pytest.mark.parametrize(
     ("paths", "is_excused"),
-    [("poll list item item", True), ("poll list item", False), ("poll poll poll", False), ("", False)],
+    [
+        ("poll list item item", True),
+        ("poll list item", False),
+        ("poll poll poll", False),
+        ("item item item item poll list", True),
+        ("item item item item item poll", False),
+        ("", False),
+    ],
 )
 def test_a_run_may_wait_for_a_slot_only_while_several_urls_take_them_all(paths, is_excused):
     step = partial(UrlStep, name="call", timeout="20s", retry=None, method="POST", headers={}, oidc=False)
@@ -131,7 +138,7 @@ def without_rereading_what_is_relied_on(monkeypatch):
     monkeypatch.setattr(txn.Txn, "get", lambda self, kind, record_id, as_new_as=None: real(self, kind, record_id))
 
 
-def without_sharing_slots(monkeypatch):
+def with_only_two_slots(monkeypatch):
     monkeypatch.setattr(capacity.SlotPool, "admits", lambda self, _: self._used < 2)
 
 
@@ -146,7 +153,7 @@ def without_sharing_slots(monkeypatch):
         (without_recording_results, "promise 3: .* was dropped"),
         (without_carrying_the_cursor, "promise 4: .* without its Cursor"),
         (without_rereading_what_is_relied_on, "promise 2: .* cancelled without cause"),
-        (without_sharing_slots, "promise 5: .* found no slot"),
+        (with_only_two_slots, "promise 5: .* found no slot"),
     ],
 )
 def test_taking_a_safeguard_out_is_caught(monkeypatch, take_out, complaint):
