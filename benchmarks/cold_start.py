@@ -8,15 +8,14 @@ from http.client import HTTPConnection
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
-HERE = Path(__file__).parent
-TICK, EMPTY = HERE.parent / "functions" / "main.py", HERE / "empty_function.py"
+EMPTY = Path(__file__).with_name("empty_function.py")
 
 
-def cold_start(source, store):
+def cold_start(source, store, **env):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "functions_framework", "--source", source, "--target", "tick"]
-    settings = {"TICKWORK_STORE": store, "TICKWORK_AUTH": "none"}
+    settings = {"TICKWORK_STORE": store, "TICKWORK_AUTH": "none", **env}
     began = time.monotonic()
     with Popen(
         [*command, "--host", "127.0.0.1", "--port", str(port)], env=os.environ | settings, stdout=DEVNULL

@@ -49,12 +49,15 @@ class Code:
 TODAY = Code(REPOSITORY)
 
 
+def unpack_release(root: Path) -> Code:
+    archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", root], input=archive, check=True)
+    return Code(root).checked()
+
+
 @pytest.fixture(scope="session")
 def release(tmp_path_factory: pytest.TempPathFactory) -> Code:
     try:
-        archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, capture_output=True, check=True).stdout
+        return unpack_release(tmp_path_factory.mktemp("release"))
     except (FileNotFoundError, subprocess.CalledProcessError):
         pytest.skip(f"The release is missing: it needs git, and a clone with commit {COMMIT} (git fetch --unshallow)")
-    root = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", root], input=archive, check=True)
-    return Code(root).checked()
