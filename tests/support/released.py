@@ -49,8 +49,16 @@ class Code:
 TODAY = Code(REPOSITORY)
 
 
+class ReleaseMissing(Exception):
+    pass
+
+
 def unpack_release(root: Path) -> Code:
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, capture_output=True, check=True).stdout
+    try:
+        archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, capture_output=True, check=True).stdout
+    except (FileNotFoundError, subprocess.CalledProcessError) as error:
+        needs = f"git, and a clone with commit {COMMIT} (git fetch --unshallow)"
+        raise ReleaseMissing(f"The release is missing: it needs {needs}") from error
     subprocess.run(["tar", "-x", "-C", root], input=archive, check=True)
     return Code(root).checked()
 
@@ -59,5 +67,5 @@ def unpack_release(root: Path) -> Code:
 def release(tmp_path_factory: pytest.TempPathFactory) -> Code:
     try:
         return unpack_release(tmp_path_factory.mktemp("release"))
-    except (FileNotFoundError, subprocess.CalledProcessError):
-        pytest.skip(f"The release is missing: it needs git, and a clone with commit {COMMIT} (git fetch --unshallow)")
+    except ReleaseMissing as missing:
+        pytest.skip(str(missing))
