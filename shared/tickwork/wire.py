@@ -33,6 +33,8 @@ class Workflow(TypedDict):
     description: str | None
     procedure: bool
     steps: list[dict[str, Any]]
+    old_defaults: list[str]
+    """The fields that hold an earlier release's default, until the definition is saved again."""
     created_at: str | None
     updated_at: str | None
     error: NotRequired[str]
@@ -104,17 +106,17 @@ class Schedule(TypedDict):
     jitter: str | None
     overlap: str
     overlap_scope: str
-    missed_after: str
+    missed_after: str | None
     catchup: str
     catchup_window: str
     memory: str | None
     pause_after_failures: int | None
     expect_success_every: str | None
     notify: str | None
-    rrule: NotRequired[str]
-    calendar: NotRequired[str]
-    roll: NotRequired[str]
-    business_days: NotRequired[list[int]]
+    rrule: str | None
+    calendar: str | None
+    roll: str | None
+    business_days: list[int] | None
 
     state: Literal["active", "paused", "ended"]
     pause: Pause | None
@@ -133,6 +135,7 @@ class Schedule(TypedDict):
     memory_in_use: str
     hook: dict[str, Any] | None
     recent: list[ExecutionEntry | SkipEntry]
+    old_defaults: list[str]
     created_at: str | None
     updated_at: str | None
     warnings: NotRequired[list[str]]
@@ -277,6 +280,7 @@ class Calendar(TypedDict):
     holidays: list[str]
     closed: list[str]
     open: list[str]
+    old_defaults: list[str]
     created_at: str | None
     updated_at: str | None
     warnings: NotRequired[list[str]]

@@ -63,7 +63,7 @@ def test_the_example_has_every_kind_of_record_that_is_not_left_behind(tickwork_s
     keys = records_of(tickwork_sqlite)
 
     assert {key.kind for key in keys} == set(queries.KINDS) - set(LEFT_BEHIND)
-    assert set(map(type_of, keys)) == {each for each, kind in formats.KINDS.items() if kind.name not in LEFT_BEHIND}
+    assert set(map(type_of, keys)) == {each for each, kind in formats.KIND_OF.items() if kind not in LEFT_BEHIND}
 
 
 @pytest.mark.parametrize(("source", "target"), list(itertools.permutations(STORES, 2)))

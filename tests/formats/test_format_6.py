@@ -4,17 +4,13 @@ from collections import Counter
 
 import pytest
 
-from tests.formats.stores import FORMAT_6, kept_records, load
+from tests.formats.stores import FORMAT_6, load
 from tests.formats.test_format_1 import test_the_api_answers_as_it_did, world  # noqa: F401
 from tests.formats.write import SENDERS_SECRET
 from tests.support.dumps import on
 from tests.support.one_store import on_each_store
 from tests.support.world import at
-from tickwork.model.calendar import CalendarSweep
 from tickwork.model.jsontext import loads
-from tickwork.model.queue import Queue
-from tickwork.records.encoding import decode
-from tickwork.records.formats import KINDS
 
 pytestmark = on_each_store
 
@@ -28,14 +24,6 @@ def recorded(store_url):
     answers = loads((FORMAT_6 / "sqlite-answers.json").read_bytes())
     answers["/v1/status"]["last_tick_at"] = None  # No tick has come to the new store.
     return answers
-
-
-def test_every_kind_of_record_is_kept_in_each_of_its_formats():
-    oldest = {Queue: 3, CalendarSweep: 2}
-    known = {(kind, n) for kind, each in KINDS.items() for n in range(oldest.get(kind, 1), each.newest_format + 1)}
-    folders = [each.parent for each in FORMAT_6.parent.glob("*/firestore.json")]
-    kept = {(type(decode(record)), record.format) for folder in folders for record in kept_records(folder)}
-    assert kept == known, "Add to the story in write.py, and run it."
 
 
 def test_the_live_work_runs_on_to_its_end(world, recorded):  # noqa: F811

@@ -1,4 +1,4 @@
-"""A record from a later release, as after a rollback. Schedules are in test_ticking, and the file in test_sqlite."""
+"""A record from a later release, as in a rolling deploy. Schedules are in test_ticking, and the file in test_sqlite."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from tickwork.model.memory import Cursor, Heartbeat, Item
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import decode
-from tickwork.records.formats import KINDS
+from tickwork.records.formats import FORMAT
 from tickwork.rules.memory import owner_of
 
 
@@ -17,7 +17,7 @@ def make_newer(world):
     made = []
 
     def make(kind, record_id):
-        world.tamper(kind, record_id, lambda record: record._replace(format=KINDS[kind].newest_format + 1))
+        world.tamper(kind, record_id, lambda record: record._replace(format=FORMAT + 1))
         made.append((kind, record_id, world.record(kind, record_id)))
 
     yield make
@@ -92,6 +92,6 @@ def test_newer_memory_outlasts_the_deleting_of_its_schedule(world, make_newer):
 
 def test_the_heartbeat_is_exempt_since_it_holds_only_the_time_of_the_last_tick(world):
     world.tick()
-    world.tamper(Heartbeat, "tick", lambda record: record._replace(format=2))
+    world.tamper(Heartbeat, "tick", lambda record: record._replace(format=FORMAT + 1))
     world.advance("1m")
-    assert world.record(Heartbeat, "tick").format == 1
+    assert world.record(Heartbeat, "tick").format == FORMAT

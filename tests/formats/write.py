@@ -17,7 +17,7 @@ from tests.support.world import World, at, only_run, only_tick
 from tickwork.model.jsontext import dumps, loads
 from tickwork.model.roster import Replica, Roster
 from tickwork.records.encoding import encode
-from tickwork.records.formats import KINDS
+from tickwork.records.formats import FORMAT
 from tickwork.store.port import Expect, Write
 from tickwork.testing.emulator import firestore_emulator
 from tickwork.timing import parse_time
@@ -139,7 +139,7 @@ def save(path, entries):
 
 
 def main():
-    folder = Path(__file__).parent / str(max(kind.newest_format for kind in KINDS.values()))
+    folder = Path(__file__).parent / str(FORMAT)
     folder.mkdir()  # Fails if this format is kept already.
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch) / "tickwork.db"

@@ -11,7 +11,6 @@ import requests
 from standardwebhooks import Webhook
 
 from tests.support.world import World
-from tickwork.model.schedule import Schedule
 
 
 @pytest.fixture
@@ -148,16 +147,14 @@ def test_what_base64_would_leave_of_an_issued_secret_is_no_key(world, secret, le
     assert send(url, standard({"secret": base64.b64decode(left)}, b"{}")).status_code == 401
 
 
-def test_an_issued_secret_may_be_sent_again_and_keeps_older_releases_away_until_it_is_replaced(world, hook):
+def test_an_issued_secret_may_be_sent_again_and_that_changes_nothing(world, hook):
     path, issued = "/v1/schedules/s/hook", {"secret": ISSUED[1]}
     world.post(path, issued, 409)
     world.post(path, issued | {"rotate": True}, 201)
     entries = world.get("/v1/history")
     world.post(path, issued, 201)
     world.post(path, issued | {"in_url": True}, 409)
-    assert world.get("/v1/history") == entries and world.record(Schedule, "s").format == 3
-    world.post(path, {"rotate": True}, 201)
-    assert world.record(Schedule, "s").format == 1
+    assert world.get("/v1/history") == entries
 
 
 def test_a_secret_that_will_not_do_is_refused_without_being_quoted(world):

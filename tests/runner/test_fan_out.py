@@ -7,7 +7,6 @@ from tests.support import writes
 from tests.support.receiver import Answer
 from tests.support.world import LostReply, only_run
 from tickwork.model.execution import Execution
-from tickwork.model.workflow import Workflow
 
 ASK = {"name": "ask", "review": "?"}
 
@@ -158,10 +157,8 @@ def test_a_save_warns_of_items_that_are_passed_over_or_all_repeated(world):
     assert save(yields="Cursor") == save()
     assert "repeats every item" in save(on_item_failure="fail")[0]
     assert save(wait=False) == save(yields="Changes") == []
-    assert world.record(Workflow, "sync").format == 1
     assert save(on_item_failure="fail", unique="n") == save(on_item_failure="continue") == []
     assert world.get("/v1/workflows/sync")["steps"][1]["on_item_failure"] == "continue"
-    assert (world.record(Workflow, "sync").format, world.record(Execution, world.start("sync")).format) == (2, 3)
 
 
 def test_the_fields_need_each_and_wait(world):

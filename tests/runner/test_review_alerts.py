@@ -140,10 +140,3 @@ def test_a_review_in_a_queues_alert_gets_past_that_tripped_queue(world):
     world.replies("/work", 500)
     world.run("work")
     assert (world.get("/v1/queues/q")["state"], world.received("/slack", "event")) == ("tripped", ["review_waiting"])
-
-
-def test_only_what_uses_it_is_kept_from_older_releases(world):
-    world.workflow("plain", review="?")
-    runs = [world.run(name)["execution_id"] for name in ("job", "plain")]
-    assert [world.record(Workflow, name).format for name in ("job", "plain", "slack")] == [3, 1, 1]
-    assert [world.record(Execution, each).format for each in runs] == [4, 1]

@@ -78,7 +78,7 @@ def test_grandchildren_share_them_too(world):
 @pytest.mark.parametrize(("items", "objects"), [(2, {"Table": "x" * 16_000}), (1, LARGE)])
 def test_small_objects_and_those_of_an_only_child_are_copied(world, items, objects):
     fan_out(world, items, objects)
-    assert (world.record(Execution, CHILD).format, stored(world, DUE_OBJECTS)) == (1, [])
+    assert stored(world, DUE_OBJECTS) == []
     assert world.received("/job", "objects") == [objects] * items
 
 

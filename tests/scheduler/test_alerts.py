@@ -6,7 +6,6 @@ from tests.runner.test_calls import for_each
 from tests.support import writes
 from tests.support.one_store import on_each_store
 from tests.support.world import LostReply, at, only_run, only_tick
-from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
 
 
@@ -155,7 +154,6 @@ def test_failed_items_alert_once_until_a_run_has_none(world):
     assert alert["url"] == f"{world.url}/#/runs/s%3A2027-01-04T12%3A01%3A00Z"
     world.advance("1m")
     assert events(world) == ["items_failed", "items_failed"]
-    assert world.record(Schedule, "s").format == 1
 
 
 def test_a_run_that_fails_before_its_items_does_not_make_them_alert_again(world):

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 from tests.support.world import at
-from tickwork.model.execution import Execution
 from tickwork.scheduler.rewind import rewind
 from tickwork.timing import parse_time
 
@@ -22,7 +21,6 @@ def test_a_later_start_outlasts_retention_is_not_overdue_and_begins_at_its_first
     world.do(lambda engine: engine.store.purge(engine.now()))
     assert state(world, "e") == ("QUEUED", due)
     assert world.get("/v1/status")["oldest_overdue_at"] is None
-    assert world.record(Execution, "e").format == 1
     world.advance("1s")
     assert (state(world, "e"), world.execution("e")["started_at"]) == (("COMPLETED", None), due)
 

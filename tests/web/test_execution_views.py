@@ -62,7 +62,7 @@ def test_a_call_step_says_how_far_it_has_counted_and_a_retry_where_its_children_
 
 @pytest.mark.parametrize(
     ("body", "shown", "cut"),
-    [("x" * 2048, "x" * 2048, None), ("x" * 2049, "x" * 2048, True), ("x…\uffff", "x…\ufffd", None)],
+    [("x" * 2048, "x" * 2048, None), ("x" * 2049, "x" * 2048, True), ("x…\uffff", "x…\uffff", None)],
     ids=["fits", "too long", "ends like the mark"],
 )
 @pytest.mark.parametrize("status", [200, 400])

@@ -4,7 +4,6 @@ import pytest
 
 from tests.support.world import World, at
 from tickwork.model.settings import Settings, SettingsError
-from tickwork.model.spec import LATER_FIELDS
 from tickwork.scheduler.heartbeat import beat
 
 ENV = {"TICKWORK_STORE": "sqlite:unused", "TICKWORK_API_TOKEN": "t"}
@@ -67,7 +66,7 @@ def test_openapi_describes_every_answer_and_refers_only_to_what_it_holds(api):
             assert "default" in operation["responses"]
             assert all(each["content"]["application/json"]["schema"] for each in operation["responses"].values()), path
     assert ["url"] in [form["required"] for form in schemas["WorkflowRequestBody"]["oneOf"]]
-    assert {*api.schedule(), *LATER_FIELDS} == schemas["Schedule"]["properties"].keys()
+    assert api.schedule().keys() == schemas["Schedule"]["properties"].keys()
     assert api.execution(api.start()).keys() == schemas["Execution"]["properties"].keys()
 
 

@@ -168,8 +168,7 @@ def _tick(status: wire.ServiceStatus) -> Finding:
     if (last := status["last_tick_at"]) is None:
         return Finding("tick", "failed", "none has ever come", f"After a first deployment, wait a minute. {_MEND_TICK}")
     detail = f"the last came {format_duration(_age(status, last))} ago"
-    # An older server names no problems, and has an error only for this one.
-    stopped = "ticks" in status["problems"] if "problems" in status else "error" in status
+    stopped = "ticks" in status.get("problems", ())
     return _finding("tick", detail if stopped else None, detail, _MEND_TICK)
 
 

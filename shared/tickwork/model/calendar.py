@@ -21,11 +21,13 @@ class CalendarSpec(Struct, frozen=True, forbid_unknown_fields=True):
     open: tuple[str, ...]
 
 
-class Calendar(Struct, frozen=True):
+class Calendar(Struct, frozen=True, omit_defaults=True):
     id: str
     stored: JsonText
     created_at: int
     updated_at: int
+    old_defaults: tuple[str, ...] = ()
+    """The fields that hold an earlier release's default, until it is saved again."""
 
     @property
     def spec(self) -> CalendarSpec:

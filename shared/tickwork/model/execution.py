@@ -14,15 +14,6 @@ WaitKind = Literal["review", "callback", "children", "queue"]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 
-_NONCHARACTER = "\uffff"
-_CUT_MARK = f"…{_NONCHARACTER}"
-"""Ends a stored output that was cut. A field would need a new format, and an older release just shows the mark."""
-
-
-def stored_output(excerpt: str | None, *, cut: bool) -> str | None:
-    """Unicode reserves noncharacters for such marks. A target's own is replaced, so that it cannot pass for ours."""
-    return excerpt and excerpt.replace(_NONCHARACTER, "\ufffd") + (_CUT_MARK if cut else "")
-
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
     number: int
@@ -35,17 +26,10 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     by: str | None = None
     note: str | None = None
     actor: str | None = None
-    """Who answered a review. It needs no format of its own: an older release may drop it, since the history has it."""
+    """Who answered a review."""
     stderr: str | None = None
-    """Of a script that succeeded. It is only shown, so it needs no format either."""
-
-    @property
-    def excerpt(self) -> str | None:
-        return self.output and self.output.removesuffix(_CUT_MARK)
-
-    @property
-    def is_cut(self) -> bool:
-        return self.excerpt != self.output
+    """Of a script that succeeded."""
+    output_cut: bool = False
 
 
 class ChildCounts(Struct, frozen=True, omit_defaults=True):
@@ -127,7 +111,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     scheduled_at: int | None = None
     buffered: bool = False
     traceparent: str | None = None
-    """The header of its start request. It and `asked_for` serve only telemetry, so an older release may drop them."""
+    """The header of its start request."""
     asked_for: int | None = None
     """When a delayed start was asked to begin."""
 
@@ -163,8 +147,6 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """An execution that this one's ending makes due."""
     onlookers: tuple[str, ...] = ()
     """Other runs that listed its item and wait for its ending."""
-    tied_to_later: bool = False
-    """Its ending changes a schedule or a parent that is in a later format."""
 
     @property
     def is_live(self) -> bool:
@@ -176,10 +158,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def put_off_until(self) -> int | None:
-        """The time of a later start, until a runner takes it up.
-
-        This rests on `due_at` alone, so the record stays in a format that any release starts on time.
-        """
+        """The time of a later start, until a runner takes it up."""
         is_untouched = self.trigger == "api" and self.status == "QUEUED" and self.ticket is None
         return self.due_at if is_untouched and (self.due_at or 0) > self.created_at else None
 

@@ -79,6 +79,8 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     updated_at: int
     pause: Pause | None = None
     hook: Hook | None = None
+    old_defaults: tuple[str, ...] = ()
+    """The fields that hold an earlier release's default, until it is saved again."""
 
     next_at: int | None = None
     """The oldest occurrence that is neither claimed nor skipped, without jitter."""
@@ -113,7 +115,6 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     missing: bool = False
     stale: bool = False
     items_failing: bool = False
-    """It has no format, so that it stops no rollback. An older release drops it, which at worst repeats one alert."""
     alerts: int = 0
     """How many were raised. Numbers the next one."""
 

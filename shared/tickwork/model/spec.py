@@ -47,8 +47,6 @@ class TimingSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
 
 
 CALENDAR_FIELDS = ("calendar", "roll", "business_days")
-LATER_FIELDS = ("rrule", *CALENDAR_FIELDS)
-"""The first release knows none of these, so a view shows each only when it is set."""
 _PLAIN_FIELDS = tuple(name for name in TimingSpec.__struct_fields__ if name not in CALENDAR_FIELDS)
 
 
@@ -59,7 +57,8 @@ class Spec(TimingSpec, frozen=True, kw_only=True):
     max_runs: int | None = None
     overlap: OverlapPolicy = "skip"
     overlap_scope: Scope = "schedule"
-    missed_after: str = "3m"
+    missed_after: str | None = "3m"
+    """None, which is stored as null, makes it depend on the gap to the next time."""
     catchup: CatchupPolicy = "skip_missed"
     catchup_window: str = "7d"
     memory: Scope | None = None

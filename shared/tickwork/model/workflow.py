@@ -80,6 +80,8 @@ class UrlStep(AttemptedStep, frozen=True, kw_only=True):
     expect: Expect | None = None
     follow_redirects: bool = False
     oauth: bool = False
+    idempotent: bool | None = None
+    """None acts as true. An `oauth` POST or PATCH always has a value."""
 
     @property
     def audience(self) -> str | None:
@@ -113,6 +115,7 @@ class ScriptStep(AttemptedStep, frozen=True, kw_only=True):
     script: str
     secrets: list[str]
     env: dict[str, str] = {}
+    strict: bool
 
 
 class ReviewStep(Step, frozen=True, kw_only=True):
@@ -147,13 +150,9 @@ class Definition(NamedTuple):
     procedure: bool
     description: str | None = None
     queues: frozenset[str] = frozenset()
-    """Those that its steps name. Worked out on reading, like those below."""
-    steers_fan_out: bool = False
-    """Whether a step names `max_parallel` or `on_item_failure`."""
+    """Those that its steps name. Worked out on reading, like `notifies`."""
     notifies: frozenset[str] = frozenset()
     """The workflows that its reviews alert."""
-    has_later_options: bool = False
-    """Whether a step has `expect`, `follow_redirects`, `send: form`, an audience, `oauth` or `env`."""
 
     @property
     def calls(self) -> list[str]:
@@ -165,30 +164,25 @@ def _step(fields: dict[str, Any]) -> Step:
     return msgspec.convert(fields, STEP_KINDS[kind])
 
 
-def _has_later_options(step: Step) -> bool:
-    if isinstance(step, UrlStep):
-        return bool(step.expect or step.follow_redirects or step.send == "form" or step.audience or step.oauth)
-    return isinstance(step, ScriptStep) and bool(step.env)
-
-
 @lru_cache(maxsize=512)
 def stored_definition(stored: str) -> Definition:
     if stored == LOST_DEFINITION.encoded_json:  # What a damaged execution is given. It leaves out two fields.
         return Definition([ReviewStep(name="unknown", review="The record was damaged", timeout="30d")], procedure=False)
     fields = msgspec.json.decode(stored)
     queues = frozenset(each["queue"] for each in fields["steps"] if "queue" in each)
-    steers = any("max_parallel" in each or "on_item_failure" in each for each in fields["steps"])
     notifies = frozenset(each["notify"] for each in fields["steps"] if "notify" in each)
     steps = [_step(each) for each in fields["steps"]]
-    fields |= {"steps": steps, "queues": queues, "steers_fan_out": steers, "notifies": notifies}
-    return Definition(**fields, has_later_options=any(map(_has_later_options, steps)))
+    fields |= {"steps": steps, "queues": queues, "notifies": notifies}
+    return Definition(**fields)
 
 
-class Workflow(Struct, frozen=True):
+class Workflow(Struct, frozen=True, omit_defaults=True):
     id: str
     stored: JsonText
     created_at: int
     updated_at: int
+    old_defaults: tuple[str, ...] = ()
+    """The fields that hold an earlier release's default, until it is saved again."""
 
     @property
     def definition(self) -> Definition:

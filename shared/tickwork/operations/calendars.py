@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.calendar import SWEEP_PREFIX, Calendar, CalendarSweep
@@ -44,7 +46,7 @@ async def put_calendar(
     def change(txn: Txn) -> tuple[Calendar, bool]:
         old = txn.get_unless_damaged(Calendar, name)
         if old and old.stored == stored:
-            return old, False
+            return txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False
         record_save(txn, "calendar", name, old.stored if old else None, stored, note)
         txn.put(CalendarSweep(name, txn.now))
         return txn.put(Calendar(name, stored, old.created_at if old else txn.now, txn.now)).value, old is None

@@ -46,7 +46,7 @@ async def put_workflow(
     def change(txn: Txn) -> tuple[Workflow, bool]:
         old = txn.get_unless_damaged(Workflow, name)
         if old and old.stored == stored:  # Ahead of the precondition: this may repeat a save whose reply was lost.
-            return old, False
+            return txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False
         if refusal := precondition.refusal(f'workflow "{name}"', old, exists=txn.has(Workflow, name)):
             raise refusal
         txn.load((Queue, queue_id(each)) for each in request.definition.queues)
@@ -57,7 +57,7 @@ async def put_workflow(
                 require_queue(txn, queue, f"{at}queue")
             if notify := getattr(step, "notify", None):
                 require_workflow(txn, notify, f"{at}notify")
-        new = replace(old, stored=stored, updated_at=txn.now) if old else Workflow(name, stored, txn.now, txn.now)
+        new = Workflow(name, stored, old.created_at if old else txn.now, txn.now)
         record_save(txn, "workflow", name, old.stored if old else None, stored, note)
         return txn.put(new).value, old is None
 

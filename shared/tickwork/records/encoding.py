@@ -19,13 +19,14 @@ from tickwork.model.queue import ID_PREFIX, Queue
 from tickwork.model.roster import Roster
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
-from tickwork.records.formats import KINDS, AnyValue
+from tickwork.records.formats import FORMAT, AnyValue
+from tickwork.records.formats import KIND_OF as KIND_OF
+from tickwork.records.migrations import migrated
 from tickwork.rules.schedules.pending import due_at, state_of
 from tickwork.store.port import Key, Record
 
 Value = TypeVar("Value", bound=AnyValue)
 
-KIND_OF = {value_type: kind.name for value_type, kind in KINDS.items()}
 _TYPE_OF = {kind: value_type for value_type, kind in KIND_OF.items() if value_type not in (Queue, CalendarSweep)}
 _PARSED_ON_DEMAND: dict[type, str] = {Schedule: "spec", Execution: "plan", Workflow: "definition", Calendar: "days"}
 
@@ -33,10 +34,9 @@ _PARSED_ON_DEMAND: dict[type, str] = {Schedule: "spec", Execution: "plan", Workf
 class Unreadable(Refusal):
     def __init__(self, record: Record) -> None:
         self.record = record
-        newest = KINDS[type_of(record.key)].newest_format
-        self.is_newer = record.format > newest
+        self.is_newer = record.format > FORMAT
         cause = (
-            f"was written by a newer Tickwork (format {record.format}; this one reads {newest}); upgrade to use it"
+            f"was written by a newer Tickwork (format {record.format}; this one reads {FORMAT}); upgrade to use it"
             if self.is_newer
             else "is damaged and cannot be read; save it again, or delete it"
         )
@@ -99,7 +99,7 @@ def encode(value: AnyValue, retention: int) -> Record:
         expires_at = max(each.listed_until for each in value.replicas)
     elif isinstance(value, HistoryEntry):
         expires_at = value.expires_at
-    return Record(key_of(value), KINDS[type(value)].format_for(value), fields, "\n".join(lines), expires_at)
+    return Record(key_of(value), FORMAT, fields, "\n".join(lines), expires_at)
 
 
 def _indexed(value: AnyValue) -> dict[str, Any]:
@@ -144,11 +144,12 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
 def decode(record: Record) -> Any:
     """The record's value, or an `Unreadable` that is not yet raised: one bad record must not fail its page."""
     value_type = type_of(record.key)
-    if record.format > KINDS[value_type].newest_format:
+    if record.format > FORMAT:
         return Unreadable(record)
     lines = record.body.split("\n")
     try:
         value: Any = msgspec.json.decode(lines[0], type=value_type, dec_hook=lambda _, line: JsonText(lines[line]))
+        value = migrated(value, record.format)
         # These parts must not fail later in the middle of a rule.
         getattr(value, _PARSED_ON_DEMAND.get(value_type, "id"))
     except (ValueError, LookupError, TypeError, msgspec.DecodeError):

@@ -8,7 +8,6 @@ from tickwork.model.queue import Queue, queue_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import AttemptedStep
 from tickwork.records.encoding import Unreadable
-from tickwork.records.formats import is_in_later_format
 from tickwork.records.saving import cancel, save_execution, save_schedule, schedule_of, without_ended
 from tickwork.records.txn import Txn
 from tickwork.rules import memory
@@ -90,8 +89,6 @@ def _begin(txn: Txn, execution: Execution) -> Execution:
         return stepping.ended(execution, "CANCELLED", reason, txn.now)
     if schedule and (delay := _wait_for_turn(txn, execution, schedule)) is not None:
         return replace(execution, due_at=txn.now + delay)
-    if schedule and not execution.tied_to_later and is_in_later_format(schedule):
-        execution = replace(execution, tied_to_later=True)
     # Behind a queue it reads its memory only once it has a slot, since earlier runs may move that meanwhile.
     return replace(execution, status="RUNNING") if execution.queue else _started(txn, execution, schedule)
 

@@ -14,7 +14,6 @@ from tickwork.model.execution import Execution, Trigger
 from tickwork.model.schedule import Schedule
 from tickwork.model.spec import OverlapPolicy
 from tickwork.records.encoding import later_starts_of, sortable
-from tickwork.records.formats import is_in_later_format
 from tickwork.records.paging import Scan, first, values
 from tickwork.records.saving import save_execution, save_schedule, without_ended
 from tickwork.records.txn import Txn
@@ -66,7 +65,7 @@ def admit(
     listed, turn = overlap.admit(before, execution_id, policy or schedule.spec.overlap, blocker)
     if not overlap.is_turn(turn):
         return cast(NoTurn, turn)
-    made = replace(make(), buffered=turn == "wait", tied_to_later=is_in_later_format(schedule))
+    made = replace(make(), buffered=turn == "wait")
     execution = save_execution(txn, made).value
     # A trigger may stand in for a time still to come, which the clock must then not start again.
     listed = replace(listed, handled_until=max(listed.handled_until, execution.scheduled_at or 0))

@@ -31,8 +31,6 @@ class Start(NamedTuple):
     scheduled_at: int | None = None
     buffered: bool = False
     not_before: int = 0
-    tied_to_later: bool = False
-    """Not sent to the API, since an older one would refuse the start. A runner then sets it as the execution begins."""
 
     def request(self) -> dict[str, Any]:
         """The body that a tick sends to `POST /v1/executions`, where `parse_start` reads it."""
@@ -128,7 +126,6 @@ def new_execution(txn: Txn, start: Start, trigger: Trigger) -> Execution:
         incarnation=start.incarnation,
         scheduled_at=start.scheduled_at,
         buffered=start.buffered,
-        tied_to_later=start.tied_to_later,
         # A platform may add one to the tick's call, which would make one trace of every schedule that was due.
         traceparent=None if trigger == "schedule" else txn.traceparent,
         asked_for=start.not_before or None,

@@ -14,7 +14,6 @@ from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule
 from tickwork.records.encoding import Unreadable, type_of
 from tickwork.records.faults import set_aside
-from tickwork.records.formats import is_in_later_format
 from tickwork.records.paging import Takes, decode_each, due_by, pages
 from tickwork.records.saving import save_schedule, without_ended
 from tickwork.records.transact import transact_each
@@ -173,10 +172,7 @@ def _starts_of(schedule: Schedule) -> list[Start]:
     buffered = {each.execution_id for each in schedule.live if each.turn == "wait"}
     ids = {at: schedule.execution_id(at) for at in schedule.claim.starts}
     common = (schedule.spec.workflow, schedule.input, schedule.id, schedule.incarnation)
-    return [
-        Start(each, *common, at, each in buffered, tied_to_later=is_in_later_format(schedule))
-        for at, each in ids.items()
-    ]
+    return [Start(each, *common, at, each in buffered) for at, each in ids.items()]
 
 
 def _advance(

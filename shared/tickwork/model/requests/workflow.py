@@ -25,6 +25,7 @@ from tickwork.model.jsontext import JsonText, shown
 from tickwork.model.requests.expect import ExpectRequest
 from tickwork.model.workflow import SECRET_REFERENCE, STEP_KINDS, Definition, stored_definition
 
+_VIEW_ONLY = ("name", "created_at", "updated_at", "warnings", "old_defaults")
 _OWN_HEADERS = re.compile(r"(?i)idempotency-key|content-length|transfer-encoding|(tickwork|webhook)-.*")
 _OWN_VARIABLES = ("PATH", "HOME", "EXECUTION_ID", "SCHEDULED_AT", "SINCE", "LAST_RUN", "INPUTS", "IDEMPOTENCY_KEY")
 
@@ -122,7 +123,7 @@ Wait = Annotated[Duration, lasting("1s", "366d")]
 VariableName = Annotated[str, text(200), AfterValidator(_variable_name)]
 VariableValue = Annotated[str, text(8000), AfterValidator(_variable_value)]
 Variables = Annotated[dict[VariableName, VariableValue], Field(max_length=100), at_most(100)]
-# Such a field is left out of the stored definition when it is off or empty, so that an older release can read it.
+# Off or empty is stored as absent, so that writing it out is no edit.
 ONLY_IF_SET = AfterValidator(lambda value: value or None)
 
 
@@ -176,6 +177,7 @@ class UrlStepRequest(_Attempted):
     expect: ExpectRequest | None = None
     follow_redirects: Annotated[bool | None, ONLY_IF_SET] = None
     oauth: Annotated[bool | None, ONLY_IF_SET] = None
+    idempotent: bool | None = None
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -192,6 +194,7 @@ class ScriptStepRequest(_Attempted):
     script: Annotated[str, text(limits.REQUEST_BYTES), AfterValidator(_script)]
     secrets: list[Annotated[str, text(100), AfterValidator(_secret_name)]] = Field(default_factory=list, fail_fast=True)
     env: Annotated[Variables | None, ONLY_IF_SET] = None
+    strict: bool = True
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -295,7 +298,7 @@ def parse_workflow(data: Any) -> WorkflowRequest:
     """Check a workflow as users write it, with a lone step's fields at the top or not."""
     if not isinstance(data, dict):
         return parse(WorkflowRequest, data)
-    own = {name: value for name, value in data.items() if name not in ("name", "created_at", "updated_at", "warnings")}
+    own = {name: value for name, value in data.items() if name not in _VIEW_ONLY}
     if not own.keys() - WorkflowRequest.model_fields and "steps" not in own:
         raise Refusal(
             WorkflowRequest.CODE, 'this has nothing to do; give "steps", or one of url, script, review and call'

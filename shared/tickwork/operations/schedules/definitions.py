@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from tickwork.engine.context import Engine
 from tickwork.model.checks import is_id, parse, require_id
@@ -97,7 +97,9 @@ async def patch_schedule(
         old = require_schedule(txn, schedule_id)
         current = asdict(old.spec) | {"exclude": list(old.spec.exclude), "input": old.input}
         data = editing.merged(current, patch) if isinstance(patch, dict) else patch
-        return _save(txn, old, schedule_id, _checked(data, schedule_id), old.incarnation)
+        request = _checked(data, schedule_id)
+        untouched = tuple(field for field in old.old_defaults if field not in patch)
+        return _save(txn, old, schedule_id, request, old.incarnation, old_defaults=untouched)
 
     saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
     return await _with_rival_warnings(engine, saved)
@@ -154,6 +156,7 @@ def _save(
     request: ScheduleRequest,
     incarnation: str,
     note: str | None = None,
+    old_defaults: tuple[str, ...] = (),
 ) -> Saved:
     request = allowed_schedule(txn.caller, request)
     require_workflow(txn, request.workflow, "workflow")
@@ -163,7 +166,9 @@ def _save(
     if old is None:
         new = editing.created(schedule_id, request, incarnation, txn.now, calendar)
         save_schedule(txn, new, new)
-    elif (new := editing.edited(as_of(old, txn.now), request, txn.now, calendar)) != old:
+    elif (
+        new := editing.edited(replace(as_of(old, txn.now), old_defaults=old_defaults), request, txn.now, calendar)
+    ) != old:
         save_schedule(txn, old, new)
         if new.spec.workflow != old.spec.workflow:
             _keep_runs_apart(txn, old)

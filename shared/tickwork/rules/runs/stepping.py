@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tickwork.model import limits
-from tickwork.model.execution import Attempt, Execution, Result, StepRun, Waiting, WaitKind, Yield, stored_output
+from tickwork.model.execution import Attempt, Execution, Result, StepRun, Waiting, WaitKind, Yield
 from tickwork.model.jsontext import JsonText
 from tickwork.model.workflow import AttemptedStep, Retry, ReviewStep, UrlStep
 from tickwork.rules.runs.yields import BadOutput, with_yields
@@ -61,8 +61,8 @@ def leased(execution: Execution, now: int, token: str, expires_at: int) -> Execu
 def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
     step = execution.step
     assert isinstance(step, AttemptedStep)
-    output = stored_output(result.excerpt, cut=result.excerpt_cut)
-    details = {"status_code": result.status_code, "exit_code": result.exit_code, "output": output}
+    details = {"status_code": result.status_code, "exit_code": result.exit_code, "output": result.excerpt}
+    details["output_cut"] = result.excerpt_cut and bool(result.excerpt)
     execution = _with_attempt_closed(execution, now, error=result.error, stderr=result.stderr, **details)
     if result.error is None:
         if step.callback_wait:

@@ -90,7 +90,7 @@ def _missed_until(schedule: Schedule, newest: int, now: int) -> int:
             return 0
         return max(schedule.timing.latest_fired(schedule.id, now - lateness - 1) or 0, schedule.next_at or 0)
 
-    missed = last_later_than(parse_duration(spec.missed_after))
+    missed = last_later_than(parse_duration(spec.missed_after or "3m"))
     if not missed or spec.catchup == "skip_missed":
         return missed
     too_old = min(missed, last_later_than(parse_duration(spec.catchup_window)))

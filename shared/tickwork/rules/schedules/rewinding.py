@@ -15,7 +15,7 @@ from tickwork.timing import format_time, parse_duration
 Timed = TypeVar("Timed", Execution, StepRun, Attempt)
 
 _CLOCK = ("clock",)
-"""Marks the edit that records a rewind. A new `action` would make the schedule unreadable after a rollback."""
+"""Marks the edit that records a rewind."""
 _NO_RESET_COUNT = -1
 
 
@@ -78,7 +78,7 @@ def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
     if not withdrawn:
         return replace(schedule, handled_until=min(schedule.handled_until, now))
     first = withdrawn[0]
-    handled_until = min(max(first.at - 1, now - parse_duration(schedule.spec.missed_after) - 1), now)
+    handled_until = min(max(first.at - 1, now - parse_duration(schedule.spec.missed_after or "3m") - 1), now)
     history, taken_back = list(schedule.history), sum(skip.count for skip in withdrawn)
     if first.at <= handled_until:
         timing = schedule.timing

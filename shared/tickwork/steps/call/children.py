@@ -11,7 +11,6 @@ from tickwork.model.execution import ChildCounts, Execution
 from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Item
 from tickwork.model.workflow import CallStep, Workflow
-from tickwork.records.formats import is_in_later_format
 from tickwork.records.saving import cancel, save_execution
 from tickwork.records.txn import ROOMY_BYTES, Txn
 from tickwork.rules.runs import calling, stepping
@@ -93,7 +92,6 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, offers: Offers, chi
     page = range(children.offered, min(children.offered + size, children.total))
     items = {index: calling.item_for(parent, step, offers.each[index], "", txn.now) for index in page}
     watcher = parent.id if step.max_parallel else None
-    is_tied = step.wait and is_in_later_format(parent)
     # Read as far as there are free places. Skipped items take none, so each further stretch is longer.
     ahead, until = calling.free_places(step, children), page.start
 
@@ -119,7 +117,7 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, offers: Offers, chi
                 child = calling.new_child(parent, place.id, workflow, offers, index, txn.now)
             held = txn.put(replace(item, execution_id=child.id)).value if item else None
             child = replace(child, parent_id=parent.id, item=held, kept_for_parent=step.wait, watcher=watcher)
-            save_execution(txn, replace(child, tied_to_later=is_tied))
+            save_execution(txn, child)
         for passed in place.passed if step.wait else ():
             # A retry is found by way of the stopped child before it, so that child must not be purged.
             save_execution(txn, replace(passed, kept_for_parent=True))

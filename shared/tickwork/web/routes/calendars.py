@@ -68,6 +68,15 @@ async def delete_calendar(engine: TheEngine, name: str) -> Response:
 def _view(found: Any) -> wire.Calendar:
     if isinstance(found, Calendar):
         times = {"created_at": format_time(found.created_at), "updated_at": format_time(found.updated_at)}
-        return cast(wire.Calendar, {"name": found.id, **asdict(found.spec), **times})
-    empty: dict[str, Any] = {"weekend": [], "holidays": [], "closed": [], "open": [], "error": str(found)}
+        return cast(
+            wire.Calendar, {"name": found.id, **asdict(found.spec), "old_defaults": found.old_defaults, **times}
+        )
+    empty: dict[str, Any] = {
+        "weekend": [],
+        "holidays": [],
+        "closed": [],
+        "open": [],
+        "old_defaults": [],
+        "error": str(found),
+    }
     return cast(wire.Calendar, dict.fromkeys(wire.Calendar.__required_keys__) | empty | {"name": found.record.key.id})

@@ -32,6 +32,7 @@ def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
             "description": None,
             "procedure": False,
             "steps": [],
+            "old_defaults": [],
             "created_at": None,
             "updated_at": None,
             "error": str(workflow),
@@ -41,6 +42,7 @@ def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
         "description": workflow.definition.description,
         "procedure": workflow.definition.procedure,
         "steps": msgspec.to_builtins(workflow.definition.steps),
+        "old_defaults": list(workflow.old_defaults),
         "created_at": format_time(workflow.created_at),
         "updated_at": format_time(workflow.updated_at),
     }
@@ -124,7 +126,7 @@ def _attempt(attempt: Attempt) -> wire.Attempt:
         "duration_ms": None if attempt.finished_at is None else max(attempt.finished_at - attempt.started_at, 0),
         "status_code": attempt.status_code,
         "exit_code": attempt.exit_code,
-        "output": attempt.excerpt,
+        "output": attempt.output,
         "error": attempt.error,
     }
     return cast(
@@ -134,7 +136,7 @@ def _attempt(attempt: Attempt) -> wire.Attempt:
             by=attempt.by,
             actor=attempt.actor,
             note=attempt.note,
-            output_cut=attempt.is_cut or None,
+            output_cut=attempt.output_cut or None,
             stderr=attempt.stderr,
         ),
     )

@@ -9,7 +9,7 @@ from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Edit, Ended, Schedule, Skip
-from tickwork.model.spec import LATER_FIELDS, Spec
+from tickwork.model.spec import Spec
 from tickwork.operations.calendars import with_calendars
 from tickwork.records.encoding import KIND_OF, Unreadable, decode
 from tickwork.rules.access import as_seen_by
@@ -35,10 +35,6 @@ async def schedule_views(engine: Engine, schedules: Sequence[Schedule | Unreadab
     return [_view(as_of(each, now), live, now) if isinstance(each, Schedule) else _damaged(each) for each in schedules]
 
 
-def _fields_of(spec: Spec) -> dict[str, Any]:
-    return {name: value for name, value in asdict(spec).items() if value is not None or name not in LATER_FIELDS}
-
-
 def _blocked_from_outside(schedule: Schedule) -> bool:
     return schedule.spec.overlap_scope == "workflow" and not schedule.live
 
@@ -57,7 +53,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         blocked_by = schedule.blocked_by
     view = {
         "schedule_id": schedule.id,
-        **_fields_of(spec),
+        **asdict(spec),
         "timezone": zone,
         "input": schedule.input,
         "paused": pause is not None,
@@ -78,6 +74,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         "memory_in_use": memory_scope(schedule),
         "hook": hook and {"overlap": hook.overlap, "in_url": hook.in_url},
         "recent": _recent(schedule),
+        "old_defaults": list(schedule.old_defaults),
         "created_at": format_time(schedule.created_at),
         "updated_at": format_time(schedule.updated_at),
     }
@@ -105,11 +102,11 @@ def _damaged(unreadable: Unreadable) -> wire.Schedule:
     """A view of a record that cannot be decoded, made from its indexed fields and the defaults."""
     fields = unreadable.record.fields
     view: dict[str, Any] = dict.fromkeys(wire.Schedule.__required_keys__)
-    view |= _fields_of(Spec(workflow=str(fields.get("workflow", ""))))
+    view |= asdict(Spec(workflow=str(fields.get("workflow", ""))))
     view |= {"schedule_id": unreadable.record.key.id, "last_error": str(unreadable), "timezone": "UTC"}
     view |= {"state": "paused" if fields.get("state") == "paused" else "active", "memory_in_use": "schedule"}
     view |= {"paused": view["state"] == "paused", "stale": False, "fired": 0, "skipped": 0}
-    return cast(wire.Schedule, view | {"next_fire_times": [], "recent": []})
+    return cast(wire.Schedule, view | {"next_fire_times": [], "recent": [], "old_defaults": []})
 
 
 def entry_view(entry: Execution | Ended | Skip | Edit, actor: str | None = None) -> wire.TimelineEntry:

@@ -1,0 +1,72 @@
+"""Brings a value that was stored in an earlier format up to date. The record itself changes when it is next written.
+
+A new field whose default means what older records mean needs nothing here.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tickwork.model.calendar import Calendar
+from tickwork.model.execution import Attempt, Execution
+from tickwork.model.history import HistoryEntry
+from tickwork.model.jsontext import JsonText
+from tickwork.model.schedule import Schedule
+from tickwork.model.workflow import Workflow
+from tickwork.records.formats import AnyValue
+
+_CUT_MARK = "…\uffff"
+"""Up to format 6, this ended an attempt's output that had been cut."""
+
+
+def migrated(value: AnyValue, stored_format: int) -> AnyValue:
+    return _to_format_7(value) if stored_format < 7 else value
+
+
+def _to_format_7(value: AnyValue) -> AnyValue:
+    """Several defaults changed. A definition keeps the old values, and `old_defaults` names the fields."""
+    match value:
+        case Schedule() if value.spec.missed_after == "3m":
+            return replace(value, old_defaults=("missed_after",))
+        case Calendar() if value.spec.holidays and value.spec.weekend == ("SAT", "SUN"):
+            return replace(value, old_defaults=("weekend",))
+        case Workflow():
+            stored, fields = _with_old_step_defaults(value.stored)
+            return replace(value, stored=stored, old_defaults=fields)
+        case Execution():
+            steps = tuple(replace(run, attempts=tuple(map(_without_cut_mark, run.attempts))) for run in value.steps)
+            return replace(value, stored=_with_old_step_defaults(value.stored)[0], steps=steps)
+        case HistoryEntry(kind="workflow"):
+            before, after = (each and _with_old_step_defaults(each)[0] for each in (value.before, value.after))
+            return replace(value, before=before, after=after)
+    return value
+
+
+@lru_cache(maxsize=512)
+def _with_old_step_defaults(stored: JsonText) -> tuple[JsonText, tuple[str, ...]]:
+    """A workflow's definition with those defaults written out, and the fields that this added."""
+    steps = msgspec.json.decode(stored.encoded_json)["steps"]
+    added = [_old_defaults_of(step) for step in steps]
+    if not any(added):
+        return stored, ()
+    definition = stored.value()
+    definition["steps"] = [step | fields for step, fields in zip(definition["steps"], added, strict=True)]
+    return JsonText.of(definition), tuple(sorted({name for fields in added for name in fields}))
+
+
+def _old_defaults_of(step: dict[str, Any]) -> dict[str, Any]:
+    if "script" in step:
+        return {"strict": False}
+    if "each" in step and step["wait"] and "on_item_failure" not in step:
+        return {"on_item_failure": "continue"}
+    if "oauth" in step and step["method"] in ("POST", "PATCH"):
+        return {"idempotent": True}
+    return {}
+
+
+def _without_cut_mark(attempt: Attempt) -> Attempt:
+    if not (attempt.output and attempt.output.endswith(_CUT_MARK)):
+        return attempt
+    return replace(attempt, output=attempt.output.removesuffix(_CUT_MARK), output_cut=True)

@@ -1,1 +1,0 @@
-from tests.support.released import release  # noqa: F401
