@@ -91,8 +91,8 @@ class Settings(BaseModel):
     tasks_emulator_host: str | None = None
     trust_clock: bool = False
     claim_ttl: Span = parse_duration("30s")
-    drain: Span = parse_duration("8s")
-    """How long steps may go on after SIGTERM. Platforms usually kill a process 10 s after it."""
+    drain: Span | None = None
+    """How long steps may go on after SIGTERM. None waits for them to end."""
     retention: Span = parse_duration("30d")
     history_retention: Span = parse_duration("400d")
     max_step_timeout: Span = parse_duration(limits.STEP_TIMEOUT)

@@ -238,6 +238,7 @@ class Runner:
             await asyncio.sleep(POLL_SECONDS)
             if self.has_backlog and not self.is_taking:
                 self._wake()
-        await asyncio.sleep(self.engine.settings.drain / SECOND)
+        drain = self.engine.settings.drain
+        await (asyncio.Event().wait() if drain is None else asyncio.sleep(drain / SECOND))
         self._attempts.cut_off()
         await asyncio.sleep(HAND_BACK_SECONDS)

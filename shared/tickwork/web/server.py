@@ -59,7 +59,7 @@ async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, 
     async with contextlib.aclosing(engine), exporting(engine), working(engine, ticks=ticks) as busy:
         with starting_up():
             # A request to /v1/tick runs steps of its own, and must last until it has handed them back.
-            patience = engine.settings.drain // SECOND + HAND_BACK_SECONDS
+            patience = (engine.settings.drain or engine.settings.max_step_timeout) // SECOND + HAND_BACK_SECONDS
             server = Server(create_app(busy, tick_by=Local(), loopback_only=loopback_only), patience)
 
         def stop(number: int, frame: FrameType | None) -> None:
