@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,8 @@ from tickwork.model.jsontext import JsonText
 
 CURSOR = "Cursor"
 SECRET_REFERENCE = re.compile(r"\$\{secret:([A-Za-z0-9_]+)\}")
+
+WorkflowMemory = Literal["input", "workflow"]
 
 LOST_DEFINITION = JsonText('{"steps":[{"name":"unknown","review":"The record was damaged"}]}')
 _PAST_THE_HOST = re.compile(r"(?<![:/])[/?#].*")
@@ -139,7 +141,7 @@ class CallStep(Step, frozen=True, kw_only=True):
     wait: bool
     max_parallel: int | None = None
     on_item_failure: str | None = None
-    """None acts as "continue". A named "continue" is kept, since it silences a warning."""
+    """An `each` step that waits always has a value."""
 
 
 STEP_KINDS: dict[str, type[Step]] = {each.KIND: each for each in (UrlStep, ScriptStep, ReviewStep, CallStep)}
@@ -149,6 +151,8 @@ class Definition(NamedTuple):
     steps: list[Step]
     procedure: bool
     description: str | None = None
+    memory: WorkflowMemory | None = None
+    """With None, a start is refused if its input differs from the one that wrote the workflow's memory."""
     queues: frozenset[str] = frozenset()
     """Those that its steps name. Worked out on reading, like `notifies`."""
     notifies: frozenset[str] = frozenset()

@@ -23,7 +23,7 @@ from tickwork.model.checks import (
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import JsonText, shown
 from tickwork.model.requests.expect import ExpectRequest
-from tickwork.model.workflow import SECRET_REFERENCE, STEP_KINDS, Definition, stored_definition
+from tickwork.model.workflow import SECRET_REFERENCE, STEP_KINDS, Definition, WorkflowMemory, stored_definition
 
 _VIEW_ONLY = ("name", "created_at", "updated_at", "warnings", "old_defaults")
 _OWN_HEADERS = re.compile(r"(?i)idempotency-key|content-length|transfer-encoding|(tickwork|webhook)-.*")
@@ -177,7 +177,11 @@ class UrlStepRequest(_Attempted):
     expect: ExpectRequest | None = None
     follow_redirects: Annotated[bool | None, ONLY_IF_SET] = None
     oauth: Annotated[bool | None, ONLY_IF_SET] = None
-    idempotent: bool | None = None
+    idempotent: bool | None = Field(
+        None,
+        description="Whether a call that may have taken effect can be sent again. "
+        "By default false for an `oauth` POST or PATCH, and true otherwise.",
+    )
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -185,6 +189,8 @@ class UrlStepRequest(_Attempted):
             raise ValueError('"oidc" and "oauth" both take the Authorization header; remove one')
         if self.method == "HEAD" and self.expect and self.expect.values:
             raise ValueError('the answer to a HEAD has no body; use GET, or remove "json" from "expect"')
+        if self.idempotent is None and self.oauth and self.method in ("POST", "PATCH"):
+            return self.model_copy(update={"idempotent": False})  # Google's APIs ignore Idempotency-Key.
         return self
 
 
@@ -194,7 +200,9 @@ class ScriptStepRequest(_Attempted):
     script: Annotated[str, text(limits.REQUEST_BYTES), AfterValidator(_script)]
     secrets: list[Annotated[str, text(100), AfterValidator(_secret_name)]] = Field(default_factory=list, fail_fast=True)
     env: Annotated[Variables | None, ONLY_IF_SET] = None
-    strict: bool = True
+    strict: bool = Field(
+        True, description="Whether a failed command that the script does not handle fails the attempt."
+    )
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -219,7 +227,9 @@ class CallStepRequest(_Step):
     unique: Attributes | None = None
     wait: bool = True
     max_parallel: int | None = Field(None, ge=1, le=limits.PARALLEL_CHILDREN)
-    on_item_failure: Annotated[Literal["continue", "fail"], in_any_case()] | None = None
+    on_item_failure: Annotated[Literal["continue", "fail"], in_any_case()] | None = Field(
+        None, description="By default `fail` for an `each` step that waits."
+    )
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -232,6 +242,8 @@ class CallStepRequest(_Step):
                 raise ValueError(f'"{field}: {value}" needs the step to wait for its children; remove "wait: false"')
         if self.yields and not self.wait and not self.each:
             raise ValueError('with "wait: false" the child has yielded nothing yet; remove "yields" or "wait"')
+        if self.on_item_failure is None and self.each and self.wait:
+            return self.model_copy(update={"on_item_failure": "fail"})
         return self
 
 
@@ -278,6 +290,9 @@ class WorkflowRequest(Checked):
 
     description: Description | None = None
     procedure: bool = False
+    memory: Annotated[WorkflowMemory, in_any_case()] | None = Field(
+        None, description="Whether starts with different inputs each have their own Cursor and items, or share them."
+    )
     steps: Annotated[
         list[StepRequest], Field(min_length=1, max_length=limits.WORKFLOW_STEPS), AfterValidator(_distinctly_named)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from tickwork.model.settings import SECRET_PREFIX
-from tickwork.model.workflow import CURSOR, CallStep, Definition, ScriptStep, UrlStep
+from tickwork.model.workflow import CallStep, Definition, ScriptStep, UrlStep
 from tickwork.rules.credentials import written_credentials
 
 
@@ -32,19 +32,9 @@ def _of_unset_secrets(definition: Definition, secrets: Collection[str]) -> list[
 
 
 def _of_fan_out(definition: Definition) -> list[str]:
-    yields_cursor = any(step.yields == CURSOR or CURSOR in list(step.yields or ()) for step in definition.steps)
-    warnings = []
-    for step in definition.steps:
-        if not (isinstance(step, CallStep) and step.each and step.wait):
-            continue
-        if step.on_item_failure == "fail" and not step.unique:
-            warnings.append(
-                f'Step "{step.name}" has on_item_failure "fail" but no "unique", so after one item fails, the next run '
-                'repeats every item. Add "unique" with the fields that identify an item.'
-            )
-        if step.on_item_failure is None and yields_cursor:
-            warnings.append(
-                f'The Cursor moves past items that fail in step "{step.name}", so they are not listed again. '
-                'Set on_item_failure to "fail" to keep the Cursor back, or to "continue" to accept this.'
-            )
-    return warnings
+    return [
+        f'Step "{step.name}" has no "unique", so after one item fails, the next run repeats every item. '
+        'Add "unique" with the fields that identify an item.'
+        for step in definition.steps
+        if isinstance(step, CallStep) and step.on_item_failure == "fail" and not step.unique
+    ]
