@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tickwork.model.calendar import Calendar
 from tickwork.model.jsontext import JsonText
-from tickwork.model.spec import OverlapPolicy, Spec, stored_spec
+from tickwork.model.spec import OverlapPolicy, Scope, Spec, stored_spec
 from tickwork.timing import Timing, format_time
 from tickwork.timing.calendars.moves import Landing, Pin
 from tickwork.wire import Status
@@ -69,6 +69,13 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     """The sender issued the secret, so it may have any form."""
 
 
+class KeptMemory(Struct, frozen=True):
+    """The memory that a schedule used before an edit that did not name `memory`, and still uses."""
+
+    scope: Scope
+    input_digest: str
+
+
 class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     incarnation: str
@@ -108,6 +115,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     since: int | None = None
     since_resets: int = 0
+    kept_memory: KeptMemory | None = None
 
     failures: int = 0
     """In a row, since the last success or resume."""

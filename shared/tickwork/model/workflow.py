@@ -187,6 +187,10 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
     updated_at: int
     old_defaults: tuple[str, ...] = ()
     """The fields that hold an earlier release's default, until it is saved again."""
+    generation: int = 0
+    """How many workflows of this name were deleted before it. Each generation has its own memory."""
+    has_memory: bool = False
+    """Whether a run has written its memory. Until then a start does not need to read the memory."""
 
     @property
     def definition(self) -> Definition:

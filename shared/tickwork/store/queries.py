@@ -52,6 +52,8 @@ QUEUES = Query("executions", "queue_name")
 TIMELINE = Query("executions", "occurred", "incarnation", descending=True)
 
 ITEMS = Query("items", "id", "owner")
+ALL_ITEMS = Query("items", "id")
+ALL_CURSORS = Query("cursors", "id")
 DUE_OBJECTS = Query("objects", "due", sharded=True)
 
 HISTORY = Query("history", "at", descending=True, sharded=True)
@@ -77,6 +79,8 @@ QUERIES = (
     LINE,
     QUEUES,
     ITEMS,
+    ALL_ITEMS,
+    ALL_CURSORS,
     DUE_OBJECTS,
     HISTORY,
     *HISTORY_BY.values(),
