@@ -32,6 +32,7 @@ class Workflow(TypedDict):
     name: str
     description: str | None
     procedure: bool
+    memory: Literal["input", "workflow"] | None
     steps: list[dict[str, Any]]
     old_defaults: list[str]
     """The fields that hold an earlier release's default, until the definition is saved again."""

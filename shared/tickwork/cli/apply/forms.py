@@ -118,7 +118,7 @@ def _leading(form: Form, *names: str) -> Form:
 
 
 def workflow_changes(old: WorkflowRequest, new: WorkflowRequest) -> list[str]:
-    fields = [name for name in ("description", "procedure") if getattr(old, name) != getattr(new, name)]
+    fields = [name for name in ("description", "procedure", "memory") if getattr(old, name) != getattr(new, name)]
     same_steps = list(map(_step_meaning, old.definition.steps)) == list(map(_step_meaning, new.definition.steps))
     return fields if same_steps else [*fields, "steps"]
 
