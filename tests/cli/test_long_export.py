@@ -10,7 +10,6 @@ import pytest
 from tests.cli.commands import Cli
 from tests.cli.processes import clean_environment
 from tests.support.one_store import on_each_store
-from tests.support.released import release  # noqa: F401
 from tickwork.cli import app
 from tickwork.client import Client, TickworkError
 
@@ -50,14 +49,16 @@ def assert_refused(cli, path):
 
 @on_each_store
 @pytest.mark.parametrize("options", [[], ["--json"], ["--label", "by=git"], ["--label", "by=none", "--json"]])
-def test_a_long_export_has_the_bytes_that_the_release_gives(world, many, cli, release, options):  # noqa: F811
+def test_a_long_export_has_the_bytes_of_a_file_written_in_one_piece(world, many, cli, options, monkeypatch):
     world.workflow("shell", script="a\nb\n")
     world.schedule("007", workflow="shell", description="Zoë\x85")
-    assert cli("export", *options).stdout == release.python("-m", "tickwork", "export", *options, env=cli.env)
+    in_batches = cli("export", *options).stdout
+    monkeypatch.setattr("tickwork.cli.export._BATCH", 1000)
+    assert in_batches == cli("export", *options).stdout
 
 
 def test_an_empty_server_exports_empty_sections(tickwork):
-    assert Cli(tickwork)("export").stdout == "workflows: {}\nschedules: {}\n"
+    assert Cli(tickwork)("export").stdout == "calendars: {}\nqueues: {}\nworkflows: {}\nschedules: {}\n"
 
 
 @each_format

@@ -152,10 +152,13 @@ def test_a_page_session_is_its_key_and_ends_with_it(world, ending):
 @pytest.mark.parametrize(
     ("token", "name", "access"), [(World.token, "api-token", "write"), ("only-reads", "read-token", "read")]
 )
-def test_the_built_in_tokens_and_the_cookies_that_the_release_gave_them_still_work(world, token, name, access):
+def test_a_built_in_token_works_as_a_bearer_and_as_the_cookie_that_it_signed(world, token, name, access):
     until = wall_clock() + 3_600_000
     cookie = f"{until}.{hmac.new(token.encode(), f'session {until}'.encode(), 'sha256').hexdigest()}"
-    for headers in ({"Cookie": f"tickwork_session={cookie}"}, {"Authorization": f"bearer  {token}"}):
+    for headers in (
+        {"Cookie": f"tickwork_session_{world.url.rpartition(':')[2]}={cookie}"},
+        {"Authorization": f"bearer  {token}"},
+    ):
         with browser() as page:
             session = page.get(f"{world.url}/v1/session", headers=headers).json()
         assert (session["caller"]["name"], session["access"]) == (name, access)

@@ -113,15 +113,6 @@ def test_two_servers_on_one_host_keep_their_own_sessions(api, tmp_path, receiver
         assert accesses() == [None, "write"]
 
 
-def test_a_cookie_of_the_first_release_works_until_signing_out_or_in(api):
-    old = {"tickwork_session": auth.session_for(auth.API_TOKEN, "old")}
-    assert call(api, "GET", "/v1/session", cookies=old).json()["access"] == "write"
-    assert call(api, "GET", "/v1/session", cookies=old | cookie_for(api, "only-reads")).json()["access"] == "read"
-    assert 'tickwork_session=""' in call(api, "DELETE", "/v1/session", cookies=old).headers["Set-Cookie"]
-    anothers = {"tickwork_session": auth.session_for(auth.API_TOKEN, "another server's")}
-    assert "tickwork_session=" not in call(api, "DELETE", "/v1/session", cookies=anothers).headers["Set-Cookie"]
-
-
 def test_a_session_expires_and_cannot_be_prolonged(api, monkeypatch):
     monkeypatch.setattr(auth, "wall_clock", lambda: 0)
     [(name, session)] = cookie_for(api, api.token).items()

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import chain, islice
+from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
 
@@ -36,7 +36,7 @@ def run_export(labels: list[str], *, as_json: bool) -> None:
         sections = {f"{kind}s": _definitions(client, caller, kind, needed, exported, warnings) for kind in KINDS}
         sections["schedules"] = _schedules(client, caller, labels, exported, warnings)
         try:
-            _print_unfinished_until_done((_json_pieces if as_json else _yaml_pieces)(_in_use(sections)))
+            _print_unfinished_until_done((_json_pieces if as_json else _yaml_pieces)(sections.items()))
         except BrokenPipeError:  # The reader has had enough, as `head` does.
             raise
         except BaseException:
@@ -44,15 +44,6 @@ def run_export(labels: list[str], *, as_json: bool) -> None:
             raise
         warnings.seek(0)
         shutil.copyfileobj(warnings, sys.stderr)
-
-
-def _in_use(sections: Mapping[str, Entries]) -> Iterator[tuple[str, Entries]]:
-    """Other sections are left out when empty, so that the first release can apply a file that uses nothing new."""
-    for title, entries in sections.items():
-        if title in ("workflows", "schedules"):
-            yield title, entries
-        elif first := next(entries, None):
-            yield title, chain([first], entries)
 
 
 def _needed(client: Client, labels: list[str]) -> set[Named]:

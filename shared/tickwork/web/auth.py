@@ -59,10 +59,10 @@ async def authenticate(request: Request) -> Caller:
     settings, token = request.app.state.engine.settings, bearer_of(request)
     if settings.auth == "none":
         return built_in_caller(settings, request)
-    if not token and is_from_page(request) and request.cookies.keys() & {cookie_name(request), COOKIE}:
+    if not token and is_from_page(request) and (cookie := request.cookies.get(cookie_name(request))):
         refuse_other_sites(settings, request)
-        if sessions := await sessions_in(request):
-            return next(iter(sessions.values()))
+        if caller := await _caller_of(request, cookie):
+            return caller
     return (await sign_in_with(request, token))[0]
 
 
@@ -101,12 +101,6 @@ def cookie_name(request: Request) -> str:
     """Browsers send a host's cookies to all its ports, so two servers there would overwrite each other's session."""
     port = re.search(r":([0-9]{1,5})$", request.headers.get("host", ""))
     return f"{COOKIE}_{port[1]}" if port else COOKIE
-
-
-async def sessions_in(request: Request) -> dict[str, Caller]:
-    """This server's valid sessions, by cookie name, the preferred first. The first release's name has no port."""
-    found = {name: await _caller_of(request, request.cookies.get(name, "")) for name in (cookie_name(request), COOKIE)}
-    return {name: caller for name, caller in found.items() if caller}
 
 
 async def _caller_of(request: Request, cookie: str) -> Caller | None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from tickwork.cli.apply import forms
 from tickwork.cli.apply.forms import Form
-from tickwork.client import Client, TickworkError
+from tickwork.client import Client
 from tickwork.model.checks import is_id
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.workflow import parse_workflow
@@ -27,20 +26,12 @@ class Kind(NamedTuple):
     """The fields, its own or its steps', that name something which must be saved first. Each with that thing's kind."""
 
 
-def _if_served(views: Callable[[Client], Iterable[Any]], client: Client) -> Iterator[Any]:
-    try:
-        yield from views(client)
-    except TickworkError as error:
-        if error.code != "NOT_FOUND":  # A server from before this kind has no such route.
-            raise
-
-
 KINDS = {
     "calendar": Kind(
         forms.read_calendar,
         forms.calendar_form,
         forms.calendar_changes,
-        partial(_if_served, Client.list_calendars),
+        Client.list_calendars,
         Client.put_calendar,
         {},
     ),
@@ -48,7 +39,7 @@ KINDS = {
         forms.read_queue,
         forms.queue_form,
         forms.queue_changes,
-        partial(_if_served, Client.list_queues),
+        Client.list_queues,
         Client.put_queue,
         {"notify": "workflow"},
     ),

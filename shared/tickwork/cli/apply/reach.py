@@ -25,8 +25,9 @@ UNSEEN: Mapping[str, Any] = {}
 def caller_of(client: Client) -> Caller:
     """Asking costs the server a write, so it is done only for a key. Other tokens reach every name."""
     is_key = os.environ.get("TICKWORK_API_TOKEN", "").strip().startswith(TOKEN_PREFIX)
-    if not is_key or (found := read_status(client).get("caller")) is None:
+    if not is_key:
         return API_TOKEN
+    found = read_status(client)["caller"]
     return Caller(found["name"], found["role"], tuple(found["prefixes"]), tuple(found["grants"]))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from tickwork.model.checks import Checked, Id, Time, Word, in_any_case
 from tickwork.model.execution import STATUSES, WaitKind
@@ -34,15 +34,9 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-_STATUS = {"type": "string", "enum": list(STATUSES)}
 Filter = Annotated[Word, AfterValidator(_indexable)]
 Labels = Annotated[list[Annotated[Filter, AfterValidator(_label)]], BeforeValidator(_as_list)]
-Statuses = Annotated[
-    list[Annotated[Status, in_any_case(str.upper)]],
-    BeforeValidator(_as_list),
-    # A client that was generated from the first release's schema passes a single status.
-    WithJsonSchema({"anyOf": [_STATUS, {"type": "array", "items": _STATUS}, {"type": "null"}]}),
-]
+Statuses = Annotated[list[Annotated[Status, in_any_case(str.upper)]], BeforeValidator(_as_list)]
 
 
 class ScheduleFilters(Checked):

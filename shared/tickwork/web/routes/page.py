@@ -21,7 +21,6 @@ from tickwork.web.auth import (
     cookie_name,
     refuse_other_sites,
     session_for,
-    sessions_in,
     sign_in_with,
 )
 from tickwork.web.reading.inputs import Body, TheEngine, takes
@@ -85,6 +84,5 @@ async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
 async def sign_out(engine: TheEngine, request: Request) -> Response:
     refuse_other_sites(engine.settings, request)
     response = answer({"access": None, "needs_token": True})
-    for name in {cookie_name(request), *await sessions_in(request)}:
-        response.delete_cookie(name)
+    response.delete_cookie(cookie_name(request))
     return response
