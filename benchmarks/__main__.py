@@ -4,15 +4,12 @@ import os
 import platform
 import secrets
 import sys
-import tempfile
-from pathlib import Path
 from statistics import median
 
 from benchmarks import applying, calendars, counts, metrics, neighbours, replicas
 from benchmarks.burst import burst
-from benchmarks.cold_start import EMPTY, cold_start
+from benchmarks.cold_start import EMPTY, FUNCTIONS, cold_start
 from benchmarks.steady import steady
-from tests.support.released import TODAY, unpack_release
 from tickwork.testing.emulator import EmulatorMissing, firestore_emulator
 from tickwork.testing.postgres import postgres_cluster
 
@@ -130,18 +127,12 @@ def on_the_emulator():
 
 
 def from_cold():
-    def tick_of(code):
-        return lambda: cold_start(code.root / "functions" / "main.py", new_project(), **code.env)
-
-    with firestore_emulator(), tempfile.TemporaryDirectory() as folder:
-        contenders = {"today": tick_of(TODAY), "the first release": tick_of(unpack_release(Path(folder)))}
-        contenders["an empty function"] = lambda: cold_start(EMPTY, new_project())
+    with firestore_emulator():
+        contenders = {source: lambda source=source: cold_start(source, new_project()) for source in (FUNCTIONS, EMPTY)}
         in_turns(contenders, 5)  # Python caches its bytecode, and Java warms up.
-        seconds = {name: median(starts) for name, starts in in_turns(contenders, 31).items()}
-    for other, most in (("an empty function", 1.3), ("the first release", 1)):
-        ratio = seconds["today"] / seconds[other]
-        figures = f"{seconds['today']:.2f} s against {seconds[other]:.2f} s, {ratio:.2f} times"
-        verdict(f"a cold tick against {other}", figures, most, ratio <= most)
+        ours, empty = map(median, in_turns(contenders, 31).values())
+    figures = f"{ours:.2f} s against {empty:.2f} s, {ours / empty:.2f} times"
+    verdict("a cold tick against an empty function", figures, 1.3, ours / empty <= 1.3)
 
 
 def counted():

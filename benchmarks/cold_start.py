@@ -8,14 +8,15 @@ from http.client import HTTPConnection
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
+FUNCTIONS = Path(__file__).parents[1] / "functions" / "main.py"
 EMPTY = Path(__file__).with_name("empty_function.py")
 
 
-def cold_start(source, store, **env):
+def cold_start(source, store):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "functions_framework", "--source", source, "--target", "tick"]
-    settings = {"TICKWORK_STORE": store, "TICKWORK_AUTH": "none", **env}
+    settings = {"TICKWORK_STORE": store, "TICKWORK_AUTH": "none"}
     began = time.monotonic()
     with Popen(
         [*command, "--host", "127.0.0.1", "--port", str(port)], env=os.environ | settings, stdout=DEVNULL

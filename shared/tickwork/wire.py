@@ -467,7 +467,7 @@ class ServiceStatus(TypedDict):
     oldest_overdue_at: str | None
     now: str
     access: Literal["write", "read"]
-    caller: NotRequired[Caller]
+    caller: Caller
     problems: NotRequired[dict[Problem, str]]
     error: NotRequired[Error]
 

@@ -32,14 +32,14 @@ def test_a_sound_deployment_passes_with_either_token(cli, world, token, may):
     world.tick()
     world.jump("70s")
     cli.env["TICKWORK_API_TOKEN"] = token
-    assert examined(cli, 0)[0] == "ok ok ok ok ok ok"
+    assert examined(cli, 0)[0] == "ok ok ok ok ok ok ok"
     assert may in cli("doctor").stdout
 
 
 @pytest.mark.parametrize("token", ["wrong", ""])
 def test_a_token_that_tickwork_refuses_fails_that_check(cli, token):
     cli.env["TICKWORK_API_TOKEN"] = token
-    assert examined(cli, 1)[0] == "ok failed skipped skipped skipped skipped"
+    assert examined(cli, 1)[0] == "ok failed skipped skipped skipped skipped skipped"
     assert "token: Set TICKWORK_API_TOKEN" in cli("doctor", code=1).stdout
 
 
@@ -48,7 +48,7 @@ def test_a_server_that_is_down_fails_the_first_check(cli):
         closed.bind(("127.0.0.1", 0))
         cli.env["TICKWORK_URL"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
         results, checks = examined(cli, 4)
-    assert results == "failed skipped skipped skipped skipped skipped"
+    assert results == "failed skipped skipped skipped skipped skipped skipped"
     assert "no answer" in checks["reach"]["detail"]
 
 
@@ -69,7 +69,7 @@ def test_an_answer_that_is_not_the_apis_is_told_apart(cli, receiver, answer, det
         receiver.answer(path, answer)
     cli.env["TICKWORK_URL"] = receiver.url("")
     results, checks = examined(cli, 4)
-    assert results == "failed skipped skipped skipped skipped skipped"
+    assert results == "failed skipped skipped skipped skipped skipped skipped"
     assert detail in checks["reach"]["detail"] and mend in checks["reach"]["mend"]
 
 
@@ -78,12 +78,12 @@ def test_a_store_that_is_down_is_not_taken_for_stopped_ticks(cli, world, monkeyp
         raise StoreUnavailable("down")
 
     monkeypatch.setattr(world.store, "read", down)
-    assert examined(cli, 4)[0] == "ok ok failed skipped skipped skipped"
+    assert examined(cli, 4)[0] == "ok ok failed skipped skipped skipped skipped"
 
 
 def test_a_tick_that_never_came_fails_at_once(cli):
     results, checks = examined(cli, 4)
-    assert (results, checks["tick"]["detail"]) == ("ok ok ok failed ok ok", "none has ever come")
+    assert (results, checks["tick"]["detail"]) == ("ok ok ok failed ok ok ok", "none has ever come")
 
 
 def test_stopped_ticks_are_named_as_the_cause_of_overdue_work(cli, world):
@@ -91,7 +91,7 @@ def test_stopped_ticks_are_named_as_the_cause_of_overdue_work(cli, world):
     world.tick()
     world.jump("10m")
     results, checks = examined(cli, 4)
-    assert (results, checks["tick"]["detail"]) == ("ok ok ok failed failed ok", "the last came 10m ago")
+    assert (results, checks["tick"]["detail"]) == ("ok ok ok failed failed ok ok", "the last came 10m ago")
     assert checks["overdue"]["mend"] == "Mend the tick first."
 
 
@@ -101,7 +101,7 @@ def test_work_that_nothing_runs_fails_though_ticks_come(cli, world):
     world.jump("4m")
     world.do(only_tick)
     results, checks = examined(cli, 4)
-    assert (results, checks["overdue"]["detail"]) == ("ok ok ok ok failed ok", "the oldest work has waited 4m")
+    assert (results, checks["overdue"]["detail"]) == ("ok ok ok ok failed ok ok", "the oldest work has waited 4m")
     assert "queue" in checks["overdue"]["mend"]
 
 
@@ -111,5 +111,5 @@ def test_a_clock_that_has_gone_back_is_named(cli, world):
     world.jump(to=at("09:00"))
     world.tick()
     results, checks = examined(cli, 4)
-    assert results == "ok ok ok ok ok failed"
+    assert results == "ok ok ok ok ok failed ok"
     assert f"gone back from {at('12:00')}" in checks["clock"]["detail"]

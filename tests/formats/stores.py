@@ -3,8 +3,11 @@
 import gzip
 import json
 import os
+import re
+import subprocess
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import grpc
 from google.cloud.firestore_v1 import types
@@ -13,14 +16,19 @@ from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrp
 
 from tickwork.model.jsontext import loads
 from tickwork.store.port import Key, Record
+from tickwork.testing.postgres import _find_programs
 
 FORMAT_1 = Path(__file__).parent / "1"
 FORMAT_6 = Path(__file__).parent / "6"
+OLD_DEFAULTS = Path(__file__).parent / "6-defaults"
 
 
 def env_for(receiver):
-    """The stores hold no port: their addresses begin with this secret."""
-    return {"TICKWORK_SECRET_TARGET": receiver.url(""), "TICKWORK_PUBLIC_URL": "https://tickwork.example"}
+    return {
+        "TICKWORK_SECRET_TARGET": receiver.url(""),  # The stores hold no port: their addresses begin with this secret.
+        "TICKWORK_PUBLIC_URL": "https://tickwork.example",
+        "TICKWORK_OAUTH_ACCOUNT": "caller@project.iam.gserviceaccount.com",  # Lets an `oauth` step be saved. None runs.
+    }
 
 
 def _emulator():
@@ -43,11 +51,27 @@ def dump_firestore(store_url):
         }
 
 
+def dump_postgres(store_url):
+    """What `pg_dump` makes of the store's schema, which is named after its role."""
+    command = [_find_programs() / "pg_dump", "--no-owner", "--schema", urlsplit(store_url).username, store_url]
+    return subprocess.check_output(command)
+
+
+def _load_postgres(dump, store_url):
+    creation = re.search(rb"CREATE SCHEMA (\w+);", dump)
+    script = dump.replace(creation[0], b"").replace(creation[1], urlsplit(store_url).username.encode())
+    script = re.sub(rb"(?m)^\\(un)?restrict .*", b"", script)  # Not every release of psql knows these lines.
+    command = [_find_programs() / "psql", "--no-psqlrc", "--set", "ON_ERROR_STOP=1", store_url]
+    subprocess.run(command, input=script, check=True, stdout=subprocess.DEVNULL)
+
+
 def load(folder, store_url):
     """Fill an empty store with the kept one of its kind, and return what was recorded with that."""
     form, _, place = store_url.partition(":")
     if form == "sqlite":
         Path(place).write_bytes(gzip.decompress((folder / "sqlite.db.gz").read_bytes()))
+    elif form == "postgresql":
+        _load_postgres(gzip.decompress((folder / "postgresql.sql.gz").read_bytes()), store_url)
     else:
         database = _database(store_url)
         documents = [

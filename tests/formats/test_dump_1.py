@@ -1,4 +1,4 @@
-"""Version 1 of the dump, made from the first release's SQLite store. The file is never rewritten."""
+"""Version 1 of the dump, made from the SQLite store in format 1. The file is never rewritten."""
 
 import pytest
 

@@ -1,15 +1,14 @@
-"""Stores as the first release left them. Their files are never rewritten: see write.py."""
+"""Stores in format 1, which knew no PostgreSQL. Their files are never rewritten: see write.py."""
 
 from collections import Counter
 
 import pytest
 
 from tests.formats.stores import FORMAT_1, env_for, load
-from tests.support.one_store import on_released_stores
 from tests.support.world import World, at
 from tickwork.model.jsontext import loads
 
-pytestmark = on_released_stores
+pytestmark = pytest.mark.parametrize("store_url", ["sqlite", "firestore"], indirect=True)
 
 
 @pytest.fixture

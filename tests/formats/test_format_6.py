@@ -15,10 +15,9 @@ from tickwork.model.jsontext import loads
 pytestmark = on_each_store
 
 
-@pytest.fixture
-def recorded(store_url):
-    """PostgreSQL is filled from the dump of the SQLite file."""
-    if not store_url.startswith("postgres"):
+@pytest.fixture(params=["as stored", "restored from a dump"])
+def recorded(store_url, request):
+    if request.param == "as stored":
         return load(FORMAT_6, store_url)
     on(store_url)("restore", str(FORMAT_6 / "dump.jsonl"))
     answers = loads((FORMAT_6 / "sqlite-answers.json").read_bytes())

@@ -1,7 +1,7 @@
 """Writes the kept stores of the current format: `python -m tests.formats.write`.
 
-Kept files are never rewritten. They stand for users' data, so a release that fails on them is what needs mending.
-A new format gets a folder of its own beside them.
+Kept files are never rewritten. They stand for users' data, so a release that fails on them is what needs fixing.
+Each released format gets a folder of its own beside them. `6-defaults` holds the story `rely_on_defaults`.
 """
 
 import gzip
@@ -9,7 +9,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from tests.formats.stores import dump_firestore, env_for
+from tests.formats.stores import dump_firestore, dump_postgres, env_for
 from tests.support import writes
 from tests.support.dumps import on
 from tests.support.receiver import Receiver
@@ -20,6 +20,7 @@ from tickwork.records.encoding import encode
 from tickwork.records.formats import FORMAT
 from tickwork.store.port import Expect, Write
 from tickwork.testing.emulator import firestore_emulator
+from tickwork.testing.postgres import postgres_cluster
 from tickwork.timing import parse_time
 
 ODD = r'{"z":[-0,1.10,1E400,18446744073709551616,null],"":"\u0000\n\ud800é😀","__a.b__":{}}'
@@ -128,9 +129,52 @@ def answers_of(world, *more):
     return {path: loads(response.content) for path, response in responses.items()}
 
 
-def record(store_url):
+def use_and_read_every_feature(world):
+    return use_every_feature(world) | answers_of(world, *LATER_PATHS)
+
+
+def rely_on_defaults(world):
+    """Definitions that leave out each field whose default changed after format 6. Ends at 12:03."""
+    world.workflow("job", steps=[step("job")])
+    world.schedule("daily", cron="30 12 * * *")
+    world.schedule("patient", cron="30 12 * * *", missed_after="1h")
+
+    world.workflow("lenient", script="false\necho first")
+    world.workflow("lenient", script="false\necho loaded")
+    world.start("lenient", execution_id="lenient", run_at=at("12:10"))
+    world.workflow("google", url="https://run.googleapis.com/v2/projects/p/locations/l/jobs/j:run", oauth=True)
+
+    world.workflow("charge", steps=[step("charge", retry={"attempts": 2, "backoff": "10m"})], procedure=True)
+    each = {"name": "each", "call": "charge", "each": "Cards", "unique": ["n"]}
+    world.workflow("billing", steps=[step("cards", yields=["Cards", "Cursor"]), each])
+    world.replies("/cards", {"Cards": [{"n": 1}], "Cursor": "billed"})
+    world.replies("/charge", 503)
+    world.start("billing", execution_id="billing")
+
+    world.workflow("sync", steps=[step("sync", yields="Cursor")])
+    world.replies("/sync", "tenant 1")
+    world.run("sync", input={"tenant": 1})
+    world.workflow("verbose", steps=[step("verbose")])
+    world.replies("/verbose", "x" * 3000)
+    world.run("verbose", execution_id="verbose")
+
+    countries = ("IL", "GB", "CN", "HK", "US")
+    for country in countries:
+        world.put(f"/v1/calendars/{country.lower()}", {"holidays": [country]})
+    world.put("/v1/calendars/gulf", {"holidays": ["SA"], "weekend": ["FRI", "SAT"]})
+    world.schedule("israel", cron="0 9 * * *", calendar="il")
+    world.schedule("offset", rrule="FREQ=MONTHLY", start_at="2027-02-01T00:30:00+01:00")
+    world.jump(to=at("12:03"))
+
+    paths = ["/v1/workflows", "/v1/schedules", "/v1/calendars", "/v1/history?limit=1000", "/v1/executions/verbose"]
+    paths += [f"/v1/calendars/{country.lower()}/days?from=2026-01-01&to=2027-12-31" for country in countries]
+    [key] = {call.headers["Idempotency-Key"] for call in world.receiver.calls_to("/charge")}
+    return {"charge_key": key} | {path: world.get(path) for path in paths}
+
+
+def record(store_url, story):
     with Receiver() as receiver, World(store_url, receiver, env_for(receiver)) as world:
-        return use_every_feature(world) | answers_of(world, *LATER_PATHS)
+        return story(world)
 
 
 def save(path, entries):
@@ -138,20 +182,30 @@ def save(path, entries):
     path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
 
 
-def main():
-    folder = Path(__file__).parent / str(FORMAT)
-    folder.mkdir()  # Fails if this format is kept already.
+def keep_sqlite(folder, story):
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch) / "tickwork.db"
-        save(folder / "sqlite-answers.json", record(f"sqlite:{file}"))
+        save(folder / "sqlite-answers.json", record(f"sqlite:{file}", story))
         assert not Path(f"{file}-wal").exists(), "the log was not merged into the file"
         (folder / "sqlite.db.gz").write_bytes(gzip.compress(file.read_bytes(), mtime=0))
         on(f"sqlite:{file}")("dump", str(folder / "dump.jsonl"))
+
+
+def keep_firestore(folder, story):
     with firestore_emulator():
         store_url = f"firestore://format-{secrets.token_hex(8)}"
-        save(folder / "firestore-answers.json", record(store_url))
+        save(folder / "firestore-answers.json", record(store_url, story))
         save(folder / "firestore.json", dump_firestore(store_url))
 
 
+def keep_postgres(folder, story):
+    with postgres_cluster() as cluster, cluster.store() as store_url:
+        save(folder / "postgresql-answers.json", record(store_url, story))
+        (folder / "postgresql.sql.gz").write_bytes(gzip.compress(dump_postgres(store_url), mtime=0))
+
+
 if __name__ == "__main__":
-    main()
+    kept = Path(__file__).parent / str(FORMAT)
+    kept.mkdir()  # Fails if this format is kept already.
+    for keep in (keep_sqlite, keep_firestore, keep_postgres):
+        keep(kept, use_and_read_every_feature)

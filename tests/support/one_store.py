@@ -39,9 +39,6 @@ BY_FILE = {
 
 on_each_store = pytest.mark.stores(*EACH_KIND)
 
-on_released_stores = pytest.mark.parametrize("store_url", ["sqlite", "firestore"], indirect=True)
-"""For a test of the released code or its data, which knew no PostgreSQL."""
-
 
 @pytest.fixture
 def store_url(request):

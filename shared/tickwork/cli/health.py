@@ -1,6 +1,8 @@
 """`tickwork status` and `tickwork doctor`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Literal, NamedTuple, cast
 
 import typer
@@ -13,9 +15,9 @@ from tickwork.client import Client, TickworkError
 from tickwork.model.errors import STATUS_OF_CODE
 from tickwork.timing import MINUTE, SECOND, format_duration, parse_time
 
-CHECKS = ("reach", "token", "store", "tick", "overdue", "clock")
+CHECKS = ("reach", "token", "store", "tick", "overdue", "clock", "defaults")
 OVERDUE_AFTER = 3 * MINUTE
-"""The default `missed_after`. Once work has waited longer than this, schedules are skipping their times."""
+"""The shortest default `missed_after`. Once work has waited longer, frequent schedules are skipping their times."""
 
 _USE_API_URL = "Set TICKWORK_URL to the address of the api function or of `tickwork serve`, without /v1."
 _MEND_PLATFORM = (
@@ -40,11 +42,15 @@ _MEND_OVERDUE = (
     "Read the logs of tick and run. With Cloud Tasks, check that the queue is not paused and that "
     "TICKWORK_TASKS_ACCOUNT may call both. If they are only busy, allow them more instances."
 )
+_MEND_DEFAULTS = (
+    "These work as they did before the upgrade. Save each again: without the field to get the new default, which "
+    "CHANGELOG.md describes, or with the field to keep its value. `tickwork apply` shows the difference first."
+)
 
 
 class Finding(NamedTuple):
     check: str
-    result: Literal["ok", "failed", "skipped"]
+    result: Literal["ok", "warning", "failed", "skipped"]
     detail: str
     mend: str | None = None
 
@@ -55,8 +61,8 @@ def status(as_json: Json = False) -> None:
         found = read_status(client)
     fields = {
         "server": client.url,
-        "you are": _who(found["caller"]) if "caller" in found else None,
-        "grants": ", ".join(found["caller"]["grants"]) if "caller" in found else None,
+        "you are": _who(found["caller"]),
+        "grants": ", ".join(found["caller"]["grants"]),
         "access": found["access"],
         "now": found["now"],
         "last tick": found["last_tick_at"] or "never",
@@ -80,8 +86,9 @@ def doctor(as_json: Json = False) -> None:
     findings = [found.get(check, Finding(check, "skipped", "not checked")) for check in CHECKS]
     failed = [each for each in findings if each.result == "failed"]
     lines = table((each.result, each.check, each.detail) for each in findings)
-    for each in failed:
-        lines += "", f"{each.check}: {each.mend}"
+    for each in findings:
+        if each.mend:
+            lines += "", f"{each.check}: {each.mend}"
     report({"url": client.url, "ok": not failed, "checks": [each._asdict() for each in findings]}, as_json, *lines)
     if failed:
         raise typer.Exit(int(Exit.REFUSED if failed[0].check == "token" else Exit.UNAVAILABLE))
@@ -116,7 +123,7 @@ def _findings(client: Client) -> Iterator[Finding]:
             yield from (reached, Finding("token", "ok", "accepted"))
             yield Finding("store", "failed", error.message, _MEND_STORE)
         return
-    if not status.keys() >= {"access", "now", "last_tick_at", "oldest_overdue_at"}:
+    if not status.keys() >= {"access", "now", "last_tick_at", "oldest_overdue_at", "caller"}:
         yield Finding("reach", "failed", f"{client.url} answers, but not as Tickwork does", _USE_API_URL)
         return
     yield reached
@@ -126,12 +133,25 @@ def _findings(client: Client) -> Iterator[Finding]:
     yield _finding("clock", problems.get("clock"), "nothing shows it to be wrong", _MEND_CLOCK)
     yield _tick(status)
     yield _overdue(status)
+    with suppress(TickworkError):  # The check then shows as skipped.
+        yield _old_defaults(client)
+
+
+def _old_defaults(client: Client) -> Finding:
+    named = chain(
+        ((f"workflow {each['name']}", each["old_defaults"]) for each in client.list_workflows()),
+        ((f"calendar {each['name']}", each["old_defaults"]) for each in client.list_calendars()),
+        ((f"schedule {each['schedule_id']}", each["old_defaults"]) for each in client.list_schedules()),
+    )
+    if not (found := [f"{name} ({', '.join(fields)})" for name, fields in named if fields]):
+        return Finding("defaults", "ok", "no definition relies on an old default")
+    detail = f"definitions that rely on an old default: {len(found):,}"
+    return Finding("defaults", "warning", detail, "\n  ".join([_MEND_DEFAULTS, *found]))
 
 
 def _may(status: wire.ServiceStatus) -> str:
     may = "may read and write" if status["access"] == "write" else "may only read"
-    if (caller := status.get("caller")) is None:  # A server from before keys.
-        return may
+    caller = status["caller"]
     return f"{_who(caller)} {'may read and operate' if caller['role'] == 'operate' else may}"
 
 
@@ -168,7 +188,7 @@ def _tick(status: wire.ServiceStatus) -> Finding:
     if (last := status["last_tick_at"]) is None:
         return Finding("tick", "failed", "none has ever come", f"After a first deployment, wait a minute. {_MEND_TICK}")
     detail = f"the last came {format_duration(_age(status, last))} ago"
-    stopped = "ticks" in status.get("problems", ())
+    stopped = "ticks" in status.get("problems", {})
     return _finding("tick", detail if stopped else None, detail, _MEND_TICK)
 
 
