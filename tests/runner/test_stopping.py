@@ -13,6 +13,7 @@ from tests.support.world import PATIENCE, at, only_run
 from tickwork.dispatch.local import working
 from tickwork.rules.runs.stepping import LOST
 from tickwork.runner.fair_queue import FairQueue
+from tickwork.store.port import StoreUnavailable
 
 
 @pytest.fixture
@@ -117,3 +118,18 @@ def test_a_runner_that_breaks_ends_a_process_that_stays_up(world, monkeypatch):
     break_the_dispatcher(monkeypatch)
     with pytest.raises(ZeroDivisionError):
         world.do(serve)
+
+
+def test_a_process_that_wakes_long_after_it_was_suspended_calls_no_healthy_run_damaged(world, caplog):
+    async def wake_too_late(values, write):
+        monkeypatch.setattr(loop := asyncio.get_running_loop(), "time", lambda clock=loop.time: clock() + 10)
+        raise StoreUnavailable("it gave no answer in time")
+
+    run = world.start()
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        world.do(only_run, wake_too_late)
+
+    assert "The store is unavailable" in caplog.text
+    assert run not in caplog.text
+    world.tick()
+    assert world.execution(run)["status"] == "COMPLETED"

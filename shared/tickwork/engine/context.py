@@ -59,6 +59,8 @@ class Engine:
     new_token: Callable[[], str] = field(default=lambda: secrets.token_hex(16))
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the process is told to stop. No more work is taken from then on."""
+    interrupted: threading.Event = field(default_factory=threading.Event)
+    """Set when the process is told to stop a second time. Running steps are then cut off."""
     capacity: Capacity = field(default_factory=Capacity)
     in_real_time: bool = False
     """False under a test's clock, which no sleep moves."""

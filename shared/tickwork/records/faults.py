@@ -30,14 +30,19 @@ KEPT_CHARACTERS = 40_000
 
 async def set_aside(engine: Engine, kind: type[Any], faults: Mapping[str, Exception]) -> None:
     """Log each fault and postpone its record, so that it stops coming up as due. If this fails, it just recurs."""
-    changes = []
+    changes, outages = [], []
     for record_id, fault in faults.items():
-        if not isinstance(fault, Refusal | TimingError | StoreUnavailable):
+        if isinstance(fault, StoreUnavailable):  # The record is healthy, and a later scan finds it again.
+            outages.append(fault)
+            continue
+        if not isinstance(fault, Refusal | TimingError):
             logger.error("Cannot work on %s", record_id, exc_info=fault)
         _log_once(record_id, str(fault), engine.now() // LONGEST_BACKOFF)
         is_newer = isinstance(fault, Unreadable) and fault.is_newer and fault.record.key.id == record_id
-        if not is_newer and not isinstance(fault, StoreUnavailable):
+        if not is_newer:
             changes.append(partial(_postpone, kind=kind, record_id=record_id, fault=fault))
+    if outages:
+        logger.warning("Work on %s of the due records will be tried again: %s", len(outages), outages[0])
     await transact_each(engine, changes)
 
 

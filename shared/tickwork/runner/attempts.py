@@ -38,8 +38,8 @@ class Attempts:
         self._begun_at: dict[Attempt | None, int] = {}
         self._is_cut_off = False
 
-    def __bool__(self) -> bool:
-        return bool(self._running)
+    def __len__(self) -> int:
+        return len(self._running)
 
     def begin(self, leased: Stored[Execution], queued: Queued) -> None:
         execution, now = leased.value, self._engine.now()

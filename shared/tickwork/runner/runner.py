@@ -102,7 +102,10 @@ class Runner:
         await self._idle.wait()
 
     async def drain(self) -> None:
-        """Take no more work, give running attempts `TICKWORK_DRAIN` to end, and then cut them off."""
+        """Take no more work, and wait for running attempts. A second signal or `TICKWORK_DRAIN` cuts them off."""
+        if count := len(self._attempts):
+            steps = "1 running step" if count == 1 else f"{count} running steps"
+            logger.info("Waiting for %s to end. To stop now, press Ctrl-C or send SIGTERM again.", steps)
         self.stop_taking()
         self._is_draining = True
         await self.finish()
@@ -239,6 +242,9 @@ class Runner:
             if self.has_backlog and not self.is_taking:
                 self._wake()
         drain = self.engine.settings.drain
-        await (asyncio.Event().wait() if drain is None else asyncio.sleep(drain / SECOND))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(drain and drain / SECOND):
+                while not self.engine.interrupted.is_set():
+                    await asyncio.sleep(POLL_SECONDS)
         self._attempts.cut_off()
         await asyncio.sleep(HAND_BACK_SECONDS)

@@ -1,9 +1,11 @@
 """All three functions in one process: `tickwork serve`, `tickwork dev`, and the test fixture."""
 
+import asyncio
 import contextlib
 import dataclasses
 import signal
 import socket
+import time
 from collections.abc import Iterator
 from types import FrameType
 
@@ -12,11 +14,15 @@ from fastapi import FastAPI
 
 from tickwork.dispatch.local import Local, working
 from tickwork.engine.context import Engine
-from tickwork.runner.runner import HAND_BACK_SECONDS
-from tickwork.timing import SECOND
+from tickwork.runner.runner import POLL_SECONDS
 from tickwork.web.app import create_app
 from tickwork.web.exporting import exporting
 from tickwork.web.tuning import starting_up
+
+REPEAT_SECONDS = 0.5
+"""A signal this soon after the first is the same one: wrappers such as `timeout` forward what their group gets."""
+REQUEST_SECONDS = 10
+"""At shutdown, how long API requests may go on after the last step has ended."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -34,7 +40,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, patience_seconds: int = 1) -> None:
+    def __init__(self, app: FastAPI, patience_seconds: int | None = 1) -> None:
         # No access log: the addresses of callbacks and of some webhooks hold secrets.
         config = uvicorn.Config(
             app,
@@ -54,18 +60,40 @@ class Server(uvicorn.Server):
 
 
 async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, loopback_only: bool = False) -> None:
-    """Serve until SIGTERM or SIGINT, then take no more work, and give the steps under way `drain` to end."""
+    """Serve until SIGTERM or SIGINT. Then take no more work, and wait for the running steps.
+
+    They are cut off by a second signal, or once `TICKWORK_DRAIN` has passed.
+    """
     engine = dataclasses.replace(engine, runs_steps=True)
-    async with contextlib.aclosing(engine), exporting(engine), working(engine, ticks=ticks) as busy:
-        with starting_up():
-            # A request to /v1/tick runs steps of its own, and must last until it has handed them back.
-            patience = (engine.settings.drain or engine.settings.max_step_timeout) // SECOND + HAND_BACK_SECONDS
-            server = Server(create_app(busy, tick_by=Local(), loopback_only=loopback_only), patience)
+    async with contextlib.aclosing(engine), exporting(engine):
+        async with working(engine, ticks=ticks) as busy:
+            with starting_up():
+                server = Server(create_app(busy, tick_by=Local(), loopback_only=loopback_only), patience_seconds=None)
+            stopped = _stop_on_signals(engine, server)
+            serving = asyncio.create_task(server.serve([listener]))
+            serving.add_done_callback(lambda _: stopped.set())
+            await stopped.wait()
+        while engine.capacity.wakers:  # Each request to /v1/tick has a runner of its own, which drains too.
+            await asyncio.sleep(POLL_SECONDS)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(serving, REQUEST_SECONDS)
 
-        def stop(number: int, frame: FrameType | None) -> None:
+
+def _stop_on_signals(engine: Engine, server: Server) -> asyncio.Event:
+    """Returns an event that the first signal sets."""
+    loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+    first_at: float | None = None
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        nonlocal first_at
+        if first_at is None:
+            first_at = time.monotonic()
             engine.stopping.set()
-            server.handle_exit(number, frame)
+            server.should_exit = True
+            loop.call_soon_threadsafe(stopped.set)
+        elif time.monotonic() >= first_at + REPEAT_SECONDS and not engine.interrupted.is_set():
+            engine.interrupted.set()
 
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, stop)
-        await server.serve([listener])
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    return stopped
