@@ -17,7 +17,7 @@ from tickwork.operations.dumps.contents import SERVERS
 from tickwork.operations.dumps.dump import dump
 from tickwork.operations.dumps.file import DumpWriter
 from tickwork.operations.dumps.restore import restore
-from tickwork.records.restoring import RESTORING
+from tickwork.records.marks import RESTORING
 from tickwork.store import open_store
 from tickwork.store.port import Key, Record, StoreUnavailable
 

@@ -19,7 +19,7 @@ from tickwork.model.errors import Refusal
 from tickwork.model.settings import Settings
 from tickwork.model.workflow import UrlStep
 from tickwork.operations.workflows import put_workflow
-from tickwork.records import clock
+from tickwork.records import clock, marks
 from tickwork.records.encoding import due_of, sortable
 from tickwork.runner import due_scanner
 from tickwork.scheduler import remote_start, tick
@@ -128,7 +128,7 @@ class History(logging.Handler):
                 if intent and not process.jump:
                     # Beforehand, so that its last look at the clock before a write is the one that it decided by.
                     await clock.check_clock(process.engine)
-                    clock.rule_out_restore(process.engine)
+                    marks.rule_out_restore(process.engine)
                 answer = await work(process.engine)
             except (Refusal, StoreUnavailable):
                 return None

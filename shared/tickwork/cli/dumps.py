@@ -1,4 +1,4 @@
-"""`tickwork dump` and `tickwork restore`: their files, store, progress and messages."""
+"""`tickwork dump`, `restore` and `reopen`: their files, store, progress and messages."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
@@ -20,24 +20,24 @@ from tickwork.cli.common.output import fail, note, report, table
 from tickwork.engine.context import wall_clock
 from tickwork.model.errors import Refusal
 from tickwork.operations.dumps.contents import Track
-from tickwork.operations.dumps.dump import dump
+from tickwork.operations.dumps.dump import dump, reopen
 from tickwork.operations.dumps.restore import restore
-from tickwork.records.restoring import RestoreUnfinished
+from tickwork.records.marks import StoreMarked
 from tickwork.store import open_store
 from tickwork.store.port import Store, StoreUnavailable
 
 STREAM = Path("-")
 
 Counts = dict[str, int]
-Operation = Callable[[Store, IO[bytes], int, Track], Awaitable[Counts]]
+Answer = TypeVar("Answer")
 
 
-def run_dump(path: Path, *, as_json: bool) -> None:
+def run_dump(path: Path, *, move: bool, as_json: bool) -> None:
     with as_user_error(OSError):
         store = _store(must_exist=True)
     try:
         with _standard_output() if path == STREAM else _new_file(path) as file:
-            counts = _run(dump, store, file, "No dump was made")
+            counts = _run(store, partial(dump, store, file, wall_clock(), move=move), "No dump was made")
     except OSError as error:
         raise UserError(f"The dump cannot be written to {path}: {error.strerror}") from None
     if path == STREAM:
@@ -46,16 +46,29 @@ def run_dump(path: Path, *, as_json: bool) -> None:
         report({"records": counts}, as_json, *_summary("Dumped", counts))
     if not any(counts.values()):
         note("Warning: the store is empty. Check that TICKWORK_STORE names the right one.")
+    if move:
+        note("The store is marked as moved, and servers refuse it. To use it again, run `tickwork reopen`.")
+    else:
+        note("This is a backup, and the store stays in use. To move to another store, dump with --move.")
 
 
 def run_restore(path: Path, *, as_json: bool) -> None:
     store = _store(must_exist=False)
     try:
         with _rereadable(path) as file:
-            counts = _run(restore, store, file, "The restore has not finished, and can be run again")
+            work = partial(restore, store, file, wall_clock())
+            counts = _run(store, work, "The restore has not finished, and can be run again")
     except OSError as error:
         raise UserError(f"The dump cannot be read from {path}: {error.strerror}") from None
     report({"records": counts}, as_json, *_summary("Restored", counts))
+
+
+def run_reopen(*, as_json: bool) -> None:
+    with as_user_error(OSError):
+        store = _store(must_exist=True)
+    was_moved = _run(store, lambda track: reopen(store), "The store may still be marked as moved")
+    said = "Servers can use this store again." if was_moved else "This store is not marked as moved."
+    report({"was_moved": was_moved}, as_json, said)
 
 
 def _store(*, must_exist: bool) -> Store:
@@ -70,15 +83,15 @@ def _store(*, must_exist: bool) -> Store:
     return store
 
 
-def _run(operation: Operation, store: Store, file: IO[bytes], after_outage: str) -> Counts:
-    async def work(track: Track) -> Counts:
+def _run(store: Store, operation: Callable[[Track], Awaitable[Answer]], after_outage: str) -> Answer:
+    async def work(track: Track) -> Answer:
         try:
-            return await operation(store, file, wall_clock(), track)
+            return await operation(track)
         finally:
             await store.close()
 
     try:
-        with as_user_error(Refusal, RestoreUnfinished), _progress() as track:
+        with as_user_error(Refusal, StoreMarked), _progress() as track:
             return asyncio.run(work(track))
     except StoreUnavailable as outage:
         fail(Exit.UNAVAILABLE, f"{after_outage}: {outage}")

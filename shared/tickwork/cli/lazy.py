@@ -114,14 +114,18 @@ def import_jobs(
 
 
 def dump(
-    file: Annotated[Path, typer.Argument(help="A new file, or - for standard output.")], as_json: Json = False
+    file: Annotated[Path, typer.Argument(help="A new file, or - for standard output.")],
+    move: Annotated[
+        bool, typer.Option("--move", help="Mark the store as moved, so that no server runs its schedules again.")
+    ] = False,
+    as_json: Json = False,
 ) -> None:
     """Write all that TICKWORK_STORE holds to a file, for `tickwork restore`. Stop Tickwork first."""
     from tickwork.cli.dumps import STREAM, run_dump
 
     if as_json and file == STREAM:
         raise typer.BadParameter("the dump itself goes to standard output; name a file", param_hint="--json")
-    run_dump(file, as_json=as_json)
+    run_dump(file, move=move, as_json=as_json)
 
 
 def restore(
@@ -132,6 +136,13 @@ def restore(
     from tickwork.cli.dumps import run_restore
 
     run_restore(file, as_json=as_json)
+
+
+def reopen(as_json: Json = False) -> None:
+    """Remove the mark that `tickwork dump --move` left on TICKWORK_STORE, so that servers can use it again."""
+    from tickwork.cli.dumps import run_reopen
+
+    run_reopen(as_json=as_json)
 
 
 def preview(

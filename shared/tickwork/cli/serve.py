@@ -29,8 +29,8 @@ from tickwork.operations.queues import put_queue
 from tickwork.operations.schedules.definitions import put_schedule
 from tickwork.operations.workflows import put_workflow
 from tickwork.records.encoding import decode
+from tickwork.records.marks import StoreMarked, refuse_marked_store
 from tickwork.records.paging import Scan, pages, values
-from tickwork.records.restoring import RestoreUnfinished, refuse_unfinished_restore
 from tickwork.store import describe_store
 from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import CALENDARS, QUEUES, SCHEDULES, WORKFLOWS
@@ -40,7 +40,7 @@ from tickwork.web.server import listen, serve, url_of
 
 SQLITE_STORE = "sqlite:.tickwork/tickwork.db"
 EMULATOR_STORE = "firestore://demo-tickwork"
-RESTORE_CHECK_SECONDS = 3
+MARK_CHECK_SECONDS = 3
 _PUT: dict[str, Callable[[Engine, str, Any], Awaitable[object]]] = {
     "calendar": put_calendar,
     "queue": put_queue,
@@ -60,7 +60,7 @@ def run_serve(host: str, port: int, *, ticks: bool) -> None:
 
 async def _check_and_serve(engine: Engine, listener: socket.socket, *, ticks: bool) -> None:
     try:
-        await _stop_if_restoring(engine)
+        await _stop_if_marked(engine)
     except BaseException:
         await engine.aclose()
         raise
@@ -69,10 +69,10 @@ async def _check_and_serve(engine: Engine, listener: socket.socket, *, ticks: bo
     await serve(engine, listener, ticks=ticks)
 
 
-async def _stop_if_restoring(engine: Engine) -> None:
+async def _stop_if_marked(engine: Engine) -> None:
     """A store that is down does not fail this check: the same check comes again before the first change."""
-    with suppress(StoreUnavailable, TimeoutError), as_user_error(RestoreUnfinished):
-        await asyncio.wait_for(refuse_unfinished_restore(engine.store), RESTORE_CHECK_SECONDS)
+    with suppress(StoreUnavailable, TimeoutError), as_user_error(StoreMarked):
+        await asyncio.wait_for(refuse_marked_store(engine.store), MARK_CHECK_SECONDS)
 
 
 def run_dev(source: Path | Reference | None, port: int, *, emulator: bool) -> None:
@@ -123,7 +123,7 @@ def _run(work: Coroutine[Any, Any, None]) -> None:
 
 async def _load_and_serve(engine: Engine, listener: socket.socket, file: Path | None, store: str) -> None:
     try:
-        await _stop_if_restoring(engine)
+        await _stop_if_marked(engine)
         if file:
             await _save(engine, file)
         # Schedules left in the store by an earlier `dev` are listed too, since they will fire.
@@ -150,7 +150,7 @@ async def _serve_with_jobs(
         await reloader.start()
         engine = open_engine(settings)
         try:
-            await _stop_if_restoring(engine)
+            await _stop_if_marked(engine)
         except BaseException:
             await engine.aclose()
             raise

@@ -43,6 +43,10 @@ class ClockCheck:
     logged_at: int | None = None
     restore_ruled_out: bool = False
     """The store had no unfinished restore when this process saved its first record."""
+    move_ruled_out_at: int | None = None
+    """When the store was last found not to have moved, on the wall clock."""
+    tick_version: str | None = None
+    """Of the tick's heartbeat, as this process last wrote it."""
 
     @property
     def found_wrong(self) -> bool:

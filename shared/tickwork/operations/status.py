@@ -7,8 +7,8 @@ from tickwork.engine.context import Engine
 from tickwork.model.memory import Heartbeat
 from tickwork.records import clock
 from tickwork.records.encoding import decode
+from tickwork.records.marks import refuse_marked_store
 from tickwork.records.paging import due_by, earliest_due
-from tickwork.records.restoring import refuse_unfinished_restore
 from tickwork.scheduler.heartbeat import SILENCE, clock_behind
 from tickwork.store.port import Record, StoreUnavailable
 from tickwork.store.queries import DUE_EXECUTIONS, DUE_SCHEDULES
@@ -56,7 +56,7 @@ def last_tick_of(engine: Engine, tick: Record | None) -> int | None:
 
 async def _problems_of_writing(engine: Engine) -> dict[wire.Problem, str]:
     try:
-        await refuse_unfinished_restore(engine.store)
+        await refuse_marked_store(engine.store)
         await clock.write_heartbeat(engine, clock.PROBE)
     except clock.ClockWrong as wrong:
         return {"clock": f"{wrong}; set it right"}

@@ -7,9 +7,9 @@ from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event
 from tickwork.model.memory import Heartbeat
 from tickwork.records.encoding import KIND_OF, decode, encode
-from tickwork.records.restoring import refuse_unfinished_restore
+from tickwork.records.marks import MOVED, check_marks
 from tickwork.rules.clock import TOLERANCE, after_beat
-from tickwork.store.port import Expect, Key, StoreUnavailable, Unwritten, Write
+from tickwork.store.port import Expect, Key, Outcome, StoreUnavailable, Unwritten, Write
 from tickwork.timing import HOUR, SECOND, format_duration
 
 TICK = Key(KIND_OF[Heartbeat], "tick")
@@ -34,22 +34,8 @@ class Unconfirmed(StoreUnavailable):
 
 async def check_clock(engine: Engine) -> None:
     """Call before a write, and before an answer that rests on the time alone."""
-    await check_restore(engine)
+    await check_marks(engine)
     await compare_clock(engine)
-
-
-async def check_restore(engine: Engine) -> None:
-    if engine.clock_check and not engine.clock_check.restore_ruled_out:
-        await refuse_unfinished_restore(engine.store)
-
-
-def rule_out_restore(engine: Engine) -> None:
-    """Call once a change has saved a record: no restore begins in a store that holds data.
-
-    A heartbeat is not data, and a refused request saves none, so a restore can still begin after those.
-    """
-    if engine.clock_check:
-        engine.clock_check.restore_ruled_out = True
 
 
 async def compare_clock(engine: Engine) -> None:
@@ -65,7 +51,7 @@ async def compare_clock(engine: Engine) -> None:
 async def write_heartbeat(engine: Engine, key: Key) -> Heartbeat | None:
     """Raises `ClockWrong` if the store's clock is far from ours. If the store has none, returns the `LATEST` value."""
     sent_at, monotonic = engine.now(), _monotonic()
-    [outcome] = await engine.store.write([[Write(key, encode(Heartbeat(key.id, sent_at), 0), Expect.ANYTHING)]])
+    outcome = await _write_beat(engine, Write(key, encode(Heartbeat(key.id, sent_at), 0), Expect.ANYTHING))
     if isinstance(outcome, Unwritten):
         raise Unconfirmed("the store does not confirm writes")
     if (check := engine.clock_check) is None:
@@ -82,6 +68,24 @@ async def write_heartbeat(engine: Engine, key: Key) -> Heartbeat | None:
             raise ClockWrong(message)
     check.passed_at, check.offset = monotonic, sent_at - monotonic
     return latest
+
+
+async def _write_beat(engine: Engine, beat: Write) -> Outcome:
+    """The tick's heartbeat is conditional, so that it also proves that the store has not moved, without a read."""
+    if (check := engine.clock_check) is None or beat.key != TICK:
+        return (await engine.store.write([[beat]]))[0]
+    now = engine.now()
+    outcome: Outcome = Unwritten.CONFLICT
+    if check.tick_version:  # Marking a store deletes this heartbeat, so an unchanged version means no mark.
+        [outcome] = await engine.store.write([[beat._replace(expect=check.tick_version)]])
+    if outcome is Unwritten.CONFLICT:
+        [outcome] = await engine.store.write([[beat, Write(MOVED, None, Expect.ABSENT)]])
+    if outcome is Unwritten.CONFLICT:
+        check.move_ruled_out_at = None
+        await check_marks(engine, to_write=False)
+    if isinstance(outcome, list):
+        check.tick_version, check.move_ruled_out_at = outcome[0], now
+    return outcome
 
 
 def clock_fault(ours: int, stores: int) -> str | None:

@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
-from tickwork.records.clock import check_clock, rule_out_restore
+from tickwork.records.clock import check_clock
 from tickwork.records.encoding import decode, key_of
+from tickwork.records.marks import rule_out_restore
 from tickwork.records.txn import Known, NotLoaded, Staged, Txn
 from tickwork.store.port import Key, Stored, StoreUnavailable, Unwritten
 

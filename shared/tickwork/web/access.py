@@ -9,7 +9,7 @@ from tickwork.engine.logs import Event
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
 from tickwork.operations.reach import Kind, check_reach
-from tickwork.records.clock import check_restore
+from tickwork.records.marks import check_marks
 from tickwork.rules.access import check_may_create
 from tickwork.web.reading.inputs import TheEngine
 from tickwork.wire import Role
@@ -68,14 +68,16 @@ async def authorize(engine: TheEngine, request: Request) -> None:
     """
     route, caller = request.scope["route"].name, request.state.caller
     if route in _OPEN_CHANGES:
-        await check_restore(engine)
+        await check_marks(engine)
     if route in OPEN:
         return
     if caller is None or (rule := RULES.get(route)) is None:
         raise Refusal("FORBIDDEN", "no rule says who may call this route, so nobody may")
     check_rule(caller, rule)
     if request.method != "GET" and rule.role != "read" and rule.reach != "tick":
-        await check_restore(engine)
+        await check_marks(engine)
+    elif request.method == "GET" and route not in ("get_status", "get_metrics"):  # Those two report an outage.
+        await check_marks(engine, to_write=False)
     name = next(iter(request.path_params.values()), "")
     if rule.reach == "new":
         check_may_create(caller, name)

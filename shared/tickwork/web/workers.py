@@ -8,6 +8,7 @@ from starlette.responses import Response
 from tickwork.dispatch import Dispatch
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
+from tickwork.records.marks import check_marks
 from tickwork.web.answers import answer, refuse
 from tickwork.web.auth import built_in_caller
 from tickwork.web.exporting import export_gauges, exported_by_the_end
@@ -28,6 +29,7 @@ async def serve_tick(engine: Engine, dispatch: Dispatch, request: Request) -> Re
 async def serve_run(engine: Engine, dispatch: Dispatch, request: Request) -> Response:
     try:
         _check_caller(engine, request)
+        await check_marks(engine, to_write=False)
         async with exported_by_the_end(engine):
             runner = await dispatch.run(engine, request.query_params)
         return answer({"taken": runner.taken, "more": runner.has_backlog})

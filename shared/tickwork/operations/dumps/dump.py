@@ -1,25 +1,65 @@
 """Writes a store's records to a dump. They are never decoded, so damaged and newer ones are carried too."""
 
 import asyncio
+from contextlib import suppress
 from typing import IO
 
 from tickwork.model.errors import Refusal
+from tickwork.model.memory import Heartbeat
 from tickwork.operations.dumps.contents import CARRIED, SERVERS, Fingerprint, Track, pages_of
 from tickwork.operations.dumps.file import DumpWriter
-from tickwork.records.restoring import refuse_unfinished_restore
-from tickwork.store.port import Record, Store
+from tickwork.records.clock import TICK
+from tickwork.records.encoding import encode
+from tickwork.records.marks import MOVE_CHECK_LASTS, MOVED, RESTORING, refuse_marked_store
+from tickwork.store.port import Expect, Record, Store, StoreUnavailable, Unwritten, Write
 from tickwork.store.queries import KINDS
+from tickwork.timing import SECOND
 
 WATCH_SECONDS = 15
 """Longer than a running server goes without writing its record."""
+NOTICE_SECONDS = MOVE_CHECK_LASTS // SECOND + 1
+"""By then a process that is still alive, such as an idle function, looks for the mark before it writes."""
 
 _STOP_FIRST = "Stop every server and function that uses it, and dump again."
 
 
-async def dump(store: Store, file: IO[bytes], now: int, track: Track) -> dict[str, int]:
+async def dump(store: Store, file: IO[bytes], now: int, track: Track, *, move: bool = False) -> dict[str, int]:
     """Returns how many records of each kind it wrote. If it fails, what it wrote is a file that no restore accepts."""
-    await refuse_unfinished_restore(store)
+    await refuse_marked_store(store, (RESTORING,))
     await _refuse_running_servers(store, now, track)
+    if not move:
+        return await _copy(store, file, now, track)
+    [was_moved] = await store.read([MOVED])
+    try:
+        # Marked first, so that no dump of a move exists without the mark. A kill from here on leaves the mark.
+        mark = Write(MOVED, encode(Heartbeat(MOVED.id, now), 0), Expect.ANYTHING)
+        await _write(store, mark, Write(TICK, None, Expect.ANYTHING))
+        advance = track("Waiting for idle functions to notice the move", NOTICE_SECONDS)
+        for _ in range(NOTICE_SECONDS):
+            await asyncio.sleep(1)
+            advance(1)
+        return await _copy(store, file, now, track)
+    except BaseException:
+        if not was_moved:
+            with suppress(StoreUnavailable):
+                await reopen(store)
+        raise
+
+
+async def reopen(store: Store) -> bool:
+    """Removes the mark of a move. Returns whether there was one."""
+    [mark] = await store.read([MOVED])
+    if mark:
+        await _write(store, Write(MOVED, None, Expect.ANYTHING))
+    return mark is not None
+
+
+async def _write(store: Store, *writes: Write) -> None:
+    if isinstance((await store.write([writes]))[0], Unwritten):
+        raise StoreUnavailable("the store does not confirm writes")
+
+
+async def _copy(store: Store, file: IO[bytes], now: int, track: Track) -> dict[str, int]:
     writer, counts = DumpWriter(file), dict.fromkeys(CARRIED, 0)
     # Both passes cover the kinds that are left behind as well, since a new heartbeat shows that Tickwork is running.
     first, advance = Fingerprint(now), track("Dumping", None)

@@ -7,7 +7,7 @@ from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import shown
 from tickwork.operations.dumps.contents import CARRIED, PAGE, Fingerprint, Track, pages_of
 from tickwork.operations.dumps.file import DumpReader, line_of
-from tickwork.records.restoring import RESTORING
+from tickwork.records.marks import MOVED, RESTORING, refuse_marked_store
 from tickwork.store.port import PAGE_BYTES, Expect, Record, Store, StoreUnavailable, Unwritten, Write
 
 TRIES = 3
@@ -28,6 +28,7 @@ async def restore(store: Store, file: IO[bytes], now: int, track: Track) -> dict
             advance(len(page))
         return found == expected
 
+    await refuse_marked_store(store, (MOVED,))
     [mark] = await store.read([RESTORING])
     if mark is None:
         if held := [kind for kind in CARRIED if (await store.scan(kind, None, 1)).records]:

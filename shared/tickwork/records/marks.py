@@ -1,0 +1,55 @@
+"""Two marks that keep Tickwork off a store: it holds only part of a dump, or its data has moved to another store."""
+
+from tickwork.engine.context import Engine
+from tickwork.model.memory import Heartbeat
+from tickwork.records.encoding import KIND_OF
+from tickwork.store.port import Key, Store, StoreUnavailable
+from tickwork.timing import SECOND
+
+RESTORING = Key(KIND_OF[Heartbeat], "restoring")
+"""Exists from before a restore's first record until after its last. Its body is the dump's checksum."""
+MOVED = Key(KIND_OF[Heartbeat], "moved")
+"""Exists from before `dump --move` reads its first record until `reopen`."""
+
+MOVE_CHECK_LASTS = 5 * SECOND
+"""How long a process trusts that its store has not moved. A move waits this out before it dumps."""
+
+_REASONS = {
+    RESTORING: "a restore into this store has not finished; wait for it, or run `tickwork restore` again",
+    MOVED: (
+        "this store's data has moved to another store; set TICKWORK_STORE to the new one, "
+        "or run `tickwork reopen` on this one if the new one has never been used"
+    ),
+}
+
+
+class StoreMarked(StoreUnavailable):
+    """Callers treat it as an outage: they write nothing, and try again later."""
+
+
+async def refuse_marked_store(store: Store, marks: tuple[Key, ...] = (RESTORING, MOVED)) -> None:
+    for record in await store.read(marks):
+        if record:
+            raise StoreMarked(_REASONS[record.key])
+
+
+async def check_marks(engine: Engine, *, to_write: bool = True) -> None:
+    """Reads only the marks that this process has not ruled out. An unfinished restore does not stop reads."""
+    if (check := engine.clock_check) is None:
+        return
+    now = engine.now()
+    marks: tuple[Key, ...] = (RESTORING,) if to_write and not check.restore_ruled_out else ()
+    if check.move_ruled_out_at is None or not 0 <= now - check.move_ruled_out_at < MOVE_CHECK_LASTS:
+        await refuse_marked_store(engine.store, (*marks, MOVED))
+        check.move_ruled_out_at = now
+    elif marks:
+        await refuse_marked_store(engine.store, marks)
+
+
+def rule_out_restore(engine: Engine) -> None:
+    """Call once a change has saved a record: no restore begins in a store that holds data.
+
+    A heartbeat is not data, and a refused request saves none, so a restore can still begin after those.
+    """
+    if engine.clock_check:
+        engine.clock_check.restore_ruled_out = True
