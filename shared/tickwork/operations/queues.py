@@ -16,13 +16,14 @@ from tickwork.model.requests.queue import QueueRequest
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import Unreadable, decode, holders_of
 from tickwork.records.history import definition_of, record, record_pause, record_save
-from tickwork.records.lookups import require_queue, require_workflow
+from tickwork.records.lookups import require_precondition, require_queue, require_workflow
 from tickwork.records.owners import within_reach
 from tickwork.records.paging import Scan, first, list_page, values, within_prefixes
 from tickwork.records.saving import save_queue
 from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use, in_use
+from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.queues import line, states
 from tickwork.store.queries import LINE, QUEUES, WORKFLOWS
 
@@ -62,7 +63,13 @@ async def list_runs(
 
 
 async def put_queue(
-    engine: Engine, name: str, data: Any, *, dry_run: bool = False, note: str | None = None
+    engine: Engine,
+    name: str,
+    data: Any,
+    *,
+    dry_run: bool = False,
+    precondition: Precondition = UNCONDITIONAL,
+    note: str | None = None,
 ) -> tuple[Seen, bool]:
     """The queue, and whether it is new."""
     require_id(name, "INVALID_QUEUE", "name")
@@ -75,8 +82,9 @@ async def put_queue(
         if spec.notify:
             require_workflow(txn, spec.notify, "notify")
         old = txn.get_unless_damaged(Queue, queue_id(name))
-        if old and old.spec == spec:
+        if old and old.spec == spec:  # Ahead of the precondition: this may repeat a save whose reply was lost.
             return old
+        require_precondition(txn, precondition, Queue, name)
         record_save(txn, "queue", name, definition_of(old.spec) if old else None, definition_of(spec), note)
         if old:
             return save_queue(txn, states.edited(old, spec, txn.now))
@@ -119,7 +127,7 @@ async def _change(engine: Engine, name: str, rule: Callable[[Queue, int], Queue]
     return await seen(engine, await transact_by_the_clock(engine, change))
 
 
-async def delete_queue(engine: Engine, name: str) -> None:
+async def delete_queue(engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL) -> None:
     # A workflow saved just after this check names a queue that is gone, and its step fails with that reason.
     async for workflow in values(engine, Scan(WORKFLOWS), Workflow):
         if name in workflow.definition.queues:
@@ -130,6 +138,7 @@ async def delete_queue(engine: Engine, name: str) -> None:
         queue = None
         with suppress(Unreadable):
             queue = require_queue(txn, name)
+        require_precondition(txn, precondition, Queue, name)
         if (queue and queue.waiting) or has_line:
             raise Refusal("CONFLICT", f'runs wait in the queue "{name}"; let them through, or cancel them first')
         record(txn, "deleted", "queue", name, before=definition_of(queue.spec) if queue else None)

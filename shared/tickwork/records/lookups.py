@@ -9,6 +9,7 @@ from tickwork.model.queue import ID_PREFIX, Queue, queue_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
 from tickwork.records.txn import Txn
+from tickwork.rules.preconditions import UNCONDITIONAL, Defined, Precondition
 
 LONGEST_EXECUTION_ID = 1200
 
@@ -48,6 +49,14 @@ def require_calendar(txn: Txn, name: str, field: str | None = None) -> Calendar:
     if not is_id(name) or (calendar := txn.get(Calendar, name)) is None:
         raise not_found("calendar", name, field)
     return calendar
+
+
+def require_precondition(txn: Txn, precondition: Precondition, kind: type[Defined], name: str) -> None:
+    if precondition == UNCONDITIONAL:
+        return
+    record_id, what = queue_id(name) if kind is Queue else name, f"{kind.__name__.lower()} {shown(name)}"
+    if refusal := precondition.refusal(what, txn.get_unless_damaged(kind, record_id), exists=txn.has(kind, record_id)):
+        raise refusal
 
 
 def is_execution_id(text: str) -> bool:

@@ -1,20 +1,28 @@
-"""Entity tags, and the `If-Match` and `If-None-Match` conditions on a save."""
+"""Entity tags, and the `If-Match` and `If-None-Match` conditions on a save or a delete."""
 
 import hashlib
 from typing import NamedTuple
 
+import msgspec
+
+from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
+from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
 
 ANY = "*"
+Defined = Workflow | Schedule | Queue | Calendar
 
 
-def etag_of(saved: Workflow | Schedule) -> str:
+def etag_of(saved: Defined) -> str:
     """Covers only what its owner writes, so that a fire, a pause or a new hook fails nobody's save."""
-    parts = (saved.stored, saved.input) if isinstance(saved, Schedule) else (saved.stored,)
-    digest = hashlib.sha256("\n".join(part.encoded_json for part in parts).encode())
-    return f'"{digest.hexdigest()[:32]}"'
+    if isinstance(saved, Queue):
+        written = msgspec.json.encode(saved.spec)
+    else:
+        parts = (saved.stored, saved.input) if isinstance(saved, Schedule) else (saved.stored,)
+        written = "\n".join(part.encoded_json for part in parts).encode()
+    return f'"{hashlib.sha256(written).hexdigest()[:32]}"'
 
 
 def tags_in(headers: list[str] | None) -> frozenset[str] | None:
@@ -30,16 +38,16 @@ class Precondition(NamedTuple):
     if_match: frozenset[str] | None = None
     if_none_match: frozenset[str] | None = None
 
-    def refusal(self, what: str, current: Workflow | Schedule | None, *, exists: bool) -> Refusal | None:
-        """Why `current` must not be saved over. A damaged record `exists`, but has no value and so no tag."""
+    def refusal(self, what: str, current: Defined | None, *, exists: bool) -> Refusal | None:
+        """Why `current` must not be saved over or deleted. A damaged record `exists`, but has no value and so no tag."""
         if self == UNCONDITIONAL:
             return None
         tags = {ANY, etag_of(current)} if current else {ANY} if exists else set()
         if self.if_match is not None and not tags & self.if_match:
             cause = "has changed since it was read; read it again" if exists else "does not exist; check its name"
-            return Refusal("PRECONDITION_FAILED", f"the {what} {cause}, or save without If-Match")
+            return Refusal("PRECONDITION_FAILED", f"the {what} {cause}, or leave out If-Match")
         if tags & (self.if_none_match or set()):
-            message = f"the {what} exists already; choose another name, or save without If-None-Match"
+            message = f"the {what} exists already; choose another name, or leave out If-None-Match"
             return Refusal("PRECONDITION_FAILED", message)
         return None
 
