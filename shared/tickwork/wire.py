@@ -36,6 +36,8 @@ class Workflow(TypedDict):
     steps: list[dict[str, Any]]
     old_defaults: list[str]
     """The fields that hold an earlier release's default, until the definition is saved again."""
+    etag: str | None
+    """Of the definition, for `If-Match`. A dry run and a damaged record have none."""
     created_at: str | None
     updated_at: str | None
     error: NotRequired[str]
@@ -137,6 +139,7 @@ class Schedule(TypedDict):
     hook: dict[str, Any] | None
     recent: list[ExecutionEntry | SkipEntry]
     old_defaults: list[str]
+    etag: str | None
     created_at: str | None
     updated_at: str | None
     warnings: NotRequired[list[str]]
@@ -264,6 +267,7 @@ class Queue(TypedDict):
     running: int
     waiting: int
     oldest_waiting_at: str | None
+    etag: str | None
     created_at: str | None
     updated_at: str | None
     error: NotRequired[str]
@@ -282,6 +286,7 @@ class Calendar(TypedDict):
     closed: list[str]
     open: list[str]
     old_defaults: list[str]
+    etag: str | None
     created_at: str | None
     updated_at: str | None
     warnings: NotRequired[list[str]]

@@ -16,11 +16,12 @@ from tickwork.model.requests.calendar import CalendarRequest
 from tickwork.model.schedule import Schedule
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record, record_save
-from tickwork.records.lookups import require_calendar
+from tickwork.records.lookups import require_calendar, require_precondition
 from tickwork.records.paging import Scan, first, list_page, within_prefixes
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use, in_use
+from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.schedules.preview import preview
 from tickwork.store.queries import CALENDARS, SCHEDULES_BY
 from tickwork.timing.calendars.cautions import calendar_warnings
@@ -37,7 +38,13 @@ async def list_calendars(
 
 
 async def put_calendar(
-    engine: Engine, name: str, data: Any, *, dry_run: bool = False, note: str | None = None
+    engine: Engine,
+    name: str,
+    data: Any,
+    *,
+    dry_run: bool = False,
+    precondition: Precondition = UNCONDITIONAL,
+    note: str | None = None,
 ) -> tuple[Calendar, bool]:
     """The calendar, and whether it is new."""
     require_id(name, "INVALID_CALENDAR", "name")
@@ -47,6 +54,7 @@ async def put_calendar(
         old = txn.get_unless_damaged(Calendar, name)
         if old and old.stored == stored:
             return txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False
+        require_precondition(txn, precondition, Calendar, name)
         record_save(txn, "calendar", name, old.stored if old else None, stored, note)
         txn.put(CalendarSweep(name, txn.now))
         return txn.put(Calendar(name, stored, old.created_at if old else txn.now, txn.now)).value, old is None
@@ -59,7 +67,7 @@ async def warnings_for(engine: Engine, calendar: Calendar, *, weekend_chosen: bo
     return await asyncio.to_thread(calendar_warnings, calendar.days, engine.now(), weekend_chosen=weekend_chosen)
 
 
-async def delete_calendar(engine: Engine, name: str) -> None:
+async def delete_calendar(engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL) -> None:
     # A schedule saved just after this check shows the missing calendar as its `last_error`, and loses no time.
     if is_id(name) and (user := await first(engine, Scan(SCHEDULES_BY["calendar"], name))):
         raise in_use("CONFLICT", engine.caller, ("schedule", user.key.id), f'calendar "{name}"')
@@ -68,6 +76,7 @@ async def delete_calendar(engine: Engine, name: str) -> None:
         before = None
         with suppress(Unreadable):
             before = require_calendar(txn, name).stored
+        require_precondition(txn, precondition, Calendar, name)
         record(txn, "deleted", "calendar", name, before=before)
         txn.delete(Calendar, name)
         txn.delete(CalendarSweep, SWEEP_PREFIX + name)

@@ -12,7 +12,7 @@ from tickwork.model.requests.workflow import parse_workflow
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record, record_save
-from tickwork.records.lookups import require_queue, require_workflow
+from tickwork.records.lookups import require_precondition, require_queue, require_workflow
 from tickwork.records.paging import Scan, first, values
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
@@ -47,8 +47,7 @@ async def put_workflow(
         old = txn.get_unless_damaged(Workflow, name)
         if old and old.stored == stored:  # Ahead of the precondition: this may repeat a save whose reply was lost.
             return txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False
-        if refusal := precondition.refusal(f'workflow "{name}"', old, exists=txn.has(Workflow, name)):
-            raise refusal
+        require_precondition(txn, precondition, Workflow, name)
         txn.load((Queue, queue_id(each)) for each in request.definition.queues)
         txn.load((Workflow, each) for each in request.definition.notifies)
         for place, step in enumerate(request.definition.steps):
@@ -70,7 +69,7 @@ def warnings_of(engine: Engine, workflow: Workflow) -> list[str]:
     return workflow_warnings(workflow.definition, engine.settings.secrets.keys() if knows else None)
 
 
-async def delete_workflow(engine: Engine, name: str) -> None:
+async def delete_workflow(engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL) -> None:
     # A schedule saved just after this check finds no workflow, and its times are skipped as `start_failed`.
     if is_id(name) and (user := await _user_of(engine, name)):
         raise in_use("WORKFLOW_IN_USE", engine.caller, user, f'workflow "{name}"')
@@ -79,6 +78,7 @@ async def delete_workflow(engine: Engine, name: str) -> None:
         before = None
         with suppress(Unreadable):
             before = require_workflow(txn, name).stored
+        require_precondition(txn, precondition, Workflow, name)
         record(txn, "deleted", "workflow", name, before=before)
         txn.delete(Workflow, name)
 

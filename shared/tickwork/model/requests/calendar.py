@@ -57,7 +57,7 @@ Dates = Annotated[list[Date], Field(max_length=limits.CALENDAR_DATES), _LISTED]
 
 class CalendarRequest(Checked):
     CODE = "INVALID_CALENDAR"
-    IGNORED = frozenset(("name", "created_at", "updated_at", "warnings", "old_defaults"))
+    IGNORED = frozenset(("name", "created_at", "updated_at", "warnings", "old_defaults", "etag"))
 
     description: Description | None = None
     weekend: Annotated[list[Weekday], Field(max_length=7), _LISTED, _IN_WEEK_ORDER] = Field(list(USUAL_WEEKEND))

@@ -25,7 +25,7 @@ from tickwork.model.jsontext import JsonText, shown
 from tickwork.model.requests.expect import ExpectRequest
 from tickwork.model.workflow import SECRET_REFERENCE, STEP_KINDS, Definition, WorkflowMemory, stored_definition
 
-_VIEW_ONLY = ("name", "created_at", "updated_at", "warnings", "old_defaults")
+_VIEW_ONLY = ("name", "created_at", "updated_at", "warnings", "old_defaults", "etag")
 _OWN_HEADERS = re.compile(r"(?i)idempotency-key|content-length|transfer-encoding|(tickwork|webhook)-.*")
 _OWN_VARIABLES = ("PATH", "HOME", "EXECUTION_ID", "SCHEDULED_AT", "SINCE", "LAST_RUN", "INPUTS", "IDEMPOTENCY_KEY")
 

@@ -19,7 +19,7 @@ from tickwork.model.schedule import Schedule
 from tickwork.operations.memory import forget_owner
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record, record_schedule_change, schedule_definition
-from tickwork.records.lookups import require_calendar, require_schedule, require_workflow
+from tickwork.records.lookups import require_calendar, require_precondition, require_schedule, require_workflow
 from tickwork.records.paging import Scan, decode_each, read_page
 from tickwork.records.saving import cancel, save_schedule
 from tickwork.records.transact import transact, transact_by_the_clock, transact_each
@@ -203,12 +203,13 @@ async def resume_schedule(engine: Engine, schedule_id: str) -> Schedule:
     return await change_schedule(engine, schedule_id, editing.resumed)
 
 
-async def delete_schedule(engine: Engine, schedule_id: str) -> None:
+async def delete_schedule(engine: Engine, schedule_id: str, precondition: Precondition = UNCONDITIONAL) -> None:
     def change(txn: Txn) -> Schedule | None:
         schedule = None
         with suppress(Unreadable):
             schedule = require_schedule(txn, schedule_id)
             _keep_runs_apart(txn, schedule)
+        require_precondition(txn, precondition, Schedule, schedule_id)
         txn.delete(Schedule, schedule_id)
         record(txn, "deleted", "schedule", schedule_id, before=schedule_definition(schedule) if schedule else None)
         return schedule

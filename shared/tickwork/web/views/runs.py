@@ -12,6 +12,7 @@ from tickwork.model.keys import Caller
 from tickwork.model.workflow import ReviewStep, Workflow
 from tickwork.operations.runs.executions import max_waits
 from tickwork.records.encoding import Unreadable
+from tickwork.rules.preconditions import etag_of
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
 from tickwork.timing import format_time, parse_time
@@ -34,6 +35,7 @@ def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
             "memory": None,
             "steps": [],
             "old_defaults": [],
+            "etag": None,
             "created_at": None,
             "updated_at": None,
             "error": str(workflow),
@@ -45,6 +47,7 @@ def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
         "memory": workflow.definition.memory,
         "steps": msgspec.to_builtins(workflow.definition.steps),
         "old_defaults": list(workflow.old_defaults),
+        "etag": etag_of(workflow),
         "created_at": format_time(workflow.created_at),
         "updated_at": format_time(workflow.updated_at),
     }

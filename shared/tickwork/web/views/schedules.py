@@ -14,6 +14,7 @@ from tickwork.operations.calendars import with_calendars
 from tickwork.records.encoding import KIND_OF, Unreadable, decode
 from tickwork.rules.access import as_seen_by
 from tickwork.rules.memory import memory_scope
+from tickwork.rules.preconditions import etag_of
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.endings import RECENT_ENDINGS
 from tickwork.rules.schedules.pending import is_stale, pending_at, runs_left, state_of
@@ -75,6 +76,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         "hook": hook and {"overlap": hook.overlap, "in_url": hook.in_url},
         "recent": _recent(schedule),
         "old_defaults": list(schedule.old_defaults),
+        "etag": etag_of(schedule),
         "created_at": format_time(schedule.created_at),
         "updated_at": format_time(schedule.updated_at),
     }
