@@ -227,6 +227,8 @@ class Result(NamedTuple):
     """None on success."""
     retryable: bool = False
     timed_out: bool = False
+    unsent: bool = False
+    """The request is known not to have left, so even a call that is not idempotent can be retried."""
     retry_after: int = 0
     """Milliseconds that the target asked us to wait."""
     output: bytes = b""
