@@ -22,7 +22,8 @@ with starting_up():
     from tickwork.web.workers import serve_run, serve_tick
 
     # Bad settings stop the function from starting, so that a deployment fails where it can be seen.
-    settings = Settings.from_env(os.environ)
+    # A function cannot wait for its steps as `serve` does: Cloud Run kills it 10 s after SIGTERM.
+    settings = Settings.from_env(os.environ, drain="8s")
     dispatch = open_dispatch(settings)
     engine = open_engine(settings, dispatch)
     check_store(engine)

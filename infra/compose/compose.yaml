@@ -10,7 +10,8 @@ x-server: &server
   env_file:
     - {path: .env, required: false}
   environment:
-    TICKWORK_STORE: postgresql://tickwork@postgres/tickwork
+    # The database has no TLS, and only this file's own network reaches it.
+    TICKWORK_STORE: postgresql://tickwork@postgres/tickwork?sslmode=disable
     # Not in the address, where some characters would need escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?put one in infra/compose/.env}
     TICKWORK_API_TOKEN: ${TICKWORK_API_TOKEN:?put one in infra/compose/.env}

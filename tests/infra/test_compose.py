@@ -49,6 +49,7 @@ def test_two_servers_wait_for_one_database_and_have_time_to_drain(config, tmp_pa
         settings = Settings.from_env(server["environment"])
         store = URL(settings.store)
         assert server["depends_on"][store.host]["condition"] == "service_healthy"
+        assert store.query["sslmode"] == "disable"  # The postgres image has no certificate.
         login = {"POSTGRES_USER": store.user, "POSTGRES_PASSWORD": server["environment"]["PGPASSWORD"]}
         assert login == database["environment"]
         assert settings.retention == parse_duration("1d")

@@ -1,5 +1,8 @@
 """Short ways to make records and writes."""
 
+from contextlib import asynccontextmanager
+
+from tickwork.store import open_store
 from tickwork.store.port import Expect, Key, Record, Store, Write
 
 A, B, C = (Key("schedules", name) for name in "abc")
@@ -24,3 +27,12 @@ async def save(store: Store, *writes: Write) -> list[str]:
 
 async def bodies(store: Store, *keys: Key) -> list[str | None]:
     return [record.body if record else None for record in await store.read(keys)]
+
+
+@asynccontextmanager
+async def using(url):
+    store = open_store(url)
+    try:
+        yield store
+    finally:
+        await store.close()

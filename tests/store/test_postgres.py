@@ -3,13 +3,12 @@
 import asyncio
 import random
 import string
-from contextlib import asynccontextmanager
 from urllib.parse import quote, urlsplit
 
-import asyncpg
+import psycopg
 import pytest
 
-from tests.store.records import A, B, bodies, put, save
+from tests.store.records import A, B, bodies, put, save, using
 from tests.support.proxy import Proxy
 from tickwork.engine.context import wall_clock
 from tickwork.store import (
@@ -25,13 +24,6 @@ from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Unwritten
 from tickwork.timing import MINUTE
 
 
-@asynccontextmanager
-async def using(url):
-    store = open_store(url)
-    yield store
-    await store.close()
-
-
 @pytest.fixture
 async def store(tickwork_postgres):
     async with using(tickwork_postgres) as opened:
@@ -42,9 +34,9 @@ async def store(tickwork_postgres):
 @pytest.fixture
 async def other(store, tickwork_postgres):
     """Another program's connection to the same tables."""
-    db = await asyncpg.connect(tickwork_postgres)
+    db = await psycopg.AsyncConnection.connect(tickwork_postgres, autocommit=True)
     yield db
-    db.terminate()
+    await db.close()
 
 
 @pytest.fixture
@@ -221,7 +213,7 @@ async def test_any_text_is_kept_whatever_encoding_the_address_asks_for(tickwork_
         ("sslmode=require", "SSL"),
         ("sslmode=on", "sslmode"),
         ("a=1", '"a"'),
-        ("sslmode=verify-full&sslrootcert=missing.pem", "missing.pem cannot be read"),
+        ("channel_binding=require", "channel binding"),
     ],
 )
 async def test_a_parameter_that_cannot_be_met_is_named(tickwork_postgres, query, cause):
@@ -237,11 +229,11 @@ async def test_a_parameter_that_cannot_be_met_is_named(tickwork_postgres, query,
         *(f"postgresql://127.0.0.1/db{slip}password=hunter2" for slip in ("&", ";", " ", "?user=me?", "?user=me;")),
         "postgresql://me%3Ahunter2@127.0.0.1/db",
         "postgresql://me:hunter2@127.0.0.1,/db",
-        "postgresql://me:hunter2@127.0.0.1/db?sslrootcert=system",
+        "postgresql://me:hunter%2@127.0.0.1/db",
+        "postgresql://me:hunter2@[::1/db",
         "postgresql://me:hunter2/db",
         "postgresql://me:hunter2@127.0.0.1:99999/db",
         "postgresql://127.0.0.1/db?password=a&hunter2",
-        "postgresql://me:hunter2@127.0.0.1/db?channel_binding=require",
         "postgresql+asyncpg://me:hunter2@127.0.0.1/db",
         '"postgresql://me:hunter2@127.0.0.1/db"',
         "host=127.0.0.1 password=hunter2",
@@ -249,6 +241,6 @@ async def test_a_parameter_that_cannot_be_met_is_named(tickwork_postgres, query,
     ],
 )
 def test_an_address_that_cannot_be_used_is_refused_without_its_password(url):
-    with pytest.raises(ValueError, match=r"expected|not supported") as raised:
+    with pytest.raises(ValueError, match="expected") as raised:
         open_store(url)
     assert "hunter" not in str(raised.value)

@@ -10,7 +10,7 @@ from tickwork.store.port import PAGE_BYTES, Key, Outcome, Page, Record, StoreUna
 from tickwork.store.postgres_address import parse_address
 from tickwork.store.postgres_pool import CommitUnconfirmed, Pool
 from tickwork.store.postgres_rows import COLUMNS, escape, to_record
-from tickwork.store.postgres_schema import add_what_is_missing, field, prefix, table
+from tickwork.store.postgres_schema import field, prefix, prepare_schema, table
 from tickwork.store.queries import KINDS, Query
 
 PURGE_ROWS = 500
@@ -20,7 +20,7 @@ class PostgresStore:
     def __init__(self, url: str) -> None:
         self._address = parse_address(url)
         self._pools: dict[asyncio.AbstractEventLoop, Pool] = {}
-        self._has_schema = False
+        self._schema: str | None = None
 
     async def read(self, keys: Sequence[Key]) -> list[Record | None]:
         if not keys:
@@ -35,7 +35,7 @@ class PostgresStore:
         )
         async with (await self._pool()).transaction() as db:
             rows = await db.fetch(statement, *ids.values())
-        found = {record.key: record for record in (to_record(row["kind"], row) for row in rows)}
+        found = {record.key: record for record in (to_record(row[-1], row) for row in rows)}
         return [found.get(key) for key in keys]
 
     async def query(
@@ -51,7 +51,7 @@ class PostgresStore:
         statement, parameters = page_statement(query, value, start, stop, shard, limit)
         async with (await self._pool()).transaction() as db:
             rows = await db.fetch(statement, *parameters)
-        more = bool(rows) and (len(rows) == limit or rows[-1]["total"] >= PAGE_BYTES)
+        more = bool(rows) and (len(rows) == limit or rows[-1][-1] >= PAGE_BYTES)
         return Page([to_record(query.kind, row) for row in rows], more)
 
     async def scan(self, kind: str, after: str | None, limit: int) -> Page:
@@ -104,19 +104,20 @@ class PostgresStore:
         if (pool := self._pools.get(loop)) is None:
             pool = Pool(self._address)
             self._pools = {other: each for other, each in self._pools.items() if not other.is_closed()} | {loop: pool}
-        if not self._has_schema:
+        if self._schema is None:
             # Callers share one attempt. One that gives up does not undo an index that is half built.
-            await asyncio.shield(pool.in_background("schema", partial(add_what_is_missing, pool)))
-            self._has_schema = True
+            self._schema = await asyncio.shield(pool.in_background("schema", partial(prepare_schema, pool)))
+        pool.schema = self._schema
         return pool
 
 
 async def _purge_batch(pool: Pool, kind: str, now: int) -> bool:
     """Whether more may be left. It skips locked rows, so it waits for no writer, and replicas take different rows."""
     expired = f"SELECT id FROM {table(kind)} WHERE expires_at <= $1 LIMIT $2 FOR UPDATE SKIP LOCKED"
+    delete = f"DELETE FROM {table(kind)} WHERE id = ANY(ARRAY({expired})) RETURNING 1"
     async with pool.transaction() as db:
-        done = await db.execute(f"DELETE FROM {table(kind)} WHERE id = ANY(ARRAY({expired}))", now, PURGE_ROWS)
-    return done == f"DELETE {PURGE_ROWS}"
+        gone = await db.fetch(delete, now, PURGE_ROWS)
+    return len(gone) == PURGE_ROWS
 
 
 def page_statement(

@@ -1,28 +1,26 @@
 """Connections to PostgreSQL, each lent for one transaction with a deadline.
 
 Nothing outlives a transaction: no setting, lock or prepared statement. So a pooler in transaction mode works.
-The driver's own pool is not used, since it waits for a dead connection to say goodbye.
+psycopg_pool does not fit: it connects in the background, so a caller waits out a timeout and never learns the cause.
 """
 
 import asyncio
-import os
+import re
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeVar
 
-import asyncpg
+import psycopg
 
 from tickwork.store.port import StoreFull, StoreUnavailable
 from tickwork.store.postgres_address import Address
+from tickwork.store.postgres_connection import Connection
 
-if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
-else:
-    Connection = asyncpg.Connection
+T = TypeVar("T")
 
 CONNECTIONS = 8
 DEADLINE_SECONDS = 10
-"""For a whole transaction, with the wait for a connection."""
+"""For a whole transaction, with the wait for a free connection. Opening one has `connect_timeout` for each host."""
 
 REUSE_SECONDS = 3
 """How long a connection that lay idle gets to answer. A firewall or a failover can drop one without a word."""
@@ -30,15 +28,22 @@ REUSE_SECONDS = 3
 # The server keeps the deadline too, so that a process that freezes or is cut off loses its row locks.
 # Every statement is written for one index. Statistics lag behind a burst, and would lead the planner away from it.
 # With synchronous_commit off, a crash would undo commits that were confirmed.
+# With row_security off, a role that loses sight of the rows gets an error instead of an empty store.
 _BEGIN = """
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL statement_timeout = '{seconds}s'; SET LOCAL idle_in_transaction_session_timeout = '{idle}s';
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
     SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;
+    SET LOCAL row_security = off;
     SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'
 """
 
-_FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+_TLS_ADVICE = (
+    "With no sslmode in the address, Tickwork verifies the server's certificate. Add sslrootcert=FILE for a private "
+    "authority, sslmode=require to encrypt without verifying, or sslmode=disable for a private network without TLS"
+)
+
+_FAILURES = (OSError, psycopg.Error)
 
 
 class CommitUnconfirmed(StoreUnavailable):
@@ -49,35 +54,43 @@ class Pool:
     """For one event loop."""
 
     def __init__(self, address: Address) -> None:
+        self.schema = address.schema
+        """Once set, the only schema that a transaction sees."""
         self._address = address
         self._slots = asyncio.Semaphore(CONNECTIONS)
         self._idle: list[Connection] = []
-        self._jobs: dict[str, asyncio.Task[None]] = {}
+        self._jobs: dict[str, asyncio.Task[Any]] = {}
         self._closed = False
 
     @asynccontextmanager
     async def transaction(self, seconds: int | None = None) -> AsyncIterator[Connection]:
         seconds, committing = seconds or DEADLINE_SECONDS, False
+        begin = _BEGIN.format(seconds=seconds, idle=DEADLINE_SECONDS)
+        if self.schema is not None:
+            begin += '; SET LOCAL search_path = "{}"'.format(self.schema.replace('"', '""'))
         try:
-            async with asyncio.timeout(seconds), self._slots:
-                db = await self._begin(_BEGIN.format(seconds=seconds, idle=DEADLINE_SECONDS))
-                try:
+            async with asyncio.timeout(seconds) as deadline, self._slots:
+                if (db := await self._reuse(begin)) is None:
+                    deadline.reschedule(None)  # Or hosts that are silent could use it up before the last is tried.
+                    db = await self._connect()
+                    deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+                    with db.dropped_on_failure():
+                        await db.execute(begin)
+                with db.dropped_on_failure():
                     yield db
                     committing = True
                     await db.execute("COMMIT")
-                except BaseException:
-                    db.terminate()  # This rolls back, and waits for nothing.
-                    raise
                 self._idle.append(db)
                 if self._closed:
                     self._drop_idle()
         except _FAILURES as error:
-            full = isinstance(error, asyncpg.DiskFullError)
+            if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                self._drop_idle()  # The server has stepped down, and new connections will look for its successor.
+            full = isinstance(error, psycopg.errors.DiskFull)
             outage = CommitUnconfirmed if committing else StoreFull if full else StoreUnavailable
-            late = f"no answer within {seconds} seconds" if isinstance(error, TimeoutError) else type(error).__name__
-            raise outage(self.cannot_be_used(str(error).partition("\n")[0] or late)) from error
+            raise self.unusable(_cause(error) or f"no answer within {seconds} seconds", outage) from error
 
-    def in_background(self, name: str, job: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
+    def in_background(self, name: str, job: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
         """Start the job, unless one of that name is under way. Its failure reaches only those who wait for it."""
         if not self.is_busy_with(name):
             self._jobs[name] = asyncio.create_task(job())
@@ -87,30 +100,33 @@ class Pool:
     def is_busy_with(self, name: str) -> bool:
         return name in self._jobs and not self._jobs[name].done()
 
-    def cannot_be_used(self, why: str) -> str:
-        return f"{self._address.shown} cannot be used: {why}"
+    def unusable(self, why: str, outage: type[StoreUnavailable] = StoreUnavailable) -> StoreUnavailable:
+        return outage(f"{self._address.shown} cannot be used: {why}")
 
-    async def _begin(self, statement: str) -> Connection:
+    async def _reuse(self, begin: str) -> Connection | None:
         if self._idle:
+            db = self._idle.pop()
             try:
                 async with asyncio.timeout(REUSE_SECONDS):
-                    return await _run_or_drop(self._idle.pop(), statement)
+                    with db.dropped_on_failure():
+                        await db.execute(begin)
+                return db
             except _FAILURES:
                 self._drop_idle()  # The others have lain idle for longer.
+        return None
+
+    async def _connect(self) -> Connection:
         try:
-            db = await asyncpg.connect(self._address.dsn, statement_cache_size=0)
-        except ValueError as error:
-            raise StoreUnavailable(self.cannot_be_used(f"its address is wrong: {error}")) from error
-        except (FileNotFoundError, PermissionError) as error:  # The ssl module does not say which file.
-            for file in self._address.files:
-                if not os.access(file, os.R_OK):
-                    raise StoreUnavailable(self.cannot_be_used(f"{file} cannot be read: {error.strerror}")) from error
-            raise
-        return await _run_or_drop(db, statement)
+            return await Connection.open(self._address.conninfo)
+        except (psycopg.Error, UnicodeError) as error:  # The second is for a host name that DNS cannot carry.
+            cause = _cause(error)
+            if self._address.is_verified_by_default and re.search("SSL|certificate", cause):
+                cause += f". {_TLS_ADVICE}"
+            raise self.unusable(cause) from error
 
     def _drop_idle(self) -> None:
         while self._idle:
-            self._idle.pop().terminate()
+            self._idle.pop().drop()
 
     async def close(self) -> None:
         """Background jobs are cancelled. Other transactions under way go on, and then drop their connections."""
@@ -121,10 +137,7 @@ class Pool:
         await asyncio.gather(*self._jobs.values(), return_exceptions=True)
 
 
-async def _run_or_drop(db: Connection, statement: str) -> Connection:
-    try:
-        await db.execute(statement)
-    except BaseException:
-        db.terminate()
-        raise
-    return db
+def _cause(error: Exception) -> str:
+    """On one line, and without the server's details, which may quote a row."""
+    primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
+    return primary or " ".join(str(error).rpartition("All failures were:")[2].split()).lstrip("- ")

@@ -8,7 +8,7 @@ import msgspec
 
 from tickwork.store.port import Key, Record, shard_of
 
-COLUMNS = "id, version, format, expires_at, fields, body"
+COLUMNS = "id, version, format, expires_at, fields::text, body"
 """What `to_record` takes."""
 
 Fields = Mapping[str, str | list[str]]

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tickwork.store.port import Expect, Key, Outcome, Record, Unwritten, Write
-from tickwork.store.postgres_pool import Connection
+from tickwork.store.postgres_connection import Connection
 from tickwork.store.postgres_rows import to_row
 from tickwork.store.postgres_schema import table
 
@@ -23,7 +23,7 @@ TRANSACTION_CHARACTERS = 16_000_000
 
 _VERSION = "floor(extract(epoch FROM now()) * 1000)::bigint || '.' || $1::text"
 _GIVEN = """
-    unnest($2::text[], $3::integer[], $4::integer[], $5::bigint[], $6::text[], $7::bytea[])
+    unnest($2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::bytea[])
     AS given (id, shard, format, expires_at, fields, body)"""
 
 
@@ -69,15 +69,17 @@ async def write(db: Connection, groups: Groups) -> list[Outcome]:
 
     version = next(iter(inserted.values()), "")
     for kind, records in updates.items():
-        version = await db.fetchval(
-            f"""UPDATE {table(kind)} AS stored SET version = {_VERSION}, format = given.format,
-                    expires_at = given.expires_at, fields = given.fields::jsonb, body = given.body
-                FROM {_GIVEN} WHERE stored.id = given.id RETURNING version""",
+        [(version,)] = await db.fetch(
+            f"""WITH updated AS (
+                    UPDATE {table(kind)} AS stored SET version = {_VERSION}, format = given.format,
+                        expires_at = given.expires_at, fields = given.fields::jsonb, body = given.body
+                    FROM {_GIVEN} WHERE stored.id = given.id
+                ) SELECT {_VERSION}""",
             token,
             *_columns(records),
         )
     for kind, ids in deletes.items():
-        await db.execute(f"DELETE FROM {table(kind)} WHERE id = ANY($1::text[])", ids)
+        await db.fetch(f"DELETE FROM {table(kind)} WHERE id = ANY($1::text[])", ids)
     return [
         [version if each.record else "" for each in group] if passes else Unwritten.CONFLICT
         for group, passes in zip(groups, passed, strict=True)
@@ -108,5 +110,5 @@ async def _lock(db: Connection, kind: str, writes: list[Write], token: str) -> S
     )
 
 
-def _columns(records: list[Record]) -> Iterator[tuple[Any, ...]]:
-    return zip(*map(to_row, records), strict=True)
+def _columns(records: list[Record]) -> Iterator[list[Any]]:
+    return map(list, zip(*map(to_row, records), strict=True))
