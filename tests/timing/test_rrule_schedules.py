@@ -38,12 +38,11 @@ def test_a_view_saved_again_is_no_edit(world, timing):
     assert (world.view(), world.timeline()) == (view, timeline)
 
 
-def test_a_rule_and_a_cron_replace_each_other_and_only_a_rule_shows_in_the_view(world):
+def test_a_rule_and_a_cron_replace_each_other(world):
     world.schedule(cron="0 9 * * *")
     assert world.patch("/v1/schedules/s", {"rrule": PASTED})["cron"] is None
     answer = world.patch("/v1/schedules/s", {"cron": "0 9 * * *"})
-    assert "rrule" not in answer
-    assert any("the zone is now UTC" in warning for warning in answer["warnings"])
+    assert (answer["rrule"], answer["timezone"]) == (None, "Europe/Berlin")
 
 
 def test_a_rule_that_never_fires_is_refused_as_an_edit_too(world):

@@ -52,6 +52,12 @@ def parse_time(text: str, local_offset: Callable[[int], int | None] = lambda _: 
     return t
 
 
+def has_offset_from_utc(text: str) -> bool:
+    """Whether a time is written with an offset other than zero."""
+    match = _TIME.fullmatch(text.strip())
+    return match is not None and any(int(digits or 0) for digits in match.groups()[-2:])
+
+
 def _not_a_time(text: str) -> TimingError:
     if _DATE.fullmatch(text):
         return TimingError(

@@ -23,7 +23,9 @@ from tickwork.model.jsontext import EMPTY, JsonText, shown
 from tickwork.model.spec import CatchupPolicy, OverlapPolicy, Scope, Spec, TimingSpec
 from tickwork.timing import Timing, TimingError, format_time, named_zone, parse_time
 from tickwork.timing.calendars.moves import Roll
-from tickwork.timing.rrule.lines import LONGEST_RULE
+from tickwork.timing.errors import blaming
+from tickwork.timing.instants import has_offset_from_utc
+from tickwork.timing.rrule.lines import LONGEST_RULE, read_lines
 from tickwork.timing.series import Zoned
 
 TIMING_KINDS = ("cron", "interval", "at", "rrule")
@@ -53,6 +55,24 @@ ZonedTime = Annotated[TimeText, AfterValidator(_in_utc)]
 """May be local to the schedule's zone. Declare it after the fields that name one: a field sees only earlier ones."""
 
 
+def _check_zone_of_rule(text: str, info: ValidationInfo) -> str:
+    """A rule takes its days and its time of day from its start, and an offset does not say which zone's those are."""
+    rule = info.data.get("rrule")
+    # A `timezone` that was refused is absent from the data, and has its own error.
+    if rule and info.data.get("timezone", "") is None and has_offset_from_utc(text):
+        with blaming("rrule"):
+            has_own_start = read_lines(rule).start is not None
+        if not has_own_start:
+            raise ValueError(
+                f"{shown(text)} has an offset, but the rule repeats on a local clock, and no zone is named. "
+                'Set "timezone", such as "Europe/Berlin", or "UTC" to repeat on the UTC clock.'
+            )
+    return text
+
+
+StartTime = Annotated[TimeText, AfterValidator(_check_zone_of_rule), AfterValidator(_in_utc)]
+
+
 def _business_day(number: int) -> int:
     if not 1 <= abs(number) <= 31:
         raise ValueError(f"got {number}; expected 1 for a month's first open day, or -1 for its last, up to 31")
@@ -77,7 +97,7 @@ class TimingRequest(Checked):
     rrule: Annotated[str, text(LONGEST_RULE), AfterValidator(str.strip)] | None = None
     timezone: Word | None = None
     at: ZonedTime | None = None
-    start_at: ZonedTime | None = None
+    start_at: StartTime | None = None
     end_at: ZonedTime | None = None
     exclude: list[Word] = Field(default_factory=list, max_length=1000)
     jitter: Word | None = None

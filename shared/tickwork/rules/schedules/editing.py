@@ -1,7 +1,7 @@
 """What creating, editing, pausing and resuming do to a schedule."""
 
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -14,8 +14,6 @@ from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.calendars import up_to_date, with_last_time_pinned
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.timing import Timing, TimingError, format_time, named_zone
-
-Value = TypeVar("Value")
 
 PAUSE_RAN_OUT = "Its pause ran out"
 
@@ -56,12 +54,23 @@ def checked_request(request: ScheduleRequest) -> ScheduleRequest:
     return request.model_copy(update={"timezone": None if zone == (implied.name if implied else "UTC") else zone})
 
 
-def merged(current: dict[str, Value], patch: dict[str, Value]) -> dict[str, Value]:
-    """Top-level fields merge, null restores a default, and one kind of timing replaces another."""
+def merged(current: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
+    """Top-level fields merge, null restores a default, and one kind of timing replaces another in the same zone."""
     if any(patch.get(kind) is not None for kind in TIMING_KINDS):
+        if (zone := _zone_in_expression(current)) not in (None, "UTC") and not _zone_in_expression(patch):
+            current = current | {"timezone": zone}
         current = {name: value for name, value in current.items() if name not in TIMING_KINDS}
     fields = ScheduleRequest.model_fields
     return {name: value for name, value in (current | patch).items() if value is not None or name not in fields}
+
+
+def _zone_in_expression(fields: dict[str, Any]) -> str | None:
+    """The zone of a cron's prefix or a rule's DTSTART. A bad expression is refused later, with its own error."""
+    cron, rrule = (text if isinstance(text := fields.get(kind), str) else None for kind in ("cron", "rrule"))
+    with suppress(TimingError):
+        if zone := named_zone(cron, None, rrule):
+            return zone.name
+    return None
 
 
 def created(

@@ -20,19 +20,21 @@ _SHORTHANDS = {
     "annually": "0 0 1 1 *",
 }
 _VALUES = r"[0-9*][0-9.,/]*"
+_ZONE = r"UTC|[a-z]+/\S+"
 _EVENT = re.compile(
     r"(?:((?:mon|tue|wed|thu|fri|sat|sun)[a-z.,-]*) )?"
     rf"(?:(?:({_VALUES})-)?({_VALUES})-({_VALUES}|L) )?"
     rf"(?:({_VALUES}):({_VALUES})(?::({_VALUES}))? )?"
-    r"(?:(UTC|[a-z]+/\S+) )?",
+    rf"(?:({_ZONE}) )?",
     re.IGNORECASE | re.ASCII,
 )
 
 
 def read_on_calendar(text: str) -> Reading | None:
     event = re.sub(r"(?i)^OnCalendar ?= ?", "", text)
-    if event.lower() in _SHORTHANDS:
-        return Reading(_SYSTEMD, _SHORTHANDS[event.lower()])
+    word, _, zone = event.partition(" ")
+    if word.lower() in _SHORTHANDS and (not zone or re.fullmatch(_ZONE, zone, re.IGNORECASE)):
+        return Reading(_SYSTEMD, (zone and f"TZ={zone} ") + _SHORTHANDS[word.lower()])
     # "~01" is the month's last day.
     match = _EVENT.fullmatch(re.sub("~0?1 ", "-L ", f"{event} "))
     if match is None or not any(match.groups()[:-1]):
