@@ -7,7 +7,7 @@ from typing_extensions import NotRequired, TypedDict  # noqa: UP035 - pydantic n
 Status = Literal["QUEUED", "RUNNING", "WAITING", "COMPLETED", "FAILED", "CANCELLED", "TIMED_OUT"]
 Problem = Literal["writes", "clock", "ticks", "overdue"]
 Outcome = Literal["ran", "skipped", "paused", "ended", "to_come", "due", "before_creation", "not_a_time", "unknown"]
-ClashEffect = Literal["skipped", "waits", "cancels"]
+ClashEffect = Literal["waits"]
 Role = Literal["read", "operate", "write", "admin"]
 HistoryKind = Literal["schedule", "workflow", "queue", "calendar", "execution", "key"]
 Action = Literal[
@@ -383,6 +383,24 @@ class PausedSchedule(Pause):
     by_failures: bool
 
 
+class MissedTimes(TypedDict):
+    """Times from `at` to `until`, both included. `count` of them still have no run."""
+
+    schedule_id: str
+    reason: str
+    at: str
+    until: str
+    count: int
+
+
+class BlockedSchedule(TypedDict):
+    schedule_id: str
+    since: str
+    skipped: int
+    blocked_by: str | None
+    """Null if the caller does not reach that run."""
+
+
 class Attention(TypedDict):
     now: str
     unresolved: int
@@ -390,12 +408,14 @@ class Attention(TypedDict):
     failure_times: list[FailureCount]
     more: bool
     """There may be older unresolved runs than those counted."""
+    missed: list[MissedTimes]
+    blocked: list[BlockedSchedule]
     stale_schedules: list[str]
     paused_schedules: list[PausedSchedule]
     queues: list[Queue]
     reviews: list[ExecutionSummary]
     more_of: list[str]
-    """Which of the last four lists were cut short."""
+    """Which of the last six lists were cut short."""
 
 
 class Memory(TypedDict):

@@ -35,6 +35,8 @@ SCHEDULES_BY = {
     "calendar": Query("schedules", "id", "calendar"),
 }
 STALE_SCHEDULES = Query("schedules", "id", "stale")
+MISSED_SCHEDULES = Query("schedules", "id", "missed")
+BLOCKED_SCHEDULES = Query("schedules", "id", "blocked")
 
 DUE_EXECUTIONS = Query("executions", "due", sharded=True)
 EXECUTIONS = Query("executions", "created", descending=True, sharded=True)
@@ -70,6 +72,8 @@ QUERIES = (
     SCHEDULES,
     *SCHEDULES_BY.values(),
     STALE_SCHEDULES,
+    MISSED_SCHEDULES,
+    BLOCKED_SCHEDULES,
     DUE_EXECUTIONS,
     EXECUTIONS,
     *EXECUTIONS_BY.values(),
