@@ -1,12 +1,23 @@
 import pytest
 
+from tickwork.model.calendar import Calendar
+from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
+from tickwork.operations.calendars import put_calendar
+from tickwork.operations.queues import put_queue
 from tickwork.operations.schedules.definitions import patch_schedule
 from tickwork.rules.preconditions import Precondition
 
 SCHEDULE = "/v1/schedules/s"
-BODIES = {"/v1/workflows/w": {"review": "Go?"}, SCHEDULE: {"workflow": "job", "cron": "* * * * *"}}
+QUEUE, CALENDAR = "/v1/queues/q", "/v1/calendars/c"
+BODIES = {
+    "/v1/workflows/w": {"review": "Go?"},
+    SCHEDULE: {"workflow": "job", "cron": "* * * * *"},
+    QUEUE: {"concurrency": 2},
+    CALENDAR: {"closed": ["2027-12-24"]},
+}
+RECORDS = dict(zip(BODIES, [(Workflow, "w"), (Schedule, "s"), (Queue, "queue/q"), (Calendar, "c")], strict=True))
 each_kind = pytest.mark.parametrize("path", BODIES)
 
 
@@ -44,11 +55,36 @@ def test_if_match_takes_a_star_a_list_and_a_weak_tag(api, path):
 @each_kind
 def test_if_none_match_only_creates(api, path):
     assert [save(api, path, each, {"If-None-Match": "*"}).status_code for each in "aab"] == [201, 200, 412]
-    kind, name = (Schedule, "s") if path == SCHEDULE else (Workflow, "w")
-    api.tamper(kind, name, lambda record: record._replace(body="damaged"))
+    api.tamper(*RECORDS[path], lambda record: record._replace(body="damaged"))
     assert tag(api, path) is None
     assert save(api, path, "b", {"If-None-Match": "*"}).status_code == 412
     assert save(api, path, "b", {"If-Match": "*"}).ok
+
+
+@each_kind
+def test_a_delete_of_what_has_changed_since_it_was_read_is_refused(world, path):
+    stale, fresh = (save(world, path, each).headers["ETag"] for each in ("first", "second"))
+    world.call("DELETE", path, status=412, headers={"If-Match": stale})
+    assert tag(world, path) == fresh
+    world.call("DELETE", path, headers={"If-Match": fresh})
+    world.call("DELETE", path, status=404, headers={"If-Match": fresh})
+
+
+@each_kind
+def test_a_list_gives_each_tag_and_an_answer_can_be_saved_again(api, path):
+    saved = save(api, path, "first")
+    listed = path.rpartition("/")[0]
+    view = api.get(listed)[listed.removeprefix("/v1/")][-1]
+    assert view["etag"] == saved.json()["etag"] == saved.headers["ETag"]
+    assert api.put(path, view)["etag"] == view["etag"]
+    assert save(api, path, "second", dry_run="true").json()["etag"] is None
+
+
+def test_a_queues_tag_outlasts_its_runs_and_pauses(api):
+    made = save(api, QUEUE, "first").headers["ETag"]
+    api.workflow("job", queue="q")
+    api.run()
+    assert api.http.post(f"{api.url}{QUEUE}/pause").headers["ETag"] == made
 
 
 def test_only_an_edit_changes_a_schedules_tag(api):
@@ -71,13 +107,16 @@ def test_a_stale_patch_is_refused_whatever_else_is_wrong_with_it(api):
     api.patch(SCHEDULE, {}, 404)
 
 
-def test_a_change_that_lands_during_the_save_is_not_overwritten(world):
-    read = Precondition(frozenset([save(world, SCHEDULE, "first").headers["ETag"]]))
+@pytest.mark.parametrize(
+    ("path", "operation"), [(SCHEDULE, patch_schedule), (QUEUE, put_queue), (CALENDAR, put_calendar)]
+)
+def test_a_change_that_lands_during_the_save_is_not_overwritten(world, path, operation):
+    read = Precondition(frozenset([save(world, path, "first").headers["ETag"]]))
     slow = world.stall(
-        lambda engine: patch_schedule(engine, "s", {"description": "slow"}, precondition=read),
-        before=lambda value: isinstance(value, Schedule),
+        lambda engine: operation(engine, path[-1], {"description": "slow"}, precondition=read),
+        before=lambda value: isinstance(value, RECORDS[path][0]),
     )
-    save(world, SCHEDULE, "quick")
+    save(world, path, "quick")
     with pytest.raises(Exception, match="has changed since it was read"):
         slow.resume()
-    assert world.view()["description"] == "quick"
+    assert world.get(path)["description"] == "quick"

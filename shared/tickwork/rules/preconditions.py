@@ -39,7 +39,7 @@ class Precondition(NamedTuple):
     if_none_match: frozenset[str] | None = None
 
     def refusal(self, what: str, current: Defined | None, *, exists: bool) -> Refusal | None:
-        """Why `current` must not be saved over or deleted. A damaged record `exists`, but has no value and so no tag."""
+        """Why `current` must not be changed. A damaged record `exists`, but has no value and so no tag."""
         if self == UNCONDITIONAL:
             return None
         tags = {ANY, etag_of(current)} if current else {ANY} if exists else set()

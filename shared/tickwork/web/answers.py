@@ -19,6 +19,12 @@ def answer(body: Mapping[str, Any], status: int = 200, *, etag: str | None = Non
     return Response(dumps(body), status, headers, "application/json")
 
 
+def answer_definition(view: Mapping[str, Any], status: int = 200, *, dry_run: bool = False) -> Response:
+    """One workflow, schedule, queue or calendar. A dry run has saved nothing that a tag could stand for."""
+    etag = None if dry_run else view["etag"]
+    return answer({**view, "etag": etag}, status, etag=etag)
+
+
 def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error

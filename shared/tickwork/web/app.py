@@ -1,7 +1,5 @@
 """The API as an ASGI application."""
 
-import re
-from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
 
@@ -24,6 +22,7 @@ from tickwork.web.access import authorize, log_refusal
 from tickwork.web.answers import answer, refuse
 from tickwork.web.auth import authenticate, is_from_page, is_open, refuse_foreign_host
 from tickwork.web.openapi import describe_api
+from tickwork.web.reading.declared import refuse_undeclared, wait_if_a_list
 from tickwork.web.reading.pools import Pool, Pools
 from tickwork.web.routes import (
     calendars,
@@ -42,10 +41,6 @@ from tickwork.web.routes import (
     workflows,
 )
 
-_LISTS = re.compile(
-    r"/v1/(workflows|calendars|schedules|executions|attention|history|bulk/.*)(/[^/]+/(timeline|items))?"
-)
-
 
 def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> FastAPI:
     """Routes use `app.state.engine`, which a server that also works in the background replaces as it starts."""
@@ -55,7 +50,7 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(authorize)],
+        dependencies=[Depends(authorize), Depends(refuse_undeclared), Depends(wait_if_a_list)],
         responses={"default": {"model": wire.ErrorAnswer, "description": "An error"}},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _no_such_route, RequestValidationError: _bad_parameter},
@@ -71,7 +66,8 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
     if tick_by:
         app.state.dispatch = tick_by
         app.include_router(operating.tick_router)
-    app.add_middleware(_Gate, pools=Pools(engine.now), loopback_only=loopback_only)
+    app.state.pools = Pools(engine.now)
+    app.add_middleware(_Gate, pools=app.state.pools, loopback_only=loopback_only)
     app.openapi = cache(partial(describe_api, app))  # type: ignore[method-assign]
     return app
 
@@ -96,11 +92,9 @@ class _Gate:
             if self._loopback_only:
                 refuse_foreign_host(request)
             request.state.caller = None if is_open(path) else await authenticate(request)
-            is_list = _LISTS.fullmatch(path) and (request.method == "GET" or path.startswith("/v1/bulk/"))
             length = request.headers.get("content-length", "")
             with self._pool_for(request).reserve(length) as request.state.reservation:
-                async with self._pools.listing() if is_list else nullcontext():
-                    await self._app(scope, receive, send)
+                await self._app(scope, receive, send)
         except ClientDisconnect:
             pass
         except Exception as error:

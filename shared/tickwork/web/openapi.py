@@ -32,7 +32,7 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
 def _describe_etag(responses: dict[str, Any]) -> None:
     for response in responses.values():
         schema = response.get("content", {}).get("application/json", {}).get("schema", {})
-        if schema.get("$ref", "").rpartition("/")[2] in ("Workflow", "Schedule"):
+        if schema.get("$ref", "").rpartition("/")[2] in ("Workflow", "Schedule", "Queue", "Calendar"):
             description = "Of the definition, for If-Match. A dry run and a damaged record have none."
             response["headers"] = {"ETag": {"description": description, "schema": {"type": "string"}}}
 

@@ -7,7 +7,10 @@ from starlette.responses import Response
 
 from tickwork.dispatch import Dispatch
 from tickwork.engine.context import Engine
+from tickwork.model.checks import Checked, parse, spelling_hint
 from tickwork.model.errors import Refusal
+from tickwork.model.jsontext import loads
+from tickwork.model.limits import KIB
 from tickwork.records.marks import check_marks
 from tickwork.web.answers import answer, refuse
 from tickwork.web.auth import built_in_caller
@@ -17,6 +20,7 @@ from tickwork.web.exporting import export_gauges, exported_by_the_end
 async def serve_tick(engine: Engine, dispatch: Dispatch, request: Request) -> Response:
     try:
         _check_caller(engine, request)
+        await _check_input(request, ("stay", "shard", "wake"))
         async with exported_by_the_end(engine):
             try:
                 return answer(dataclasses.asdict(await dispatch.tick(engine, request.query_params)))
@@ -29,6 +33,7 @@ async def serve_tick(engine: Engine, dispatch: Dispatch, request: Request) -> Re
 async def serve_run(engine: Engine, dispatch: Dispatch, request: Request) -> Response:
     try:
         _check_caller(engine, request)
+        await _check_input(request, ("shard", "wake"))
         await check_marks(engine, to_write=False)
         async with exported_by_the_end(engine):
             runner = await dispatch.run(engine, request.query_params)
@@ -42,3 +47,18 @@ def _check_caller(engine: Engine, request: Request) -> None:
         raise Refusal("FORBIDDEN", "only TICKWORK_API_TOKEN may call this function")
     if request.method != "POST":
         raise Refusal("INVALID_REQUEST", f"got {request.method}; this function answers POST only")
+
+
+async def _check_input(request: Request, parameters: tuple[str, ...]) -> None:
+    for name in request.query_params:
+        if name not in parameters:
+            raise Refusal("INVALID_REQUEST", f"unknown field; {spelling_hint(name, parameters)}", name[:100])
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > KIB:
+            break
+    try:
+        if body.strip():
+            parse(Checked, loads(body))
+    except ValueError:
+        raise Refusal("INVALID_REQUEST", "this takes no body; send none, or {}") from None

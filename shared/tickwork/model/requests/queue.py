@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 from pydantic import AfterValidator, Field
 
+from tickwork import wire
 from tickwork.model.checks import Checked, Description, Duration, Id, Word, lasting
 from tickwork.model.jsontext import shown
 from tickwork.model.queue import QueueSpec, parse_rate
@@ -25,9 +26,7 @@ def _rate(text: str) -> str:
 
 class QueueRequest(Checked):
     CODE = "INVALID_QUEUE"
-    IGNORED = frozenset(
-        ("name", "state", "pause", "held_until", "running", "waiting", "oldest_waiting_at", "created_at", "updated_at")
-    )
+    IGNORED = wire.Queue.__required_keys__ - set(QueueSpec.__struct_fields__)
 
     description: Description | None = None
     concurrency: int | None = Field(None, ge=1, le=1000)

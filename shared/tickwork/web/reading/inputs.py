@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from tickwork.engine.context import Engine
 from tickwork.model import limits
-from tickwork.model.checks import Checked, parse
+from tickwork.model.checks import Checked
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import loads
 from tickwork.rules.preconditions import Precondition, tags_in
@@ -86,28 +86,22 @@ def parse_json(body: bytes) -> Any:
         raise Refusal("INVALID_REQUEST", f"the body is not JSON in UTF-8: {str(error)[:200]}") from None
 
 
-async def _json_body(request: Request) -> Any:
+async def json_body(request: Request) -> Any:
     body = await read_utf8(request)
     await make_room_to_parse(request, body)
     return parse_json(body)
 
 
-async def _no_query(request: Request) -> None:
-    parse(Params, dict.fromkeys(request.query_params, "given"))
-
-
-async def _precondition(
-    if_match: Annotated[list[str] | None, Header(description="Save only over a definition with this ETag.")] = None,
+async def precondition_of(
+    if_match: Annotated[list[str] | None, Header(description="Act only on a definition with this ETag.")] = None,
     if_none_match: Annotated[list[str] | None, Header(description="`*` saves only if there is none yet.")] = None,
 ) -> Precondition:
     return Precondition(tags_in(if_match), tags_in(if_none_match))
 
 
-NO_QUERY = [Depends(_no_query)]
-"""For routes that change things and take no parameters, where an ignored `dry_run` would do the real thing."""
 TheEngine = Annotated[Engine, Depends(_engine)]
-Body = Annotated[Any, Depends(_json_body)]
-Conditions = Annotated[Precondition, Depends(_precondition)]
+Body = Annotated[Any, Depends(json_body)]
+Conditions = Annotated[Precondition, Depends(precondition_of)]
 
 
 def takes(*models: type[Checked], part: bool = False) -> dict[str, Any]:

@@ -11,11 +11,12 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.calendar import CalendarRequest
 from tickwork.operations import calendars
+from tickwork.rules.preconditions import etag_of
 from tickwork.rules.schedules.preview import closed_days
 from tickwork.timing import format_time
 from tickwork.timing.calendars.days import day_of
-from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, PageParams, Params, SaveParams, TheEngine, takes
+from tickwork.web.answers import answer, answer_definition
+from tickwork.web.reading.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.web.views.shapes import WorkflowDeleted
 
 router = APIRouter(prefix="/v1/calendars", tags=["calendars"])
@@ -38,16 +39,20 @@ async def list_calendars(engine: TheEngine, params: Annotated[PageParams, Query(
     responses={201: {"model": wire.Calendar}},
     openapi_extra=takes(CalendarRequest),
 )
-async def put_calendar(engine: TheEngine, name: str, body: Body, params: Annotated[SaveParams, Query()]) -> Response:
-    calendar, created = await calendars.put_calendar(engine, name, body, dry_run=params.dry_run)
+async def put_calendar(
+    engine: TheEngine, name: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+) -> Response:
+    calendar, created = await calendars.put_calendar(
+        engine, name, body, dry_run=params.dry_run, precondition=precondition
+    )
     chosen = isinstance(body, dict) and body.get("weekend") is not None
     warnings = await calendars.warnings_for(engine, calendar, weekend_chosen=chosen)
-    return answer({**_view(calendar), "warnings": warnings}, 201 if created else 200)
+    return answer_definition({**_view(calendar), "warnings": warnings}, 201 if created else 200, dry_run=params.dry_run)
 
 
 @router.get("/{name}", response_model=wire.Calendar)
 async def get_calendar(engine: TheEngine, name: str) -> Response:
-    return answer(_view(await calendars.get_calendar(engine, name)))
+    return answer_definition(_view(await calendars.get_calendar(engine, name)))
 
 
 @router.get("/{name}/days", response_model=wire.ClosedDays)
@@ -59,18 +64,17 @@ async def get_closed_days(engine: TheEngine, name: str, params: Annotated[DaysPa
     return answer({"closed": closed_days(days, span)})
 
 
-@router.delete("/{name}", response_model=WorkflowDeleted, dependencies=NO_QUERY)
-async def delete_calendar(engine: TheEngine, name: str) -> Response:
-    await calendars.delete_calendar(engine, name)
+@router.delete("/{name}", response_model=WorkflowDeleted)
+async def delete_calendar(engine: TheEngine, name: str, precondition: Conditions) -> Response:
+    await calendars.delete_calendar(engine, name, precondition)
     return answer({"name": name, "deleted": True})
 
 
 def _view(found: Any) -> wire.Calendar:
     if isinstance(found, Calendar):
         times = {"created_at": format_time(found.created_at), "updated_at": format_time(found.updated_at)}
-        return cast(
-            wire.Calendar, {"name": found.id, **asdict(found.spec), "old_defaults": found.old_defaults, **times}
-        )
+        marks = {"old_defaults": found.old_defaults, "etag": etag_of(found)}
+        return cast(wire.Calendar, {"name": found.id, **asdict(found.spec), **marks, **times})
     empty: dict[str, Any] = {
         "weekend": [],
         "holidays": [],

@@ -9,7 +9,7 @@ from tickwork import wire
 from tickwork.model.checks import parse
 from tickwork.model.requests.actions import ConvertRequest
 from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, takes
+from tickwork.web.reading.inputs import Body, takes
 
 router = APIRouter(prefix="/v1", tags=["workflows"])
 
@@ -18,7 +18,7 @@ router = APIRouter(prefix="/v1", tags=["workflows"])
 _THREAD = ThreadPoolExecutor(1, "tickwork-convert")
 
 
-@router.post("/convert", response_model=wire.Converted, openapi_extra=takes(ConvertRequest), dependencies=NO_QUERY)
+@router.post("/convert", response_model=wire.Converted, openapi_extra=takes(ConvertRequest))
 async def convert_yaml(body: Body) -> Response:
     return answer(await asyncio.wrap_future(_THREAD.submit(_convert, parse(ConvertRequest, body))))
 

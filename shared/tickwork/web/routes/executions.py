@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -23,13 +22,12 @@ from tickwork.web.answers import answer, as_refusal
 from tickwork.web.auth import authenticate
 from tickwork.web.reading import inputs
 from tickwork.web.reading.batches import parse_starts, starts_in
-from tickwork.web.reading.inputs import NO_QUERY, Body, PageParams, Params, TheEngine, takes
+from tickwork.web.reading.inputs import Body, PageParams, Params, TheEngine, takes
 from tickwork.web.views.runs import add_queue_deadlines, execution_summary, execution_view
 from tickwork.web.views.shapes import CalledBack
 
 router = APIRouter(prefix="/v1/executions", tags=["executions"])
 callback_router = APIRouter(prefix="/callbacks", tags=["executions"])
-post = partial(router.post, dependencies=NO_QUERY)
 
 
 class ExecutionParams(ExecutionFilters, PageParams):
@@ -40,7 +38,7 @@ class WaitParams(Params):
     timeout: Annotated[Duration, lasting("0s", "5m")] = "30s"
 
 
-@post(
+@router.post(
     "",
     response_model=wire.Started | wire.BatchStarted,
     responses={201: {"model": wire.Started}},
@@ -103,18 +101,18 @@ async def wait_for_execution(
     return await _shown(engine, execution)
 
 
-@post("/{execution_id}/cancel", response_model=wire.Execution, openapi_extra=takes(CancelRequest))
+@router.post("/{execution_id}/cancel", response_model=wire.Execution, openapi_extra=takes(CancelRequest))
 async def cancel_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     reason = parse(CancelRequest, body).reason
     return answer(execution_view(engine.caller, await executions.cancel_execution(engine, execution_id, reason)))
 
 
-@post("/{execution_id}/review", response_model=wire.Execution, openapi_extra=takes(ReviewRequest))
+@router.post("/{execution_id}/review", response_model=wire.Execution, openapi_extra=takes(ReviewRequest))
 async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     return answer(execution_view(engine.caller, await review(engine, execution_id, parse(ReviewRequest, body))))
 
 
-@post("/{execution_id}/retry", response_model=wire.Started, responses={201: {"model": wire.Started}})
+@router.post("/{execution_id}/retry", response_model=wire.Started, responses={201: {"model": wire.Started}})
 async def retry_execution(engine: TheEngine, execution_id: str) -> Response:
     retry_id, created = await retry(engine, execution_id)
     return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)

@@ -3,13 +3,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from tickwork import wire
-from tickwork.model.checks import Checked, parse
 from tickwork.model.history import HistoryEntry
 from tickwork.model.requests.filters import HistoryFilters
 from tickwork.operations import history
 from tickwork.timing import format_time
 from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, PageParams, TheEngine
+from tickwork.web.reading.inputs import PageParams, TheEngine
 
 router = APIRouter(prefix="/v1/history", tags=["history"])
 
@@ -24,9 +23,8 @@ async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query
     return answer({"entries": [_view(entry) for entry in entries], "next_page_token": token})
 
 
-@router.post("/{entry_id}/rollback", response_model=wire.RolledBack, dependencies=NO_QUERY)
-async def roll_back(engine: TheEngine, entry_id: str, body: Body) -> Response:
-    parse(Checked, body)
+@router.post("/{entry_id}/rollback", response_model=wire.RolledBack)
+async def roll_back(engine: TheEngine, entry_id: str) -> Response:
     return answer(await history.roll_back(engine, entry_id))
 
 

@@ -8,11 +8,11 @@ from tickwork.model.requests.filters import BulkCancelRequest, BulkPauseRequest,
 from tickwork.operations import bulk
 from tickwork.operations.attention import read_attention
 from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, TheEngine, takes
+from tickwork.web.reading.inputs import Body, TheEngine, takes
 from tickwork.web.views.attention import attention_view
 
 router = APIRouter(prefix="/v1", tags=["incidents"])
-post = partial(router.post, response_model=wire.Bulk, dependencies=NO_QUERY)
+post = partial(router.post, response_model=wire.Bulk)
 
 
 @router.get("/attention", response_model=wire.Attention)

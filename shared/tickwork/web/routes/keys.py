@@ -7,14 +7,14 @@ from tickwork.model.requests.key import KeyRequest
 from tickwork.operations import keys
 from tickwork.timing import format_time
 from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, TheEngine, takes
+from tickwork.web.reading.inputs import Body, TheEngine, takes
 from tickwork.web.views.runs import time_or_null
 from tickwork.web.views.shapes import WorkflowDeleted
 
 router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
 
-@router.post("", status_code=201, response_model=wire.NewKey, openapi_extra=takes(KeyRequest), dependencies=NO_QUERY)
+@router.post("", status_code=201, response_model=wire.NewKey, openapi_extra=takes(KeyRequest))
 async def create_key(engine: TheEngine, request: Request, body: Body) -> Response:
     wanted = parse(KeyRequest, body)
     token = await keys.create_key(engine, wanted)
@@ -27,7 +27,7 @@ async def list_keys(engine: TheEngine) -> Response:
     return answer({"keys": [_view(key) for key in await keys.list_keys(engine)], "next_page_token": None})
 
 
-@router.delete("/{name}", response_model=WorkflowDeleted, dependencies=NO_QUERY)
+@router.delete("/{name}", response_model=WorkflowDeleted)
 async def revoke_key(engine: TheEngine, request: Request, name: str) -> Response:
     await keys.revoke_key(engine, name)
     request.app.state.keys.forget()

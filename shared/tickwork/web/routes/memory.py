@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -13,7 +12,7 @@ from tickwork.operations import memory
 from tickwork.operations.memory import FindOwner, owner_of_schedule, owner_of_workflow
 from tickwork.timing import format_time
 from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, PageParams, TheEngine, takes
+from tickwork.web.reading.inputs import Body, PageParams, TheEngine, takes
 from tickwork.web.views.runs import time_or_null
 from tickwork.web.views.shapes import ItemDeleted
 
@@ -21,7 +20,6 @@ from tickwork.web.views.shapes import ItemDeleted
 def _routes(kind: str, prefix: str, owner_in_path: Any, body_model: type[CursorRequest]) -> APIRouter:
     """The same five routes serve schedules and workflows. Only a schedule has SINCE."""
     router = APIRouter(prefix=prefix, tags=["memory"])
-    put, delete = partial(router.put, dependencies=NO_QUERY), partial(router.delete, dependencies=NO_QUERY)
     fields, owner = set(body_model.model_fields), Depends(owner_in_path)
 
     async def change_and_answer(engine: Engine, find: FindOwner, body: Any) -> Response:
@@ -34,12 +32,12 @@ def _routes(kind: str, prefix: str, owner_in_path: Any, body_model: type[CursorR
     async def get_memory(engine: TheEngine, find: FindOwner = owner) -> Response:
         return await change_and_answer(engine, find, {})
 
-    @put("/memory", name=f"set_{kind}_memory", response_model=wire.Memory, openapi_extra=takes(body_model))
+    @router.put("/memory", name=f"set_{kind}_memory", response_model=wire.Memory, openapi_extra=takes(body_model))
     async def set_memory(engine: TheEngine, body: Body, find: FindOwner = owner) -> Response:
         """A field that is left out stays as it is, and null clears it."""
         return await change_and_answer(engine, find, body)
 
-    @delete("/memory", name=f"clear_{kind}_memory", response_model=wire.Memory)
+    @router.delete("/memory", name=f"clear_{kind}_memory", response_model=wire.Memory)
     async def clear_memory(engine: TheEngine, find: FindOwner = owner) -> Response:
         return await change_and_answer(engine, find, dict.fromkeys(fields))
 
@@ -48,7 +46,7 @@ def _routes(kind: str, prefix: str, owner_in_path: Any, body_model: type[CursorR
         items, token = await memory.list_items(engine, find, page.limit, page.page_token)
         return answer({"items": [_item_view(item, engine.caller) for item in items], "next_page_token": token})
 
-    @delete("/items/{key}", name=f"forget_{kind}_item", response_model=ItemDeleted)
+    @router.delete("/items/{key}", name=f"forget_{kind}_item", response_model=ItemDeleted)
     async def forget_item(engine: TheEngine, key: str, find: FindOwner = owner) -> Response:
         await memory.forget_item(engine, find, key)
         return answer({"key": key, "deleted": True})

@@ -7,8 +7,8 @@ from tickwork.model.checks import in_any_case, parse
 from tickwork.model.requests.actions import PauseRequest
 from tickwork.model.requests.queue import QueueRequest
 from tickwork.operations import queues
-from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, PageParams, SaveParams, TheEngine, takes
+from tickwork.web.answers import answer, answer_definition
+from tickwork.web.reading.inputs import Body, Conditions, PageParams, SaveParams, TheEngine, takes
 from tickwork.web.views.queues import queue_view
 from tickwork.web.views.runs import add_queue_deadlines, execution_summary
 from tickwork.web.views.shapes import WorkflowDeleted
@@ -29,14 +29,16 @@ async def list_queues(engine: TheEngine, params: Annotated[PageParams, Query()])
 @router.put(
     "/{name}", response_model=wire.Queue, responses={201: {"model": wire.Queue}}, openapi_extra=takes(QueueRequest)
 )
-async def put_queue(engine: TheEngine, name: str, body: Body, params: Annotated[SaveParams, Query()]) -> Response:
-    seen, created = await queues.put_queue(engine, name, body, dry_run=params.dry_run)
-    return answer(queue_view(seen, engine.now()), 201 if created else 200)
+async def put_queue(
+    engine: TheEngine, name: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+) -> Response:
+    seen, created = await queues.put_queue(engine, name, body, dry_run=params.dry_run, precondition=precondition)
+    return answer_definition(queue_view(seen, engine.now()), 201 if created else 200, dry_run=params.dry_run)
 
 
 @router.get("/{name}", response_model=wire.Queue)
 async def get_queue(engine: TheEngine, name: str) -> Response:
-    return answer(queue_view(await queues.get_queue(engine, name), engine.now()))
+    return answer_definition(queue_view(await queues.get_queue(engine, name), engine.now()))
 
 
 @router.get("/{name}/executions", response_model=wire.ExecutionPage)
@@ -48,17 +50,19 @@ async def list_queue_runs(engine: TheEngine, name: str, params: Annotated[RunsPa
     return answer({"executions": views, "next_page_token": token})
 
 
-@router.post("/{name}/pause", response_model=wire.Queue, openapi_extra=takes(PauseRequest), dependencies=NO_QUERY)
+@router.post("/{name}/pause", response_model=wire.Queue, openapi_extra=takes(PauseRequest))
 async def pause_queue(engine: TheEngine, name: str, body: Body) -> Response:
-    return answer(queue_view(await queues.pause_queue(engine, name, parse(PauseRequest, body)), engine.now()))
+    return answer_definition(
+        queue_view(await queues.pause_queue(engine, name, parse(PauseRequest, body)), engine.now())
+    )
 
 
-@router.post("/{name}/resume", response_model=wire.Queue, dependencies=NO_QUERY)
+@router.post("/{name}/resume", response_model=wire.Queue)
 async def resume_queue(engine: TheEngine, name: str) -> Response:
-    return answer(queue_view(await queues.resume_queue(engine, name), engine.now()))
+    return answer_definition(queue_view(await queues.resume_queue(engine, name), engine.now()))
 
 
-@router.delete("/{name}", response_model=WorkflowDeleted, dependencies=NO_QUERY)
-async def delete_queue(engine: TheEngine, name: str) -> Response:
-    await queues.delete_queue(engine, name)
+@router.delete("/{name}", response_model=WorkflowDeleted)
+async def delete_queue(engine: TheEngine, name: str, precondition: Conditions) -> Response:
+    await queues.delete_queue(engine, name, precondition)
     return answer({"name": name, "deleted": True})

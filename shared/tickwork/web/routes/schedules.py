@@ -5,22 +5,20 @@ from pydantic import Field
 
 from tickwork import wire
 from tickwork.engine.context import Engine
-from tickwork.model.checks import Checked, Time, Word, parse
+from tickwork.model.checks import Time, Word, parse
 from tickwork.model.requests.actions import PauseRequest, PreviewRequest
 from tickwork.model.requests.filters import ScheduleFilters
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.model.schedule import Edit, Schedule
+from tickwork.model.schedule import Edit
 from tickwork.operations import calendars, lists
 from tickwork.operations.history import actors_of
 from tickwork.operations.schedules import definitions
 from tickwork.operations.schedules.definitions import Found
 from tickwork.operations.schedules.timeline import read_timeline
 from tickwork.operations.schedules.why import why
-from tickwork.rules.preconditions import etag_of
 from tickwork.timing import parse_time
-from tickwork.web.answers import answer
+from tickwork.web.answers import answer, answer_definition
 from tickwork.web.reading.inputs import (
-    NO_QUERY,
     Body,
     Conditions,
     PageParams,
@@ -49,8 +47,7 @@ class WhyParams(Params):
 
 async def _shown(engine: Engine, schedule: Found, status: int = 200, *, dry_run: bool = False, **more: Any) -> Response:
     [view] = await schedule_views(engine, [schedule])
-    etag = etag_of(schedule) if isinstance(schedule, Schedule) and not dry_run else None
-    return answer({**view, **more}, status, etag=etag)
+    return answer_definition({**view, **more}, status, dry_run=dry_run)
 
 
 @router.post("/schedules", status_code=201, response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest))
@@ -95,9 +92,9 @@ async def patch_schedule(
     return await _shown(engine, saved.schedule, dry_run=params.dry_run, warnings=saved.warnings)
 
 
-@router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted, dependencies=NO_QUERY)
-async def delete_schedule(engine: TheEngine, schedule_id: str) -> Response:
-    await definitions.delete_schedule(engine, schedule_id)
+@router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted)
+async def delete_schedule(engine: TheEngine, schedule_id: str, precondition: Conditions) -> Response:
+    await definitions.delete_schedule(engine, schedule_id, precondition)
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
@@ -105,15 +102,13 @@ async def delete_schedule(engine: TheEngine, schedule_id: str) -> Response:
     "/schedules/{schedule_id}/pause",
     response_model=wire.Schedule,
     openapi_extra=takes(PauseRequest),
-    dependencies=NO_QUERY,
 )
 async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
     return await _shown(engine, await definitions.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))
 
 
-@router.post("/schedules/{schedule_id}/resume", response_model=wire.Schedule, dependencies=NO_QUERY)
-async def resume_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
-    parse(Checked, body)
+@router.post("/schedules/{schedule_id}/resume", response_model=wire.Schedule)
+async def resume_schedule(engine: TheEngine, schedule_id: str) -> Response:
     return await _shown(engine, await definitions.resume_schedule(engine, schedule_id))
 
 

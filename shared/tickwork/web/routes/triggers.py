@@ -11,10 +11,10 @@ from tickwork.operations.schedules.backfill import backfill
 from tickwork.rules.webhooks.deliveries import Delivery
 from tickwork.web.answers import answer
 from tickwork.web.auth import bearer_of
-from tickwork.web.reading.inputs import NO_QUERY, Body, TheEngine, make_room_to_parse, read_body, takes, unpack
+from tickwork.web.reading.inputs import Body, TheEngine, make_room_to_parse, read_body, takes, unpack
 from tickwork.web.views.shapes import ScheduleDeleted
 
-router = APIRouter(prefix="/v1/schedules/{schedule_id}", tags=["schedules"], dependencies=NO_QUERY)
+router = APIRouter(prefix="/v1/schedules/{schedule_id}", tags=["schedules"])
 hook_router = APIRouter(prefix="/hooks", tags=["schedules"])
 
 _NOT_STARTED = {

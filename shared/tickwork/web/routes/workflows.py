@@ -6,9 +6,8 @@ from pydantic import Field
 from tickwork import wire
 from tickwork.model.requests.workflow import WorkflowRequest
 from tickwork.operations import lists, workflows
-from tickwork.rules.preconditions import etag_of
-from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import NO_QUERY, Body, Conditions, PageParams, SaveParams, TheEngine, takes
+from tickwork.web.answers import answer, answer_definition
+from tickwork.web.reading.inputs import Body, Conditions, PageParams, SaveParams, TheEngine, takes
 from tickwork.web.views.runs import workflow_view
 from tickwork.web.views.shapes import WorkflowDeleted
 
@@ -44,16 +43,16 @@ async def put_workflow(
     view = workflow_view(workflow)
     if warnings := workflows.warnings_of(engine, workflow):
         view["warnings"] = warnings
-    return answer(view, 201 if created else 200, etag=None if params.dry_run else etag_of(workflow))
+    return answer_definition(view, 201 if created else 200, dry_run=params.dry_run)
 
 
 @router.get("/{name}", response_model=wire.Workflow)
 async def get_workflow(engine: TheEngine, name: str) -> Response:
     workflow = await workflows.get_workflow(engine, name)
-    return answer(workflow_view(workflow), etag=etag_of(workflow))
+    return answer_definition(workflow_view(workflow))
 
 
-@router.delete("/{name}", response_model=WorkflowDeleted, dependencies=NO_QUERY)
-async def delete_workflow(engine: TheEngine, name: str) -> Response:
-    await workflows.delete_workflow(engine, name)
+@router.delete("/{name}", response_model=WorkflowDeleted)
+async def delete_workflow(engine: TheEngine, name: str, precondition: Conditions) -> Response:
+    await workflows.delete_workflow(engine, name, precondition)
     return answer({"name": name, "deleted": True})

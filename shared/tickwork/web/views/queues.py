@@ -8,6 +8,7 @@ from tickwork import wire
 from tickwork.model.queue import ID_PREFIX
 from tickwork.operations.queues import Seen
 from tickwork.records.encoding import Unreadable
+from tickwork.rules.preconditions import etag_of
 from tickwork.rules.queues import slots, states
 from tickwork.timing import format_time
 from tickwork.web.views.runs import time_or_null
@@ -28,6 +29,7 @@ def queue_view(seen: Seen | Unreadable, now: int) -> wire.Queue:
         "running": slots.running(queue, now),
         "waiting": queue.waiting,
         "oldest_waiting_at": time_or_null(seen.oldest_waiting_at),
+        "etag": etag_of(queue),
         "created_at": format_time(queue.created_at),
         "updated_at": format_time(queue.updated_at),
     }
