@@ -103,6 +103,12 @@ async def test_a_token_is_renewed_before_it_expires_and_is_masked(attempt, recei
     assert [call.headers["Authorization"][-1] for call in receiver.calls_to("/a")] == ["1", "1", "2"]
 
 
+async def test_a_call_for_which_no_token_came_is_known_to_be_unsent(attempt, receiver):
+    receiver.answer(ISSUE, 500)
+    result = await attempt(f"{API}/a", oauth=True)
+    assert (result.retryable, result.unsent, receiver.calls_to("/a")) == (True, True, [])
+
+
 async def test_a_redirect_to_another_origin_gets_no_token(attempt, receiver):
     receiver.answer("/a", Answer(302, headers={"Location": "https://example.com/b"}))
     await attempt(f"{API}/a", oauth=True, method="GET", follow_redirects=True)

@@ -126,7 +126,7 @@ async def test_a_script_begins_in_an_empty_home_with_nothing_to_read():
     assert (result.error, result.excerpt) == (None, None)
 
 
-@pytest.mark.parametrize(("script", "code"), [("false | true", 1), ("false; true", 0), ("-x", 127), ("kill $$", 143)])
+@pytest.mark.parametrize(("script", "code"), [("false | true", 1), ("false; true", 1), ("-x", 127), ("kill $$", 143)])
 async def test_the_exit_code_is_that_of_bash_with_pipefail(script, code):
     result = await run(script)
     assert (result.exit_code, result.retryable, bool(result.error)) == (code, bool(code), bool(code))

@@ -6,9 +6,9 @@ import asyncio
 class Failure(Exception):
     """Its message is for users: a short plain phrase with no URL, since a URL may hold a secret."""
 
-    def __init__(self, message: str, *, retryable: bool = False) -> None:
+    def __init__(self, message: str, *, retryable: bool = False, unsent: bool = False) -> None:
         super().__init__(message)
-        self.retryable = retryable
+        self.retryable, self.unsent = retryable, unsent
 
 
 class NeverSent(asyncio.CancelledError):

@@ -20,7 +20,7 @@ class Performer:
         try:
             result = await self._attempt(execution, now, secrets)
         except Failure as failure:
-            result = Result(error=str(failure), retryable=failure.retryable)
+            result = Result(error=str(failure), retryable=failure.retryable, unsent=failure.unsent)
         except Exception as error:
             # Only its kind, because a library's message may quote the URL or a header.
             result = Result(error=f"Unexpected {type(error).__name__}")

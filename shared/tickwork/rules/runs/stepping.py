@@ -16,6 +16,7 @@ from tickwork.wire import Status
 
 LOST = Result("The attempt was lost: its runner stopped before it recorded a result", retryable=True)
 KILLED = Result("The script was killed because Tickwork was stopping", retryable=True)
+NOT_REPEATED = "not retried, because the call may have taken effect and the step is not idempotent"
 
 
 def step_run(execution: Execution, now: int) -> StepRun:
@@ -69,10 +70,22 @@ def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
             return waiting_for(execution, "callback", now, now + parse_duration(step.callback_wait))
         return step_completed(execution, result.yielded or result.output, now)
     if result.retryable and execution.tries < step.retry.attempts:
+        if _could_repeat_work(step, result):
+            return step_failed(execution, f"{result.error} ({NOT_REPEATED})", now, _status_after(result))
         # No back-off after a lost attempt, which has waited out its lease, or a script that our own shutdown killed.
         wait = 0 if result is LOST or result is KILLED or result.postponed else _backoff(step.retry, execution)
         return replace(execution, due_at=now + max(wait, result.retry_after))
-    return step_failed(execution, result.error, now, "TIMED_OUT" if result.timed_out else "FAILED")
+    return step_failed(execution, result.error, now, _status_after(result))
+
+
+def _could_repeat_work(step: AttemptedStep, result: Result) -> bool:
+    """A lost attempt counts as sent, since its runner may have died at any point of the call."""
+    was_turned_away = result.unsent or result.postponed or result.status_code in (429, 503)
+    return isinstance(step, UrlStep) and step.idempotent is False and not was_turned_away
+
+
+def _status_after(failure: Result) -> Status:
+    return "TIMED_OUT" if failure.timed_out else "FAILED"
 
 
 def unleased(execution: Execution, now: int) -> Execution:

@@ -14,7 +14,7 @@ from tickwork.model.settings import SECRET_PREFIX, Settings
 from tickwork.model.workflow import ScriptStep
 from tickwork.steps.failure import Failure
 from tickwork.steps.masking import secrets_of
-from tickwork.steps.script import shell
+from tickwork.steps.script import shell, strict
 from tickwork.timing import SECOND, format_duration, format_time, parse_duration
 
 
@@ -69,9 +69,12 @@ def _attempt(
         for name, value in values.items():
             (inputs / name).write_text(f"{dumps(value)}\n", encoding="utf-8")
         env = step.env | {name: settings.secrets[name] for name in step.secrets} | _variables(execution, home, inputs)
-        with shell.started(step.script, home, env, scratch=Path(scratch)) as process:
+        report = Path(scratch, "failed")
+        script, traps = strict.with_traps(step.script, report) if step.strict else (step.script, {})
+        with shell.started(script, home, env | traps, scratch=Path(scratch)) as process:
             code = shell.follow(process, capture, timeout / SECOND, stop)
-    return _result_of(code, capture, timeout, secrets, secrets_of(settings))
+        failed = strict.failed_command(report)
+    return _result_of(code, failed, capture, timeout, secrets, secrets_of(settings))
 
 
 def _variables(execution: Execution, home: Path, inputs: Path) -> dict[str, str]:
@@ -88,7 +91,14 @@ def _variables(execution: Execution, home: Path, inputs: Path) -> dict[str, str]
     }
 
 
-def _result_of(code: int | None, capture: shell.Capture, timeout: int, secrets: list[str], others: list[str]) -> Result:
+def _result_of(
+    code: int | None,
+    failed: strict.FailedCommand | None,
+    capture: shell.Capture,
+    timeout: int,
+    secrets: list[str],
+    others: list[str],
+) -> Result:
     output = bytes(capture.output)
     whole = code is not None and code >= 0
     text, cut = capture.stdout.shown(secrets, others, whole=whole)
@@ -97,9 +107,11 @@ def _result_of(code: int | None, capture: shell.Capture, timeout: int, secrets: 
     if capture.overflowed:
         # Passed on though too long, so that `rules` fails the step with the same message as for a url step.
         return result._replace(output=output, stderr=said or None)
-    if code == 0:
+    if code == 0 and not failed:
         return result._replace(exit_code=0, output=output, stderr=said or None)
-    if code is None:
+    if failed:
+        reason, code = f"Exit code {failed.code} on line {failed.line}", failed.code
+    elif code is None:
         reason = f"The script did not end within {format_duration(timeout)}"
     elif code < 0:
         reason, code = f"The script was ended by signal {-code}", 128 - code

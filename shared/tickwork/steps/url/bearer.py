@@ -26,6 +26,7 @@ async def bearer_token(step: UrlStep, url: URL, settings: Settings, deadline: fl
         async with asyncio.timeout_at(deadline):
             return await tokens.get(key)
     except TimeoutError:
-        raise Failure(f"No {tokens.WHAT}: none came within {format_duration(allowed)}", retryable=True) from None
+        message = f"No {tokens.WHAT}: none came within {format_duration(allowed)}"
+        raise Failure(message, retryable=True, unsent=True) from None
     except asyncio.CancelledError:
         raise NeverSent from None

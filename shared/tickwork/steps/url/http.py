@@ -36,6 +36,10 @@ BUFFER_BYTES = 32 * limits.KIB
 MAX_RETRY_AFTER = parse_duration("7d")
 
 
+class _ConnectTimeout(TimeoutError):
+    """The time ran out before the request left."""
+
+
 class _Reached(NamedTuple):
     """The last answer of an attempt."""
 
@@ -67,8 +71,9 @@ class Caller:
             secrets = [*secrets, token]
         try:
             response, request, dead_end = await self._reach(step, request, deadline)
-        except TimeoutError:
-            return Result(error=f"No answer within {format_duration(timeout)}", retryable=True, timed_out=True)
+        except TimeoutError as late:
+            error, unsent = f"No answer within {format_duration(timeout)}", isinstance(late, _ConnectTimeout)
+            return Result(error=error, retryable=True, timed_out=True, unsent=unsent)
 
         secrets = [*secrets, *request.secrets]
         async with response:
@@ -113,6 +118,8 @@ class Caller:
                 return _Reached(response, request, failure)
             except NeverSent:
                 raise asyncio.CancelledError from None  # The first request did leave.
+            except _ConnectTimeout:
+                raise TimeoutError from None
         return _Reached(response, request)
 
     async def _send(self, method: str, request: Request, deadline: float) -> aiohttp.ClientResponse:
@@ -138,11 +145,13 @@ class Caller:
                     skip_auto_headers=("Content-Type",) if request.body is None else None,
                     middlewares=(remember,),
                 )
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, TimeoutError, Failure) as error:
             # aiohttp gives a request its response object as it writes the headers, after connecting.
             if prepared and prepared[0].response is not None:
                 raise
-            raise NeverSent from None
+            if isinstance(error, Failure):
+                raise Failure(str(error), retryable=error.retryable, unsent=True) from None
+            raise _ConnectTimeout if isinstance(error, TimeoutError) else NeverSent from None
 
 
 def _mask_token(token: str | None, result: Result) -> Result:

@@ -71,7 +71,7 @@ class Tokens(ABC):
         except TimeoutError:
             outcome = NoToken(f"none came within {FETCH_SECONDS}s")
         if isinstance(outcome, NoToken):
-            raise Failure(f"No {self.WHAT}: {outcome.reason}", retryable=outcome.retryable)
+            raise Failure(f"No {self.WHAT}: {outcome.reason}", retryable=outcome.retryable, unsent=True)
         return outcome.text
 
     def _needs_renewal(self, fetch: Future[Token | NoToken]) -> bool:
