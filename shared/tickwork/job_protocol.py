@@ -8,7 +8,12 @@ from typing import Literal
 
 SIGNATURE_HEADER = "Tickwork-Signature"
 OUTCOME_HEADER = "Tickwork-Job-Outcome"
-"""On an answer that is no success. The first line of its body is then the error."""
+"""On an answer that is no success. Its body is then a report, which starts with the error."""
+ERROR_LINES_HEADER = "Tickwork-Job-Error-Lines"
+"""How many lines of the report the error takes. Without it, one."""
+REPORT_BYTES = 8 * 1024
+COMPLETED = "completed_job"
+"""A job's step expects this key, or a 200 from some other route at that address would pass for the job's."""
 Outcome = Literal["error", "failed", "postponed", "refused"]
 TOLERANCE_SECONDS = 300
 

@@ -46,7 +46,7 @@ def test_fail_ends_the_run_and_a_retry_by_hand_keeps_the_key(world, jobs, base):
     @jobs.job()
     async def book(run):
         async def check():
-            raise Fail("No such customer: Zoë \x1b[31m hunter2-hunter2 " + "x " * 500)
+            raise Fail("No such customer: Zoë \x1b[31m hunter2-hunter2 " + "x " * 1500)
 
         keys.append(run.idempotency_key)
         async with asyncio.TaskGroup() as group:
@@ -60,7 +60,7 @@ def test_fail_ends_the_run_and_a_retry_by_hand_keeps_the_key(world, jobs, base):
     [attempt] = attempts_of(run)
     assert run["status"] == "FAILED"
     assert attempt["error"].startswith("No such customer: Zoë  [31m *** x")
-    assert len(attempt["error"]) == 300
+    assert len(attempt["error"]) == 2000
     assert "hunter2" not in str(run)
     assert keys == ["b:run", "b:run"]
 

@@ -7,7 +7,7 @@ import time
 import pytest
 import requests
 
-from tests.jobs.serving import KEY, OTHER_KEY, save
+from tests.jobs.serving import KEY, OTHER_KEY, attempts_of, save
 from tests.keys.callers import YEARLY, team
 from tickwork.job_protocol import signature_of
 
@@ -109,4 +109,4 @@ def test_one_key_in_common_is_enough_and_otherwise_the_run_says_what_is_wrong(wo
 def test_a_job_that_is_not_deployed_says_so(world, base):
     world.workflow("new", url=f"{base}/new")
 
-    assert 'there is no job "new"' in world.run("new")["error"]
+    assert 'there is no job "new"' in attempts_of(world.run("new"))[0]["error"]

@@ -1,18 +1,11 @@
 """What a job's app says to Tickwork."""
 
 import json
-import traceback
-from pathlib import Path
 from typing import NamedTuple
 
-from tickwork.job_protocol import OUTCOME_HEADER, Outcome
+from tickwork.job_protocol import COMPLETED, ERROR_LINES_HEADER, OUTCOME_HEADER, Outcome
+from tickwork.jobs.reports import members_of, report_of
 from tickwork.jobs.run import Fail, RetryAfter
-
-COMPLETED = "completed_job"
-"""The step expects this key, or a 200 from some other route at that address would pass for the job's."""
-_OWN_FOLDER = Path(__file__).parent
-_FRAMES = 8
-_MESSAGE_CHARACTERS = 16_000
 
 
 class Answer(NamedTuple):
@@ -32,41 +25,17 @@ def refusal(status: int, reason: str) -> Answer:
 
 
 def answer_to(error: BaseException) -> Answer:
-    error = _lone(error)
-    if isinstance(error, Fail):
-        return _failure(422, "failed", _message(error) or "The job raised Fail", {})
-    if isinstance(error, RetryAfter):
+    """Of a group's members, a `Fail` decides first, since it forbids another attempt. The longest delay is kept."""
+    members, report = members_of(error), report_of(error)
+    headers = {ERROR_LINES_HEADER: str(report.error_lines)}
+    if any(isinstance(each, Fail) for each in members):
+        return _failure(422, "failed", report.text, headers)
+    if delays := [each.seconds for each in members if isinstance(each, RetryAfter)]:
+        headers["Retry-After"] = str(max(delays))
+    if len(delays) == len(members):
         # Not 429 or 503, which tell a queue and any load balancer that the whole app is overloaded.
-        return _failure(425, "postponed", _message(error), {"Retry-After": str(error.seconds)})
-    return _failure(500, "error", f"{_named(error)}\n\n{_places(error)}", {})
-
-
-def _lone(error: BaseException) -> BaseException:
-    """A TaskGroup wraps whatever its task raised."""
-    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
-        error = error.exceptions[0]
-    return error
-
-
-def _named(error: BaseException) -> str:
-    return f"{type(error).__name__}: {message}" if (message := _message(error)) else type(error).__name__
-
-
-def _message(error: BaseException) -> str:
-    try:
-        return str(error).strip()[:_MESSAGE_CHARACTERS]
-    except Exception:
-        return ""
-
-
-def _places(error: BaseException) -> str:
-    """Innermost first, since Tickwork keeps only the start of an answer. No source line, which may hold a secret."""
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if Path(each.filename).parent != _OWN_FOLDER]
-    lines = [f"at {each.name} ({each.filename}:{each.lineno})" for each in reversed(frames)]
-    if len(lines) > _FRAMES:
-        lines[_FRAMES // 2 : -_FRAMES // 2] = ["…"]
-    causes = error.exceptions[:_FRAMES] if isinstance(error, BaseExceptionGroup) else [error.__cause__]
-    return "\n".join([*lines, *(f"from {_named(cause)}" for cause in causes if cause is not None)])
+        return _failure(425, "postponed", report.text, headers)
+    return _failure(500, "error", report.text, headers)
 
 
 def _failure(status: int, outcome: Outcome, text: str, headers: dict[str, str]) -> Answer:

@@ -5,14 +5,27 @@ import contextvars
 import inspect
 import json
 import logging
+import traceback
 from collections.abc import Awaitable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from tickwork.jobs.answers import Answer, answer_to, success
+from tickwork.jobs.masking import masked
 from tickwork.jobs.receiving import CURSOR, Call
+from tickwork.jobs.reports import members_of
 from tickwork.jobs.run import Fail, RetryAfter
 
 _log = logging.getLogger("tickwork.jobs")
+
+
+def _mask_traceback(record: logging.LogRecord) -> bool:
+    """A formatter prints `exc_text` if it is set. An error tracker still gets the exception itself."""
+    if record.exc_info:
+        record.exc_text = masked("".join(traceback.format_exception(record.exc_info[1])).rstrip())
+    return True
+
+
+_log.addFilter(_mask_traceback)
 
 
 def call_here(call: Call) -> Answer:
@@ -76,7 +89,7 @@ class _Attempt:
             return self.failed(error)
 
     def failed(self, error: BaseException) -> Answer:
-        if not isinstance(error, RetryAfter):
+        if not all(isinstance(each, RetryAfter) for each in members_of(error)):
             run = self._call.run
             _log.error(
                 "Job %s failed in attempt %s of %s", self._call.name, run.attempt, run.execution_id, exc_info=error

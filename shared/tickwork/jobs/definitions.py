@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from tickwork.jobs.answers import COMPLETED
+from tickwork.job_protocol import COMPLETED
 from tickwork.jobs.fields import TIMINGS, StepFields
 from tickwork.jobs.receiving import CURSOR
 from tickwork.jobs.registry import Jobs
