@@ -56,6 +56,8 @@ class StepRun(Struct, frozen=True, omit_defaults=True):
     """The latest of its `tries`."""
     callback_token: str | None = None
     children: ChildCounts | None = field(default=None, name="brood")
+    job_missing_since: int | None = None
+    """Since when the app has answered 404 for its Python job. The latest such call is listed, but not in `tries`."""
 
 
 class Waiting(Struct, frozen=True, omit_defaults=True):
@@ -242,4 +244,4 @@ class Result(NamedTuple):
     yielded: Yield | None = None
     """Takes the place of `output` once the runner has parsed that."""
     postponed: bool = False
-    """A job put its own run off by `retry_after`, which says nothing about the target's health."""
+    """A job put its run off by `retry_after`, or is not deployed yet. Neither says anything of the target's health."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from tickwork.job_protocol import COMPLETED
 from tickwork.model.jsontext import JsonText
 
 CURSOR = "Cursor"
@@ -103,6 +104,11 @@ class UrlStep(AttemptedStep, frozen=True, kw_only=True):
         return bool(self.yields or (self.expect and self.expect.json))
 
     @property
+    def calls_job(self) -> bool:
+        """Whether its target is a Python job."""
+        return bool(self.expect and self.expect.json and COMPLETED in self.expect.json)
+
+    @property
     def sends(self) -> str:
         return self.send or ("nothing" if self.method in ("GET", "HEAD") else "envelope")
 
@@ -185,6 +191,8 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
     stored: JsonText
     created_at: int
     updated_at: int
+    saved_with_prefixes: tuple[str, ...] | None = None
+    """Those of the key that last changed it, or None if unknown. A job's new address moves only runs within them."""
     old_defaults: tuple[str, ...] = ()
     """The fields that hold an earlier release's default, until it is saved again."""
     generation: int = 0

@@ -58,7 +58,7 @@ async def put_workflow(
                 require_workflow(txn, notify, f"{at}notify")
         new = Workflow(name, stored, old.created_at if old else txn.now, txn.now)
         record_save(txn, "workflow", name, old.stored if old else None, stored, note)
-        return txn.put(new).value, old is None
+        return txn.put(replace(new, saved_with_prefixes=txn.caller.prefixes)).value, old is None
 
     return await transact(engine, change, dry_run=dry_run)
 

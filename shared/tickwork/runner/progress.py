@@ -12,8 +12,9 @@ from tickwork.records.saving import cancel, save_execution, save_schedule, sched
 from tickwork.records.txn import Txn
 from tickwork.rules import memory
 from tickwork.rules.queues import line
-from tickwork.rules.runs import stepping
+from tickwork.rules.runs import jobs, stepping
 from tickwork.rules.schedules.overlap import REPLACED_BY, ahead_of, reason_not_to_run
+from tickwork.runner.job_address import at_current_address
 from tickwork.runner.queues.changes import free_slot, keep_slot, take_slot, turn_in_queue
 from tickwork.steps.call.children import stop_children
 from tickwork.steps.kinds import KINDS
@@ -50,7 +51,7 @@ def lease_or_advance(
         if queue := execution.queue:
             execution = _through_queue(txn, execution, queue)
         if execution.status == "RUNNING":
-            leased = _leased(txn, execution, token)
+            leased = _leased(txn, at_current_address(txn, execution), token)
             return save_execution(txn, take_slot(txn, leased, lag) if queue else leased)
     if execution != found or not found.place_in_line:
         save_execution(txn, execution)
@@ -138,7 +139,7 @@ def record_result(txn: Txn, execution_id: str, token: str, result: Result) -> No
     if execution and execution.lease == token:
         if execution.step_index == len(execution.plan) - 1 and not (result.error or execution.step.callback_wait):
             schedule_of(txn, execution)  # The ending needs it, and a later read would rerun the work below.
-        save_execution(txn, stepping.after_attempt(execution, result, txn.now))
+        save_execution(txn, jobs.after_attempt(execution, result, txn.now))
 
 
 def record_stop(txn: Txn, execution_id: str, token: str, was_sent: bool) -> None:

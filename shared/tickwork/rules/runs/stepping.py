@@ -38,7 +38,8 @@ def _storable(steps: tuple[StepRun, ...]) -> tuple[StepRun, ...]:
 
 def with_attempt(execution: Execution, now: int, **details: Any) -> Execution:
     run = step_run(execution, now)
-    attempts = (*run.attempts, Attempt(run.tries + 1, now, **details))
+    counted = (each for each in run.attempts if each.number <= run.tries)
+    attempts = (*counted, Attempt(run.tries + 1, now, **details))
     return with_step_run(execution, now, tries=run.tries + 1, attempts=attempts)
 
 
@@ -59,12 +60,16 @@ def leased(execution: Execution, now: int, token: str, expires_at: int) -> Execu
     return replace(execution, status="RUNNING", lease=token, due_at=expires_at)
 
 
+def with_result(execution: Execution, result: Result, now: int) -> Execution:
+    details = {"status_code": result.status_code, "exit_code": result.exit_code, "output": result.excerpt}
+    details["output_cut"] = result.excerpt_cut and bool(result.excerpt)
+    return _with_attempt_closed(execution, now, error=result.error, stderr=result.stderr, **details)
+
+
 def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
     step = execution.step
     assert isinstance(step, AttemptedStep)
-    details = {"status_code": result.status_code, "exit_code": result.exit_code, "output": result.excerpt}
-    details["output_cut"] = result.excerpt_cut and bool(result.excerpt)
-    execution = _with_attempt_closed(execution, now, error=result.error, stderr=result.stderr, **details)
+    execution = with_result(execution, result, now)
     if result.error is None:
         if step.callback_wait:
             return waiting_for(execution, "callback", now, now + parse_duration(step.callback_wait))

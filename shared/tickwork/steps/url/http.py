@@ -11,6 +11,7 @@ from typing import NamedTuple
 import aiohttp
 
 from tickwork.engine.pacer import Pacer
+from tickwork.job_protocol import REPORT_BYTES
 from tickwork.model import limits
 from tickwork.model.execution import Execution, Result
 from tickwork.model.settings import Settings
@@ -22,7 +23,7 @@ from tickwork.steps.url.bearer import bearer_token
 from tickwork.steps.url.body import ENCODINGS, UNPACED_BYTES, Body, ReadLimits, read_body
 from tickwork.steps.url.connection import open_session, send_once
 from tickwork.steps.url.expect import expected_values, is_success, json_fault, listed_statuses
-from tickwork.steps.url.jobs import as_job_says
+from tickwork.steps.url.jobs import is_report, with_report
 from tickwork.steps.url.redirects import is_to_follow, redirected
 from tickwork.steps.url.request import Request, build_request
 from tickwork.timing import SECOND, format_duration, parse_duration
@@ -85,9 +86,12 @@ class Caller:
                 return Result(error=error, retryable=dead_end.retryable, status_code=response.status)
             if not is_success(step, response.status):
                 result = _failure_of(response, step, now + round((clock() - began) * SECOND), secrets, self._others)
-                reading = ReadLimits(limits.EXCERPT_BYTES + 1, False, min(deadline, clock() + EXCERPT_SECONDS))
-                result = _with_excerpt(result, await read_body(response, reading, turn), charset, secrets, self._others)
-                return as_job_says(result, response.headers)
+                keep = REPORT_BYTES if is_report(response.headers) else limits.EXCERPT_BYTES
+                reading = ReadLimits(keep + 1, False, min(deadline, clock() + EXCERPT_SECONDS))
+                body = await read_body(response, reading, turn)
+                if is_report(response.headers):
+                    return with_report(result, response.headers, body, secrets, self._others)
+                return _with_excerpt(result, body, charset, secrets, self._others)
             # A target may stream as it works, and stop if we hang up. Only the end of a 2xx says that it is done.
             yields = bool(step.yields and not step.callback)
             expected = expected_values(step, response.status)
@@ -203,7 +207,7 @@ def _failure_of(
         wanted = " or ".join(map(str, listed_statuses(step)))
         return Result(error=f"HTTP {status}; expected {wanted}", retryable=True, status_code=status)
     if not 300 <= status < 400 or status == 304 or step.follow_redirects:
-        return Result(error=f"HTTP {status}", status_code=status)
+        return Result(error=f"HTTP {status}", status_code=status, postponed=status == 404 and step.calls_job)
     location = response.headers.get("Location")
     where = f" to {_masked_location(location, step, secrets, others)}" if location else ""
     error = f"HTTP {status}{where}; redirects are not followed, so use the final address or follow_redirects"

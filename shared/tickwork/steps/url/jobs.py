@@ -1,12 +1,15 @@
 """The runner's side of a call to a Python job."""
 
+import re
 import time
 from collections.abc import Mapping
 
-from tickwork.job_protocol import OUTCOME_HEADER, SIGNATURE_HEADER, signature_of
+from tickwork.job_protocol import ERROR_LINES_HEADER, OUTCOME_HEADER, REPORT_BYTES, SIGNATURE_HEADER, signature_of
 from tickwork.model.execution import Result
+from tickwork.steps.masking import masked_part
+from tickwork.steps.url.body import Body
 
-ERROR_CHARACTERS = 300
+ERROR_CHARACTERS = 2000
 
 
 def envelope_signature(envelope: bytes, keys: tuple[str, ...]) -> dict[str, str]:
@@ -15,12 +18,24 @@ def envelope_signature(envelope: bytes, keys: tuple[str, ...]) -> dict[str, str]
     return {SIGNATURE_HEADER: signature_of(envelope, keys, int(time.time()))}
 
 
-def as_job_says(failure: Result, headers: Mapping[str, str]) -> Result:
-    """A job's own words in place of "HTTP 500". They come from the excerpt, where secrets are already masked."""
-    if not (outcome := headers.get(OUTCOME_HEADER)):
-        return failure
-    line = (failure.excerpt or "").partition("\n")[0]
-    error = "".join(each if each.isprintable() else " " for each in line).strip()
+def is_report(headers: Mapping[str, str]) -> bool:
+    return OUTCOME_HEADER in headers
+
+
+def with_report(
+    failure: Result, headers: Mapping[str, str], body: Body, secrets: list[str], others: list[str]
+) -> Result:
+    """A job's own words in place of "HTTP 500"."""
+    is_long = len(body.start) > REPORT_BYTES
+    text = masked_part(body.start[:REPORT_BYTES], secrets, others, cut_at_end=is_long or bool(body.trouble)).encode()
+    # Masks and replacement characters can be longer than what they replace.
+    report, is_cut = text[:REPORT_BYTES].decode(errors="ignore"), is_long or len(text) > REPORT_BYTES
+    count = headers.get(ERROR_LINES_HEADER, "")
+    lines = report.split("\n")[: int(count) if re.fullmatch("[0-9]{1,5}", count) else 1]
+    error = "\n".join("".join(each if each.isprintable() else " " for each in line).rstrip() for line in lines).strip()
     if len(error) > ERROR_CHARACTERS:
         error = error[: ERROR_CHARACTERS - 1] + "…"
-    return failure._replace(error=error or failure.error, postponed=failure.retryable and outcome == "postponed")
+    postponed = failure.status_code == 404 or (failure.retryable and headers[OUTCOME_HEADER] == "postponed")
+    return failure._replace(
+        error=error or failure.error, excerpt=report or None, excerpt_cut=is_cut, postponed=postponed
+    )
