@@ -11,12 +11,13 @@ from datetime import date, datetime
 from typing import Any, Self
 
 from tickwork import wire
-from tickwork.transport import TickworkError, Transport
+from tickwork.transport import TickworkError, Transport, repeat_on_conflict
 
 __all__ = ["Client", "TickworkError"]
 
 Time = str | datetime
 _OnPage = Callable[[wire.Bulk], object] | None
+_Tag = str | None
 _LONGEST_POLL = 30
 
 
@@ -25,6 +26,10 @@ class Client:
 
     Lists are iterators that fetch pages as needed. A call is retried only if repeating it is harmless. Pass
     `parse_float=decimal.Decimal` to get fractions back exactly.
+
+    A `put_` method saves a whole definition, and an `update_` method only the fields that it is given. With
+    `if_match=view["etag"]`, a save or a delete is refused if the definition has changed since that view was read.
+    With `if_none_match="*"`, a save only creates.
     """
 
     def __init__(
@@ -64,8 +69,10 @@ class Client:
     def preview(self, **timing: Any) -> wire.Preview:
         return self._http.call("POST", "preview", body=timing, repeatable=True)
 
-    def put_workflow(self, name: str, /, *, dry_run: bool = False, **fields: Any) -> wire.Workflow:
-        return self._put("workflows", name, fields, dry_run)
+    def put_workflow(
+        self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
+    ) -> wire.Workflow:
+        return self._put("workflows", name, fields, dry_run, if_match, if_none_match)
 
     def get_workflow(self, name: str) -> wire.Workflow:
         return self._http.call("GET", "workflows", name)
@@ -73,12 +80,18 @@ class Client:
     def list_workflows(self) -> Iterator[wire.Workflow]:
         return self._http.pages("workflows", "workflows")
 
-    def delete_workflow(self, name: str) -> None:
-        self._http.call("DELETE", "workflows", name)
+    def delete_workflow(self, name: str, *, if_match: _Tag = None) -> None:
+        self._http.call("DELETE", "workflows", name, headers={"If-Match": if_match})
 
-    def put_queue(self, name: str, /, *, dry_run: bool = False, **fields: Any) -> wire.Queue:
+    def put_queue(
+        self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
+    ) -> wire.Queue:
         """Replaces all its settings. A pause stays."""
-        return self._put("queues", name, fields, dry_run)
+        return self._put("queues", name, fields, dry_run, if_match, if_none_match)
+
+    def update_queue(self, name: str, /, **fields: Any) -> wire.Queue:
+        """None restores a field's default."""
+        return _update(self.get_queue, self.put_queue, name, fields)
 
     def get_queue(self, name: str) -> wire.Queue:
         return self._http.call("GET", "queues", name)
@@ -96,12 +109,18 @@ class Client:
     def resume_queue(self, name: str) -> wire.Queue:
         return self._http.call("POST", "queues", name, "resume", repeatable=True)
 
-    def delete_queue(self, name: str) -> None:
-        self._http.call("DELETE", "queues", name)
+    def delete_queue(self, name: str, *, if_match: _Tag = None) -> None:
+        self._http.call("DELETE", "queues", name, headers={"If-Match": if_match})
 
-    def put_calendar(self, name: str, /, *, dry_run: bool = False, **fields: Any) -> wire.Calendar:
+    def put_calendar(
+        self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
+    ) -> wire.Calendar:
         """Replaces all its settings: `weekend`, `holidays`, `closed`, `open` and `description`. Dates are text."""
-        return self._put("calendars", name, fields, dry_run)
+        return self._put("calendars", name, fields, dry_run, if_match, if_none_match)
+
+    def update_calendar(self, name: str, /, **fields: Any) -> wire.Calendar:
+        """None restores a field's default."""
+        return _update(self.get_calendar, self.put_calendar, name, fields)
 
     def get_calendar(self, name: str) -> wire.Calendar:
         return self._http.call("GET", "calendars", name)
@@ -113,18 +132,28 @@ class Client:
         """Both ends are included."""
         return self._http.call("GET", "calendars", name, "days", params={"from": _day(from_), "to": _day(to)})["closed"]
 
-    def delete_calendar(self, name: str) -> None:
-        self._http.call("DELETE", "calendars", name)
+    def delete_calendar(self, name: str, *, if_match: _Tag = None) -> None:
+        self._http.call("DELETE", "calendars", name, headers={"If-Match": if_match})
 
     def create_schedule(self, **fields: Any) -> wire.Schedule:
         return self._http.call("POST", "schedules", body=fields)
 
-    def put_schedule(self, schedule_id: str, /, *, dry_run: bool = False, **fields: Any) -> wire.Schedule:
-        return self._put("schedules", schedule_id, fields, dry_run)
+    def put_schedule(
+        self,
+        schedule_id: str,
+        /,
+        *,
+        dry_run: bool = False,
+        if_match: _Tag = None,
+        if_none_match: _Tag = None,
+        **fields: Any,
+    ) -> wire.Schedule:
+        return self._put("schedules", schedule_id, fields, dry_run, if_match, if_none_match)
 
-    def update_schedule(self, schedule_id: str, /, **fields: Any) -> wire.Schedule:
+    def update_schedule(self, schedule_id: str, /, *, if_match: _Tag = None, **fields: Any) -> wire.Schedule:
         """None restores a field's default."""
-        return self._http.call("PATCH", "schedules", schedule_id, body=fields, repeatable=True)
+        headers = {"If-Match": if_match}
+        return self._http.call("PATCH", "schedules", schedule_id, body=fields, headers=headers, repeatable=True)
 
     def get_schedule(self, schedule_id: str) -> wire.Schedule:
         return self._http.call("GET", "schedules", schedule_id)
@@ -135,8 +164,8 @@ class Client:
         """
         return self._http.pages("schedules", "schedules", label=label, **filters)
 
-    def delete_schedule(self, schedule_id: str) -> None:
-        self._http.call("DELETE", "schedules", schedule_id)
+    def delete_schedule(self, schedule_id: str, *, if_match: _Tag = None) -> None:
+        self._http.call("DELETE", "schedules", schedule_id, headers={"If-Match": if_match})
 
     def pause(self, schedule_id: str, *, note: str | None = None, until: Time | None = None) -> wire.Schedule:
         return self._act(schedule_id, "pause", {"note": note, "until": until})
@@ -281,8 +310,11 @@ class Client:
                 return whole
             body["page_token"] = page["next_page_token"]
 
-    def _put(self, kind: str, name: str, fields: Mapping[str, Any], dry_run: bool) -> Any:
-        return self._http.call("PUT", kind, name, body=fields, params={"dry_run": dry_run or None}, repeatable=True)
+    def _put(
+        self, kind: str, name: str, fields: Mapping[str, Any], dry_run: bool, if_match: _Tag, if_none_match: _Tag
+    ) -> Any:
+        params, headers = {"dry_run": dry_run or None}, {"If-Match": if_match, "If-None-Match": if_none_match}
+        return self._http.call("PUT", kind, name, body=fields, params=params, headers=headers, repeatable=True)
 
     def _act(
         self,
@@ -295,6 +327,14 @@ class Client:
         return self._http.call(
             "POST", "schedules", schedule_id, action, body=body, headers=headers, repeatable=repeatable
         )
+
+
+def _update(get: Callable[[str], Any], put: Callable[..., Any], name: str, fields: Mapping[str, Any]) -> Any:
+    def read_and_save() -> Any:
+        view = get(name)
+        return put(name, **{**view, "if_match": view["etag"], **fields})
+
+    return repeat_on_conflict(read_and_save)
 
 
 def _refuse_unset(limits: Mapping[str, Any]) -> None:

@@ -1,10 +1,11 @@
 """How the client's calls travel: JSON, errors, retries and pages."""
 
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import requests
@@ -14,6 +15,10 @@ from tickwork.userinfo import split_userinfo
 
 RETRY_PAUSES = (0.2, 1.0, 3.0)
 """Seconds."""
+_CONFLICT_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.0, 1.0, 1.0, 1.0)
+"""The longest, in seconds. Each is cut short at random, so that rivals do not collide again."""
+
+Saved = TypeVar("Saved")
 
 
 class TickworkError(Exception):
@@ -29,6 +34,18 @@ class TickworkError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def repeat_on_conflict(read_and_save: Callable[[], Saved]) -> Saved:
+    """Compare-and-set: a save on a precondition starts again from its read if someone else saved in between."""
+    for pause in _CONFLICT_PAUSES:
+        try:
+            return read_and_save()
+        except TickworkError as error:
+            if error.code != "PRECONDITION_FAILED":
+                raise
+        time.sleep(random.uniform(0, pause))
+    return read_and_save()
 
 
 class Transport:
@@ -49,7 +66,7 @@ class Transport:
         *path: str,
         body: Any = None,
         params: Mapping[str, Any] | None = None,
-        headers: Mapping[str, str] | None = None,
+        headers: Mapping[str, str | None] | None = None,
         repeatable: bool = False,
         waits: float = 0,
     ) -> Any:

@@ -44,7 +44,7 @@ def test_a_calendar_is_saved_read_replaced_and_deleted(cli):
     assert "Christmas Day" in cli("calendar", "days", "uk").stdout
     assert "--from" in cli("calendar", "days", "uk", "--from", "1/2/27", code=1).stderr
 
-    assert "holidays is back at its default" in cli("calendar", "put", "uk", "--weekend", "None").stderr
+    cli("calendar", "put", "uk", "--weekend", "None", "--unset", "holidays", "--unset", "closed")
     assert cli.json("calendar", "days", "uk") == []
     cli("calendar", "delete", "uk", typed="y\n")
     assert [each["action"] for each in cli.json("history", "calendar", "uk")] == ["deleted", "edited", "created"]

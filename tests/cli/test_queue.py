@@ -39,7 +39,7 @@ def test_a_queues_life(world, cli):
     assert cli("queue", "get", "q").stdout.split()[-4:] == ["r", "job", "WAITING", at("12:00")]
     shown = cli.json("queue", "get", "q")
     assert (shown["pause"]["note"], [run["execution_id"] for run in shown["executions"]]) == ("Upgrade", ["r"])
-    assert "rate was 5/s, and is now unset" in cli("queue", "put", "q", "--concurrency", "3").stderr
+    assert cli.json("queue", "put", "q", "--concurrency", "3")["state"] == "paused"
     assert cli.json("queue", "resume", "q")["state"] == "open"
     world.tick()
     assert "names the queue" in cli("queue", "delete", "q", "--yes", code=1).stderr

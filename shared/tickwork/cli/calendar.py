@@ -1,14 +1,16 @@
 """`tickwork calendar`."""
 
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any
 
 import typer
 
 from tickwork import wire
+from tickwork.cli.common.editing import Unset, create_or_change, with_unset
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.filters import server_now, several
-from tickwork.cli.common.options import Json, Yes, connect, given, if_readable
+from tickwork.cli.common.options import Json, Yes, connect, given
 from tickwork.cli.common.output import confirm, details, note, report, report_list
 from tickwork.model.jsontext import shown
 from tickwork.timing.instants import date_of
@@ -27,16 +29,20 @@ def put(
         list[str] | None, typer.Option(metavar="CODE", help="Such as US, DE-BY, NYSE or JP:bank. Repeatable.")
     ] = None,
     weekend: Annotated[
-        list[str] | None, typer.Option(metavar="DAYS", help="Such as FRI,SAT, or none. SAT,SUN by default.")
+        list[str] | None,
+        typer.Option(metavar="DAYS", help="Such as FRI,SAT, or none. By default, that of the holidays' country."),
     ] = None,
-    closed: Annotated[list[str] | None, typer.Option(metavar="DATE[/DATE]", help="Also closed. Repeatable.")] = None,
+    closed: Annotated[
+        list[str] | None, typer.Option(metavar="DATE[/DATE]", help="All other closed days. Repeatable.")
+    ] = None,
     open_: Annotated[
-        list[str] | None, typer.Option("--open", metavar="DATE[/DATE]", help="Open regardless. Repeatable.")
+        list[str] | None, typer.Option("--open", metavar="DATE[/DATE]", help="All days open regardless. Repeatable.")
     ] = None,
     description: Annotated[str | None, typer.Option(metavar="TEXT", help="Whose days these are.")] = None,
+    unset: Unset = None,
     as_json: Json = False,
 ) -> None:
-    """Create a calendar, or replace all its settings: one that you leave out goes back to its default."""
+    """Create a calendar, or change the settings that you name. The others stay."""
     days = several(weekend)
     fields: dict[str, Any] = {
         "holidays": several(holidays),
@@ -45,14 +51,17 @@ def put(
         "open": several(open_),
         "description": description,
     }
+    changes = with_unset(given(**fields), several(unset), fields)
     with connect() as client:
-        old = if_readable(lambda: client.get_calendar(name))
-        saved = client.put_calendar(name, **given(**fields))
-    report(saved, as_json, f"Saved {name}.")
+        old, saved = create_or_change(client.get_calendar, client.put_calendar, name, changes)
+    report(saved, as_json, f"Saved {name}.", *(_removals(old, saved) if old else ()))
     note(*(f"Warning: {warning}" for warning in saved.get("warnings", ())))
-    for field, value in fields.items():
-        if old and value is None and old.get(field) != saved.get(field):
-            note(f"Warning: {field} is back at its default, since put replaces all settings.")
+
+
+def _removals(old: Mapping[str, Any], saved: Mapping[str, Any]) -> Iterator[str]:
+    for field in ("holidays", "closed", "open"):
+        if removed := sorted({*old[field]} - {*saved[field]}):
+            yield f"Removed from {field}: {', '.join(removed)}"
 
 
 @app.command("list")

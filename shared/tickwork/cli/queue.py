@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from tickwork import wire
-from tickwork.cli.common.options import Json, Yes, connect, given, if_readable
-from tickwork.cli.common.output import confirm, details, note, report, report_list, table
+from tickwork.cli.common.editing import Unset, create_or_change, with_unset
+from tickwork.cli.common.filters import several
+from tickwork.cli.common.options import Json, Yes, connect, given
+from tickwork.cli.common.output import confirm, details, report, report_list, table
 
 app = typer.Typer(no_args_is_help=True, help="Limit, pause and inspect the queues that steps wait in.")
 
@@ -28,9 +30,10 @@ def put(
     ] = None,
     notify: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow to start for alerts.")] = None,
     description: Annotated[str | None, typer.Option(metavar="TEXT", help="What it protects.")] = None,
+    unset: Unset = None,
     as_json: Json = False,
 ) -> None:
-    """Create a queue, or replace all its settings: one that you leave out goes back to its default. A pause stays."""
+    """Create a queue, or change the settings that you name. The others stay, and so does a pause."""
     fields: dict[str, Any] = {
         "concurrency": concurrency,
         "rate": rate,
@@ -40,14 +43,10 @@ def put(
         "notify": notify,
         "description": description,
     }
+    changes = with_unset(given(**fields), several(unset), fields)
     with connect() as client:
-        old = if_readable(lambda: client.get_queue(name))
-        saved = client.put_queue(name, **given(**fields))
+        _, saved = create_or_change(client.get_queue, client.put_queue, name, changes)
     report(saved, as_json, f"Saved {name}: {_limits(saved)}. It is {saved['state']}.")
-    for field, value in fields.items():
-        if old and value is None and old.get(field) != saved.get(field):
-            now = saved.get(field) or "unset"
-            note(f"Warning: {field} was {old.get(field)}, and is now {now}, since put replaces all settings.")
 
 
 def _limits(view: wire.Queue) -> str:

@@ -8,13 +8,14 @@ import typer
 from tickwork import wire
 from tickwork.cli import pausing
 from tickwork.cli.common import filters as by
+from tickwork.cli.common.editing import with_unset
 from tickwork.cli.common.errors import Exit, UserError
 from tickwork.cli.common.local_times import time_flag
 from tickwork.cli.common.options import Input, Json, ScheduleId, Wait, Yes, connect, given, read_json
 from tickwork.cli.common.output import confirm, details, fail, note, progress, report, report_list
 from tickwork.cli.common.spec_flags import FLAGS, spec_fields, with_spec_flags
 from tickwork.cli.views import follow, schedule_row, show_schedule, when_next
-from tickwork.model.jsontext import shown
+from tickwork.transport import repeat_on_conflict
 
 app = typer.Typer(no_args_is_help=True, help="Create, inspect and operate schedules.")
 
@@ -52,22 +53,21 @@ def update(
     **flags: Any,
 ) -> None:
     """Change the fields that you name, and leave the rest."""
-    fields, dropped = spec_fields(flags), set()
-    for name in unset or ():
-        if name.startswith("labels."):
-            dropped.add(name.removeprefix("labels."))
-        elif (field := name.replace("-", "_")) not in FLAGS:
-            raise UserError(f"--unset: got {shown(name)}; expected labels.KEY or one of {', '.join(FLAGS)}")
-        elif fields.setdefault(field, None) is not None:
-            raise UserError(f"{name} is both set and unset; give one of the two")
+    dropped = {name.removeprefix("labels.") for name in unset or () if name.startswith("labels.")}
+    fields = with_unset(spec_fields(flags), (name for name in unset or () if not name.startswith("labels.")), FLAGS)
     if not fields and not dropped:
         raise UserError("Nothing to change. Give a flag such as --cron, or --unset FIELD.")
+
+    def save() -> wire.Schedule:
+        if not fields.get("labels", dropped):
+            return client.update_schedule(schedule_id, **fields)
+        # The API replaces all labels at once.
+        view = client.get_schedule(schedule_id)
+        labels = {key: value for key, value in view["labels"].items() if key not in dropped} | fields.get("labels", {})
+        return client.update_schedule(schedule_id, if_match=view["etag"], **fields | {"labels": labels})
+
     with connect() as client:
-        if fields.get("labels", dropped):
-            # The API replaces all labels at once.
-            current = client.get_schedule(schedule_id)["labels"]
-            fields["labels"] = {key: current[key] for key in current if key not in dropped} | fields.get("labels", {})
-        _report_saved("Updated", client.update_schedule(schedule_id, **fields), as_json)
+        _report_saved("Updated", repeat_on_conflict(save), as_json)
 
 
 def _report_saved(verb: str, saved: wire.Schedule, as_json: bool) -> None:

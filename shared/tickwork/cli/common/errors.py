@@ -10,8 +10,11 @@ _COMMAND_FOR_ROUTE = {
     "GET /v1/history": "`tickwork history`",
     "GET /v1/keys": "`tickwork key list`",
     "GET /v1/schedules": "`tickwork schedule list`",
+    "PUT /v1/calendars/{name}": "`tickwork calendar put NAME`",
     "PUT /v1/queues/{name}": "`tickwork queue put NAME`",
     "PUT /v1/workflows/{name}": "`tickwork apply FILE`",
+    "replace it with PUT": "change it with `tickwork schedule update ID`",
+    'send {"rotate": true}': "give --rotate",
 }
 
 
@@ -36,9 +39,12 @@ def as_user_error(*kinds: type[Exception]) -> Iterator[None]:
         raise UserError(str(error)) from None
 
 
-def message_of(error: TickworkError) -> str:
+def message_of(error: Exception) -> str:
+    return in_commands(str(error))
+
+
+def in_commands(message: str) -> str:
     """The server's message, with each route that it recommends replaced by the matching command."""
-    message = error.message
     for route, command in _COMMAND_FOR_ROUTE.items():
         message = message.replace(route, command)
     return message

@@ -1,9 +1,8 @@
 """What several commands take: arguments, options, and the client that they talk through."""
 
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -11,22 +10,10 @@ from tickwork.cli.common.errors import UserError
 from tickwork.client import Client, TickworkError
 from tickwork.model.jsontext import JsonText, check_depth, loads, shown
 
-View = TypeVar("View")
-
 
 def connect() -> Client:
     """Fractions stay text, so that a user's numbers are printed and sent back as they were written."""
     return Client(parse_float=JsonText)
-
-
-def if_readable(get: Callable[[], View]) -> View | None:
-    """What a save is about to replace."""
-    try:
-        return get()
-    except TickworkError as error:
-        if error.code == "UNREACHABLE":
-            raise
-        return None  # It is new, or damaged. The save reports anything else.
 
 
 def _schedule_ids(incomplete: str) -> list[str]:
