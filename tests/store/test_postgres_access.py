@@ -53,9 +53,8 @@ def guest(production, tickwork_postgres_cluster, sql):
         role = role_of(url)
         sql(f"GRANT USAGE ON SCHEMA {production} TO {role}; GRANT ALL ON ALL TABLES IN SCHEMA {production} TO {role}")
         yield url
-        sql(
-            f"REVOKE ALL ON ALL TABLES IN SCHEMA {production} FROM {role}; REVOKE ALL ON SCHEMA {production} FROM {role}"
-        )
+        sql(f"REVOKE ALL ON ALL TABLES IN SCHEMA {production} FROM {role}")
+        sql(f"REVOKE ALL ON SCHEMA {production} FROM {role}")
 
 
 def turn_row_security_off(sql, schema):

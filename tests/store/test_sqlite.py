@@ -113,11 +113,16 @@ async def test_a_damaged_row_does_not_break_its_page(store, db):
     assert [record.key for record in labelled.records] == [A, C]
 
 
-async def test_purge_deletes_what_has_expired(store):
-    keys = [Key(("executions", "items")[n % 2], str(n)) for n in range(1300)]
+async def test_purge_takes_one_batch_of_each_kind_at_once_and_the_rest_while_others_write(store):
+    keys = [Key(("executions", "items")[n % 2], str(n)) for n in range(5100)]
     await save(store, *(Write(key, Record(key, 1, {}, "{}", n), Expect.ABSENT) for n, key in enumerate(keys)))
-    await store.purge(1199)
-    assert await bodies(store, *keys) == [None] * 1200 + ["{}"] * 100
+    await store.purge(4999)
+    assert await bodies(store, *keys[:1000]) == [None] * 1000
+    await save(store, put(A))
+    assert await bodies(store, keys[4999]) == ["{}"]
+    while (left := await bodies(store, *keys)).count("{}") > 100:
+        await asyncio.sleep(0.01)
+    assert left == [None] * 5000 + ["{}"] * 100
 
 
 COUNT_TO_25 = """

@@ -1,4 +1,4 @@
-"""A file of the release gains what today's queries need, and the release can go on using it."""
+"""An old file gains the columns and indexes that today's queries need."""
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -30,15 +30,14 @@ def test_an_old_file_ends_up_like_a_new_one_however_many_open_it_at_once(path, t
     assert layouts[0][1] == [(1,)]
 
 
-def test_a_new_query_finds_rows_that_the_release_wrote_before_and_after(path, monkeypatch):
+def test_a_new_query_finds_the_rows_that_were_written_before_it(path, monkeypatch):
     by_team = Query("cursors", "id", "team")
     monkeypatch.setattr(sqlite_schema, "QUERIES", (by_team,))
-    as_released = "INSERT INTO cursors (id, fields) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET fields = ?2"
-    with closing(sqlite3.connect(path, isolation_level=None)) as release:
-        release.executemany(as_released, [("before", '{"team":"a"}'), ("moved", '{"team":"a"}'), ("damaged", "{")])
-        with closing(sqlite_schema.connect(path)) as db:
-            release.executemany(as_released, [("after", '{"team":"a"}'), ("moved", '{"team":"b"}')])
-            assert [each.key.id for each in page(db, by_team, "a", None, None, None, 9).records] == ["after", "before"]
+    with closing(sqlite3.connect(path)) as old, old:
+        rows = [("ours", '{"team":"a"}'), ("theirs", '{"team":"b"}'), ("damaged", "{")]
+        old.executemany("INSERT INTO cursors (id, fields) VALUES (?, ?)", rows)
+    with closing(sqlite_schema.connect(path)) as db:
+        assert [each.key.id for each in page(db, by_team, "a", None, None, None, 9).records] == ["ours"]
 
 
 def test_a_migration_that_fails_part_way_leaves_the_file_as_it_was(path, monkeypatch):

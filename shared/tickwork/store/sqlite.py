@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -17,8 +18,8 @@ from tickwork.store.sqlite_schema import BUSY_SECONDS, connect
 
 T = TypeVar("T")
 
-PURGE_BATCHES = 100
-"""A larger backlog is left for the next call, so that it cannot hold up a tick."""
+PURGE_PAUSE_SECONDS = 0.05
+"""Between the batches of a backlog. Other processes poll for the write lock, and need gaps in which to find it free."""
 
 
 class SqliteStore:
@@ -27,6 +28,7 @@ class SqliteStore:
         # Two threads, so that reads go on while a write waits for the disk or for another process.
         self._reader = _Worker(path, "reader")
         self._writer = _Worker(path, "writer")
+        self._purging: asyncio.Task[None] | None = None
 
     async def read(self, keys: Sequence[Key]) -> list[Record | None]:
         return await self._reader.run(lambda db: sql.read(db, keys)) if keys else []
@@ -56,21 +58,27 @@ class SqliteStore:
             return [Unwritten.UNKNOWN] * len(groups)
 
     async def purge(self, now: int) -> None:
+        """One batch of each kind. A backlog goes on in the background, so that it cannot hold up a tick."""
         try:
-            await self._purge(now)
+            backlog = await self._purge_batches(now)
         except StoreFull:
             spend_reserve(self._path)
-            await self._purge(now)
+            backlog = await self._purge_batches(now)
         finally:
             await asyncio.to_thread(keep_reserve, self._path)
+        if backlog and (self._purging is None or self._purging.done()):
+            self._purging = asyncio.create_task(self._purge_backlog(backlog, now))
 
-    async def _purge(self, now: int) -> None:
-        for _ in range(PURGE_BATCHES):
-            # Asking the reader first keeps an idle call from taking the write lock.
-            kind = await self._reader.run(lambda db: sql.kind_with_expired(db, now))
-            if kind is None:
-                return
-            await self._write(partial(sql.delete_expired, kind=kind, now=now))
+    async def _purge_batches(self, now: int) -> list[str]:
+        """Returns the kinds that may have more. Asking the reader first keeps an idle call from taking the lock."""
+        kinds = await self._reader.run(lambda db: sql.kinds_with_expired(db, now))
+        return [kind for kind in kinds if await self._write(partial(sql.delete_expired, kind=kind, now=now))]
+
+    async def _purge_backlog(self, kinds: list[str], now: int) -> None:
+        with suppress(StoreUnavailable):  # The next purge meets the same failure, and reports it.
+            for kind in kinds:
+                while await self._write(partial(sql.delete_expired, kind=kind, now=now)):
+                    await asyncio.sleep(PURGE_PAUSE_SECONDS)
 
     async def _write(self, job: Callable[[sqlite3.Connection], T]) -> T:
         return await self._writer.run(partial(with_checkpoint_if_full, job=job))
@@ -79,6 +87,8 @@ class SqliteStore:
         """SQLite has only the machine's clock."""
 
     async def close(self) -> None:
+        if self._purging:
+            self._purging.cancel()
         # A call that comes meanwhile, or later, gets a new worker and not one that is shutting down.
         reader, writer = self._reader, self._writer
         self._reader, self._writer = _Worker(self._path, "reader"), _Worker(self._path, "writer")

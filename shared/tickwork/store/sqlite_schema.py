@@ -1,6 +1,6 @@
 """The SQLite file: its tables and indexes, derived from the query list, and how it is opened.
 
-Opening a file adds whatever it lacks. `SCHEMA_VERSION` stays, so that earlier releases can still use the file.
+Opening a file adds whatever it lacks.
 """
 
 import sqlite3
@@ -25,8 +25,8 @@ COLUMNS = dict.fromkeys(KINDS, ()) | {
     ),
     "items": ("owner",),
 }
-"""The fields that every release copies to columns as it writes. Never add one: SQLite itself works out the column of
-any other queried field, so that column is right also in rows that an earlier release writes."""
+"""The fields that a write copies to columns, so that it can skip the indexes of those that did not change. Never add
+one: any other queried field gets a generated column, which needs no rewriting of the rows that exist."""
 
 LIST_COLUMNS = {kind: {q.where for q in QUERIES if q.kind == kind and q.contains} for kind in KINDS}
 

@@ -134,16 +134,15 @@ def read(db: sqlite3.Connection, keys: Sequence[Key]) -> list[Record | None]:
     return [found.get(key) for key in keys]
 
 
-def kind_with_expired(db: sqlite3.Connection, now: int) -> str | None:
-    probes = ", ".join(f"(SELECT '{kind}' FROM {kind} WHERE expires_at <= :now)" for kind in KINDS)
-    kind: str | None = db.execute(f"SELECT coalesce({probes})", {"now": now}).fetchall()[0][0]
-    return kind
+def kinds_with_expired(db: sqlite3.Connection, now: int) -> list[str]:
+    probes = (f"SELECT '{kind}' WHERE EXISTS (SELECT 1 FROM {kind} WHERE expires_at <= :now)" for kind in KINDS)
+    return [kind for (kind,) in db.execute(" UNION ALL ".join(probes), {"now": now}).fetchall()]
 
 
-def delete_expired(db: sqlite3.Connection, kind: str, now: int) -> None:
-    db.execute(
-        f"DELETE FROM {kind} WHERE rowid IN (SELECT rowid FROM {kind} WHERE expires_at <= ? LIMIT {BATCH})", (now,)
-    )
+def delete_expired(db: sqlite3.Connection, kind: str, now: int) -> bool:
+    """Delete one batch, and return whether more may be left."""
+    expired = f"SELECT rowid FROM {kind} WHERE expires_at <= ? LIMIT {BATCH}"
+    return db.execute(f"DELETE FROM {kind} WHERE rowid IN ({expired})", (now,)).rowcount == BATCH
 
 
 def write(db: sqlite3.Connection, groups: Sequence[Sequence[Write]]) -> list[Outcome]:
