@@ -30,9 +30,55 @@ tests:
       - alertname: TickworkSilent
         eval_time: 17m
         exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations:
+          - exp_labels: {job: t, severity: critical}
+            exp_annotations: &silent
               summary: No metrics have come from Tickwork for five minutes. Check the server, and the scrape's token.
+
+  - name: production goes silent while staging is up
+    interval: 1m
+    input_series:
+      - {series: 'tickwork_store_up{job="production",instance="a"}', values: 1x4}
+      - {series: 'tickwork_store_up{job="staging",instance="b"}', values: 1x2000}
+      - {series: 'tickwork_store_up{job="staging",instance="replaced"}', values: 1x4}
+    alert_rule_test:
+      - {alertname: TickworkSilent, eval_time: 8m}
+      - alertname: TickworkSilent
+        eval_time: 11m
+        exp_alerts: &production
+          - {exp_labels: {job: production, severity: critical}, exp_annotations: *silent}
+      - {alertname: TickworkSilent, eval_time: 30h, exp_alerts: *production}
+
+  - name: one job has never answered, and another has one server down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tickwork-production"}', values: 0x20}
+      - {series: 'up{job="tickwork-staging",instance="a"}', values: 0x20}
+      - {series: 'up{job="something-else"}', values: 0x20}
+      - {series: 'tickwork_store_up{job="tickwork-staging",instance="b"}', values: 1x20}
+    alert_rule_test:
+      - alertname: TickworkSilent
+        eval_time: 10m
+        exp_alerts:
+          - {exp_labels: {job: tickwork-production, severity: critical}, exp_annotations: *silent}
+
+  - name: nothing has ever been scraped
+    alert_rule_test:
+      - alertname: TickworkSilent
+        eval_time: 10m
+        exp_alerts:
+          - {exp_labels: {severity: critical}, exp_annotations: *silent}
+
+  - name: one Kubernetes job scrapes two namespaces, and only one has lost its store
+    interval: 1m
+    input_series:
+      - {series: 'tickwork_store_up{job="pods",namespace="production"}', values: 0x10}
+      - {series: 'tickwork_store_up{job="pods",namespace="staging"}', values: 1x10}
+    alert_rule_test:
+      - alertname: TickworkStoreDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: pods, namespace: production, severity: critical}
+            exp_annotations: {summary: "Tickwork cannot read its store, so nothing fires."}
 
   - name: ticks stop, and work piles up
     interval: 1m
