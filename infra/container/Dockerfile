@@ -15,6 +15,8 @@ RUN PIP_NO_CACHE_DIR=1 bash /opt/source/infra/container/install.sh /opt/tickwork
 ENV PATH=/opt/tickwork/bin:$PATH PYTHONUNBUFFERED=1
 # Gunicorn, which serves api, tick and run, would put a socket in the home folder, which may be read-only.
 ENV XDG_RUNTIME_DIR=/tmp
+# `docker stop` kills the server 10 s after SIGTERM. To give steps longer, raise both this and --stop-timeout.
+ENV TICKWORK_DRAIN=8s
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /data

@@ -88,6 +88,13 @@ resource "google_monitoring_alert_policy" "ticks_stopped" {
     mime_type = "text/markdown"
     content   = "Schedules are not firing. Run `tickwork doctor` against ${local.public_url}, then look at the Cloud Scheduler job `${google_cloud_scheduler_job.tick.name}` and the logs of the function of that name."
   }
+
+  lifecycle {
+    precondition {
+      condition     = length(var.alert_emails) + length(var.alert_channels) > 0 || var.alerts_notify_nobody
+      error_message = "Nobody would be told if ticks stop. In terraform.tfvars, set alert_emails = [\"you@example.com\"] or alert_channels, or else alerts_notify_nobody = true."
+    }
+  }
 }
 
 resource "google_logging_metric" "trouble" {

@@ -71,6 +71,13 @@ resource "google_firestore_field" "expiry" {
     create = "2h"
   }
 
+  lifecycle {
+    precondition {
+      condition     = var.create_database || var.database_edition != null
+      error_message = "With create_database = false, set database_edition to the edition that the console shows for the database. Only STANDARD works, and Terraform cannot look it up."
+    }
+  }
+
   depends_on = [google_firestore_field.exempt]
 }
 

@@ -45,6 +45,17 @@ variable "create_database" {
   default     = true
 }
 
+variable "database_edition" {
+  description = "The edition of a database that exists. Terraform cannot look it up, and only STANDARD works."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = upper(coalesce(var.database_edition, "STANDARD")) == "STANDARD"
+    error_message = "Expected STANDARD. The Enterprise edition refuses the single-field indexes and exemptions that this module sets. Leave create_database on, and Tickwork gets a Standard database of its own."
+  }
+}
+
 variable "database_location" {
   description = "Where a new database lies, such as \"eur3\". By default the region."
   type        = string
@@ -236,4 +247,11 @@ variable "alert_channels" {
   description = "Cloud Monitoring channels to tell too, as projects/PROJECT/notificationChannels/ID."
   type        = list(string)
   default     = []
+}
+
+variable "alerts_notify_nobody" {
+  description = "True allows a deployment with no alert_emails or alert_channels. Its alerts show only in the console."
+  type        = bool
+  default     = false
+  nullable    = false
 }

@@ -7,8 +7,8 @@ data:
   # Not SQLite: the two Services, and each one's pods, must share the store.
   TICKWORK_STORE: firestore://my-project
   TICKWORK_PUBLIC_URL: https://tickwork.example.com
-  # A step may begin at the end of the tick's stay, and must be recorded within the tick's timeoutSeconds.
-  TICKWORK_MAX_STEP_TIMEOUT: 8m
+  # The functions' HTTP server waits 30 s after SIGTERM, and recording the steps that were cut off takes up to 5 s.
+  TICKWORK_DRAIN: 20s
   GOOGLE_APPLICATION_CREDENTIALS: /var/run/google/key.json
 ---
 apiVersion: serving.knative.dev/v1
@@ -49,9 +49,11 @@ spec:
     spec:
       # No limit, so that a tick that waits for a slow step does not hold up the next.
       containerConcurrency: 0
-      timeoutSeconds: 600
+      # A step of 25 minutes may begin at the end of the tick's stay, and must still be recorded. Knative refuses this
+      # value until the cluster's max-revision-timeout-seconds allows it: see docs/deploy-container.md.
+      timeoutSeconds: 1800
       # The tick sends nothing until it has finished.
-      responseStartTimeoutSeconds: 600
+      responseStartTimeoutSeconds: 1800
       containers:
         - image: registry.example.com/tickwork:1
           args: [tick]

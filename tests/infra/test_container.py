@@ -15,7 +15,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.processes import PATIENCE, TOKEN, Processes, eventually, settings
+from tickwork.model.limits import STEP_TIMEOUT
 from tickwork.model.settings import Settings
+from tickwork.runner.runner import HAND_BACK_SECONDS
 from tickwork.timing import SECOND, parse_duration
 
 ROOT = Path(__file__).parents[2]
@@ -122,8 +124,18 @@ def test_the_longest_step_begun_at_the_end_of_a_stay_fits_in_knatives_request():
     api, tick = (Settings.from_env(environment_of(each)) for each in (API, TICK))
     revision = TICK["spec"]["template"]["spec"]
     needed = parse_duration(SINK["uri"].removeprefix("/?stay=")) + tick.max_step_timeout + tick.claim_ttl
-    assert needed / SECOND <= revision["responseStartTimeoutSeconds"] <= revision["timeoutSeconds"] <= 600
-    assert parse_duration("3m") <= api.max_step_timeout == tick.max_step_timeout
+    assert needed / SECOND <= revision["responseStartTimeoutSeconds"] <= revision["timeoutSeconds"]
+    # The importers write the longest timeout that there is.
+    assert api.max_step_timeout == tick.max_step_timeout == parse_duration(STEP_TIMEOUT)
+    page = (ROOT / "docs/deploy-container.md").read_text()
+    assert f'"max-revision-timeout-seconds": "{revision["timeoutSeconds"]}"' in page
+
+
+def test_the_image_and_knative_end_their_steps_before_they_are_killed():
+    variables = dict(each.split("=", 1) for line in instructions("ENV") for each in line.split())
+    image = Settings.from_env(settings("sqlite:unused.db") | variables)
+    assert image.drain <= (10 - 2) * SECOND  # The patience of `docker stop`.
+    assert Settings.from_env(environment_of(TICK)).drain + HAND_BACK_SECONDS * SECOND < 30 * SECOND  # Gunicorn's.
 
 
 @pytest.mark.timeout(900)

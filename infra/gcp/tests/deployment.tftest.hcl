@@ -77,7 +77,8 @@ override_resource {
 }
 
 variables {
-  project = "my-project"
+  project              = "my-project"
+  alerts_notify_nobody = true
 }
 
 run "defaults" {
@@ -392,8 +393,9 @@ run "workflows_secrets_scripts_and_alerts" {
 
 run "existing_database" {
   variables {
-    create_database = false
-    database        = "(default)"
+    create_database  = false
+    database         = "(default)"
+    database_edition = "STANDARD"
   }
 
   assert {
@@ -403,6 +405,60 @@ run "existing_database" {
       [for field in google_firestore_field.exempt : field.database == "(default)" && startswith(field.collection, "tickwork_")],
     ))
     error_message = "An existing database gets the indexes, and only on Tickwork's collections."
+  }
+}
+
+run "an_enterprise_database_is_refused_in_the_plan" {
+  command = plan
+
+  variables {
+    create_database  = false
+    database_edition = "ENTERPRISE"
+  }
+
+  expect_failures = [var.database_edition]
+}
+
+run "an_existing_database_must_name_its_edition" {
+  command = plan
+
+  variables {
+    create_database = false
+  }
+
+  expect_failures = [google_firestore_field.expiry]
+}
+
+run "alerts_need_someone_to_tell" {
+  command = plan
+
+  variables {
+    alerts_notify_nobody = null
+  }
+
+  expect_failures = [google_monitoring_alert_policy.ticks_stopped]
+}
+
+run "a_channel_is_enough_for_alerts" {
+  command = plan
+
+  variables {
+    alerts_notify_nobody = null
+    alert_channels       = ["projects/my-project/notificationChannels/1"]
+  }
+
+  assert {
+    condition     = length(google_monitoring_alert_policy.ticks_stopped.notification_channels) == 1
+    error_message = "The alert goes to the channel."
+  }
+}
+
+run "steps_end_within_the_grace_period" {
+  command = plan
+
+  assert {
+    condition     = google_cloudfunctions2_function.this["run"].service_config[0].environment_variables.TICKWORK_DRAIN == "8s"
+    error_message = "Cloud Run kills an instance 10 s after SIGTERM."
   }
 }
 

@@ -39,6 +39,14 @@ def _duration(value: Any) -> Any:
     raise ValueError("expected a duration of at least 1s, such as 90s, 1h30m or 30d")
 
 
+def _step_timeout(span: int) -> int:
+    if span > parse_duration(limits.STEP_TIMEOUT):
+        raise ValueError(
+            f'expected at most {limits.STEP_TIMEOUT}, the longest timeout of any step. For longer jobs use "callback"'
+        )
+    return span
+
+
 def _base_url(url: str) -> str:
     if not is_http_url(url) or "?" in url or "#" in url:
         raise ValueError("expected an address with no query, such as https://tickwork.example.com")
@@ -95,7 +103,7 @@ class Settings(BaseModel):
     """How long steps may go on after SIGTERM. None waits for them to end."""
     retention: Span = parse_duration("30d")
     history_retention: Span = parse_duration("400d")
-    max_step_timeout: Span = parse_duration(limits.STEP_TIMEOUT)
+    max_step_timeout: Annotated[Span, AfterValidator(_step_timeout)] = parse_duration(limits.STEP_TIMEOUT)
     otel: Otel = Otel()
 
     @classmethod

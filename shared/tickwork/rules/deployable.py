@@ -35,7 +35,8 @@ def _fault_of(step: Step, settings: Settings) -> tuple[str, str] | None:
         return "oauth" if step.oauth else "oidc", fault
     if isinstance(step, AttemptedStep) and parse_duration(step.timeout) > settings.max_step_timeout:
         most = format_duration(settings.max_step_timeout)
-        return "timeout", f'got "{step.timeout}"; this deployment allows {most}. For longer jobs use "callback"'
+        advice = 'Lower the timeout, or for longer jobs use "callback"'
+        return "timeout", f'got "{step.timeout}"; TICKWORK_MAX_STEP_TIMEOUT allows {most} here. {advice}'
     return None
 
 
