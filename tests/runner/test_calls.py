@@ -62,7 +62,7 @@ def test_an_item_seen_in_two_overlapping_fetches_runs_once(world):
 
 
 def test_an_item_whose_run_failed_runs_again_when_it_is_listed_again(world):
-    for_each(world, [1, 2])
+    for_each(world, [1, 2], on_item_failure="continue")
     world.receiver.answer("/job", lambda call: 400 if call.json["input"] == {"n": 2} else 200)
     first = world.run("sync")
     assert (first["status"], first["objects"]["Tally"]) == ("COMPLETED", {"started": 2, "skipped": 0, "failed": 1})
@@ -103,12 +103,12 @@ def test_a_bad_list_fails_the_step_before_any_child_starts(world):
     assert handled(world) == []
 
 
-@pytest.mark.parametrize("death", [{"before": writes.child(200)}, {"after": writes.child(199)}])
+@pytest.mark.parametrize("death", [{"before": writes.child(199)}, {"after": writes.child(198)}])
 def test_a_crash_between_pages_of_children_loses_and_repeats_none(world, death):
     for_each(world, range(450))
     run = world.start("sync")
     world.stall(only_run, **death)
-    assert len(world.executions(parent_id=run)) == 200
+    assert len(world.executions(parent_id=run)) == 199  # The first page also records whose memory this is.
     world.tick()
     assert handled(world) == list(range(450))
     assert world.execution(run)["objects"]["Tally"] == {"started": 450, "skipped": 0, "failed": 0}

@@ -4,8 +4,9 @@ import pytest
 
 from tests.runner.test_calls import for_each, handled
 from tests.support import writes
+from tests.support.one_store import on_each_store
 from tests.support.receiver import Answer
-from tests.support.world import LostReply, only_run
+from tests.support.world import LostReply, at, only_run
 from tickwork.model.execution import Execution
 
 ASK = {"name": "ask", "review": "?"}
@@ -101,9 +102,10 @@ def test_a_child_that_vanishes_frees_its_place_and_fails_the_step(world):
     assert world.execution("p")["error"] == 'handle: 1 of 2 items did not complete in "job"'
 
 
+@on_each_store
 @pytest.mark.parametrize("by_retry", [False, True])
 def test_a_failed_item_keeps_the_cursor_back_and_only_it_runs_again(world, by_retry):
-    call = {"name": "handle", "call": "job", "each": "Changes", "unique": "n", "on_item_failure": " Fail"}
+    call = {"name": "handle", "call": "job", "each": "Changes", "unique": "n"}
     world.workflow("sync", steps=[world.step("fetch", yields=["Changes", "Cursor"]), call])
     world.receiver.answer("/fetch", Answer(json={"Changes": [{"n": n} for n in (1, 2, 2, 3)], "Cursor": 3}))
     world.receiver.answer("/job", lambda call: 400 if call.json["input"] == {"n": 2} else 200)
@@ -116,8 +118,60 @@ def test_a_failed_item_keeps_the_cursor_back_and_only_it_runs_again(world, by_re
     assert world.get("/v1/workflows/sync/memory") == {"cursor": None if by_retry else 3}
 
 
-@pytest.mark.parametrize(("approve", "status"), [(True, "COMPLETED"), (False, "FAILED")])
-def test_an_item_that_another_runs_child_holds_counts_as_that_child_ends(world, approve, status):
+@pytest.mark.parametrize(
+    ("fields", "status", "since"),
+    [
+        ({}, "FAILED", None),
+        ({"on_item_failure": "continue"}, "COMPLETED", at("12:01")),
+        ({"wait": False}, "COMPLETED", at("12:01")),
+    ],
+)
+def test_since_moves_past_a_failed_item_only_if_the_step_asks_for_that(world, fields, status, since):
+    for_each(world, [1], **fields)
+    world.replies("/job", 400)
+    world.schedule(workflow="sync")
+    world.advance("1m")
+    assert (world.view()["last_status"], world.get("/v1/schedules/s/memory")["since"]) == (status, since)
+
+
+@on_each_store
+@pytest.mark.parametrize("in_a_procedure", [False, True])
+def test_an_item_whose_review_is_rejected_does_not_fail_the_step(world, in_a_procedure):
+    world.workflow("ask", steps=[ASK])
+    world.workflow("job", steps=[{"name": "ask", "call": "ask"} if in_a_procedure else ASK])
+    for_each(world, [0], [1, 2])
+    below = ":ask:0" if in_a_procedure else ""
+    for run in "pq":
+        world.run("sync", execution_id=run)
+        answer(world, f"{run}:handle:0{below}", approve=False)
+    assert world.execution("p")["status"] == "COMPLETED"
+    assert world.execution("p")["objects"]["Tally"] == {"started": 1, "skipped": 0, "failed": 1}
+    world.post(f"/v1/executions/q:handle:1{below}/cancel")
+    world.tick()
+    assert world.execution("q")["error"] == 'handle: 1 of 2 items did not complete in "job"'
+
+
+def test_an_item_that_fails_after_its_rejection_was_overturned_fails_the_step(world):
+    world.workflow("job", steps=[ASK, world.step("job")])
+    world.replies("/job", 400)
+    for_each(world, [0])
+    world.run("sync", execution_id="p")
+    answer(world, "p:handle:0", approve=False)
+    world.post("/v1/executions/p:handle:0/retry")
+    world.run("sync", execution_id="q")
+    answer(world, "p:handle:0:retry")
+    assert world.execution("q")["status"] == "FAILED"
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "failed"),
+    [
+        ("review", {"approve": True}, "COMPLETED", 0),
+        ("review", {"approve": False}, "COMPLETED", 1),
+        ("cancel", {}, "FAILED", 1),
+    ],
+)
+def test_an_item_that_another_runs_child_holds_counts_as_that_child_ends(world, route, body, status, failed):
     world.workflow("job", steps=[ASK])
     for_each(world, [1], [1, 2], [1], on_item_failure="fail")
     for run in ("a", "b", "c", "cancelled"):
@@ -127,13 +181,14 @@ def test_an_item_that_another_runs_child_holds_counts_as_that_child_ends(world, 
     world.advance("2m")
     assert live(world) == ["a:handle:0"]
     assert [world.execution(run)["status"] for run in "abc"] == ["WAITING"] * 3
-    answer(world, "a:handle:0", approve)
+    world.post(f"/v1/executions/a:handle:0/{route}", body)
+    world.tick()
     assert [world.execution(run)["status"] for run in "abc"] == [status] * 3
-    assert counts(world, "b")["failed"] == (not approve)
+    assert counts(world, "b")["failed"] == failed
 
 
 def test_an_item_whose_holder_completed_long_ago_is_skipped(world):
-    for_each(world, [1], on_item_failure="fail")
+    for_each(world, [1], on_item_failure=" Fail")
     world.run("sync", execution_id="old")
     world.expire(Execution, "old:handle:0")
     assert world.run("sync")["objects"]["Tally"] == {"started": 0, "skipped": 1, "failed": 0}
@@ -148,17 +203,14 @@ def test_children_that_list_each_others_items_do_not_wait_for_ever(world):
     assert [each["status"] for each in world.executions()] == ["COMPLETED"] * 3
 
 
-def test_a_save_warns_of_items_that_are_passed_over_or_all_repeated(world):
-    def save(yields=("Changes", "Cursor"), **fields):
+def test_a_save_warns_that_one_failed_item_repeats_them_all_without_unique(world):
+    def save(**fields):
         call = {"name": "handle", "call": "job", "each": "Changes", **fields}
-        return world.workflow("sync", steps=[world.step("fetch", yields=yields), call]).get("warnings", [])
+        saved = world.workflow("sync", steps=[world.step("fetch", yields=["Changes", "Cursor"]), call])
+        return saved.get("warnings", [])
 
-    assert "The Cursor moves past items" in save()[0]
-    assert save(yields="Cursor") == save()
-    assert "repeats every item" in save(on_item_failure="fail")[0]
-    assert save(wait=False) == save(yields="Changes") == []
-    assert save(on_item_failure="fail", unique="n") == save(on_item_failure="continue") == []
-    assert world.get("/v1/workflows/sync")["steps"][1]["on_item_failure"] == "continue"
+    assert "repeats every item" in save()[0]
+    assert save(wait=False) == save(unique="n") == save(on_item_failure="continue") == []
 
 
 def test_the_fields_need_each_and_wait(world):

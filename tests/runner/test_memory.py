@@ -8,7 +8,7 @@ from tests.support.world import at, only_run
 from tickwork.model.memory import Cursor
 from tickwork.model.schedule import Schedule
 from tickwork.records.encoding import decode
-from tickwork.rules.memory import owner_of
+from tickwork.rules.memory import schedule_owner
 
 
 def cursors(world, path="/job"):
@@ -104,7 +104,6 @@ def test_schedules_with_their_own_input_do_not_share_a_cursor(world):
     world.advance("1m")
     assert [memory(world, each)["cursor"] for each in ("plain", "north", "south")] == ["plain", "north", "south"]
     assert world.get("/v1/workflows/job/memory") == {"cursor": "plain"}
-    assert "whose Cursor" in world.patch("/v1/schedules/plain", {"input": 3})["warnings"][0]
     world.delete("/v1/schedules/north")
     world.schedule("north", input={"customer": 1})
     assert memory(world, "north") == {"since": None, "cursor": None}
@@ -163,7 +162,7 @@ def test_a_run_that_outlives_its_schedule_does_not_bring_that_schedules_cursor_b
     world.replies("/job", {"Cursor": 1})
     world.schedule(memory="schedule")
     world.advance("1m")
-    owner = owner_of(decode(world.record(Schedule, "s")))
+    owner = schedule_owner("s", decode(world.record(Schedule, "s")).incarnation)
     world.delete("/v1/schedules/s")
     assert world.review(f"s:{at('12:01')}")["status"] == "COMPLETED"
     assert world.record(Cursor, owner) is None

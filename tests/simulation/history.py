@@ -31,6 +31,8 @@ STORM_SECONDS = 300
 END_AT = START + STORM_SECONDS * 1000
 NAMES = ("a", "b")
 STEADY = Key("schedules", "steady")
+DRAIN = 8000
+"""A process dies by being cancelled, and a dead server would wait for its steps for ever."""
 
 
 def run_history(seed, store_url=None, parts=None):
@@ -79,6 +81,7 @@ class History(logging.Handler):
             start_url=self.dice.choice((None, "https://api.invalid")),
             public_url="https://api.invalid",
             allow_scripts=True,
+            drain=DRAIN,
             **(cloud_tasks.SETTINGS if self.task_service else {}),
         )
         self.witness = Witness(MARGIN if self.skewed else 0)
@@ -92,7 +95,7 @@ class History(logging.Handler):
     def move_to_one_machine(self, witness, fault_kinds):
         """Its processes share a clock, and have no network between them and the store."""
         self.on_one_machine, self.skewed, self.parts, self.task_service = True, False, set(), None
-        self.settings = Settings(store="simulated")
+        self.settings = Settings(store="simulated", drain=DRAIN)
         self.fault_rate, self.fault_kinds = self._storm_rate, fault_kinds
         self.witness, self.target = witness, users.Target(self.dice, witness)
 

@@ -19,6 +19,19 @@ class StepWitness:
         """How often each step ended in each way."""
         self.called_back = set()
         """The run and step of each callback that was taken."""
+        self.owners_of_deleted_items = set()
+        self._key_of, self._user_of_key = {}, {}
+
+    def check_key(self, execution):
+        """An item has one key for each step, in every run. Any other run has the key of its first try."""
+        key, step = execution.idempotency_key, execution.step.name
+        if execution.item is None:
+            first = execution.id.replace(":retry", "")
+            self._expect(key == f"{first}:{step}", 3, f"{execution.id} changed its key")
+            return
+        user = execution.memory, execution.workflow, step, execution.input.value()["n"]
+        self._expect(self._key_of.setdefault(user, key) == key, 3, f"{execution.id} changed its item's key")
+        self._expect(self._user_of_key.setdefault(key, user) == user, 3, f"{execution.id} has another item's key")
 
     def answered(self, leased, result):
         self._results[_attempt(leased)] = result
@@ -89,24 +102,37 @@ class StepWitness:
         is_strict = parent.step.on_item_failure == "fail"
         if (
             not any(each.is_live for each in firsts)
-            and not (is_strict and failed)
+            and not (is_strict and (failed or not self._are_all_handled(parent)))
             and self._gave_out_all(parent, firsts)
         ):
             yield "COMPLETED"
-        if is_strict and any(each.was_stopped for each in children):
+        if is_strict and (any(each.was_stopped for each in (*children, *self._holders(parent))) or self._lost(parent)):
             yield "FAILED"
+
+    def _holders(self, parent):
+        """The children of any run that held one of its items while it was live, or had handled one before."""
+        items = parent.objects.value()["List"]
+        return [
+            each
+            for each in self._executions.values()
+            if parent.step.unique and each.item and each.item.owner == parent.memory and each.input.value() in items
+            if not (each.was_stopped and each.finished_at < parent.created_at - MARGIN)
+        ]
+
+    def _are_all_handled(self, parent):
+        handled = [each.input.value() for each in self._holders(parent) if each.status == "COMPLETED"]
+        return not parent.step.unique or all(item in handled for item in parent.objects.value()["List"])
+
+    def _lost(self, parent):
+        """A deleted schedule's items are gone, so a run cannot tell that those that it skipped were handled."""
+        return parent.step.unique and parent.memory in self.owners_of_deleted_items
 
     def _gave_out_all(self, parent, children):
         """Each item has a child or, under `unique`, some run that held it or had handled it."""
         items = parent.objects.value()["List"]
         if not parent.step.unique:
             return [each.input.value() for each in children] == items
-        held = [
-            each.input.value()
-            for each in self._executions.values()
-            if each.item and each.item.owner == parent.memory
-            if not (each.was_stopped and each.finished_at < parent.created_at - MARGIN)
-        ]
+        held = [each.input.value() for each in self._holders(parent)]
         return all(item in held for item in items)
 
 

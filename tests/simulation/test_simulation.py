@@ -20,7 +20,7 @@ from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Cursor
 from tickwork.model.workflow import UrlStep
 from tickwork.operations.schedules import definitions
-from tickwork.records import history, saving, transact, txn
+from tickwork.records import history, memory, saving, transact, txn
 from tickwork.rules.queues import slots
 from tickwork.rules.runs import stepping
 from tickwork.rules.schedules import endings
@@ -122,7 +122,7 @@ def without_forward_only_since(monkeypatch):
 
 
 def without_forward_only_cursor(monkeypatch):
-    monkeypatch.setattr(saving, "cursor_after", lambda old, run: Cursor(old.id, JsonText.of(run.id), run.cursor_rank))
+    monkeypatch.setattr(memory, "cursor_after", lambda old, run: Cursor(old.id, JsonText.of(run.id), run.cursor_rank))
 
 
 def without_recording_results(monkeypatch):
@@ -130,7 +130,7 @@ def without_recording_results(monkeypatch):
 
 
 def without_carrying_the_cursor(monkeypatch):
-    monkeypatch.setattr(saving, "cursor_after", lambda old, run: old)
+    monkeypatch.setattr(memory, "cursor_after", lambda old, run: old)
 
 
 def without_rereading_what_is_relied_on(monkeypatch):

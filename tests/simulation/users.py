@@ -16,12 +16,12 @@ from tickwork.operations.runs.retries import retry
 from tickwork.operations.runs.reviews_and_callbacks import call_back, review
 from tickwork.operations.schedules import definitions, triggers
 from tickwork.operations.schedules.backfill import backfill
-from tickwork.rules.memory import owner_of
 from tickwork.rules.schedules.editing import resumed
 from tickwork.store.port import StoreUnavailable
 from tickwork.timing import format_time
 
 _RETRY = {"attempts": 2, "backoff": "3s"}
+_EACH = {"name": "all", "call": "item", "each": "List", "unique": ["n"]}
 
 
 def _call(name, **more):
@@ -34,9 +34,8 @@ WORKFLOWS = {
     "hang": {"steps": [_call("hang")]},
     "ask": {"steps": [_call("poll", yields=["Cursor"]), {"name": "ask", "review": "?", "timeout": "40s"}]},
     "item": {"steps": [_call("item")]},
-    "fan": {
-        "steps": [_call("list", yields=["List"]), {"name": "all", "call": "item", "each": "List", "unique": ["n"]}]
-    },
+    "fan": {"steps": [_call("list", yields=["List"]), _EACH]},
+    "lenient": {"steps": [_call("list", yields=["List"]), _EACH | {"on_item_failure": "continue"}]},
 }
 MORE_WORKFLOWS = {
     "shell": {"steps": [{"name": "shell", "script": "true", "timeout": "20s", "retry": _RETRY, "yields": ["Cursor"]}]},
@@ -190,11 +189,7 @@ class Intent:
             case "backfill":
                 await backfill(engine, name, parse(actions.BackfillRequest, body))
             case "reset":
-
-                def find(txn):
-                    schedule = definitions.require_schedule(txn, name)
-                    return memory.Owner(owner_of(schedule), name, schedule)
-
+                find = memory.memory_of_schedule(name)
                 await memory.change_memory(engine, find, actions.MemoryRequest(), {"since", "cursor"})
             case "cancel":
                 await cancel_execution(engine, body["id"], None)
@@ -208,7 +203,7 @@ class Intent:
 
 
 def creation(dice, name, end_at, parts):
-    usual = ("poll", "poll", "hang", "ask", "fan")
+    usual = ("poll", "poll", "hang", "ask", dice.choice(("fan", "lenient")))
     workflow = dice.choice(("shell", "jobs", "jobs", "strict", dice.choice(usual)) if "more steps" in parts else usual)
     body = {"workflow": workflow, "labels": LABEL, "max_runs": dice.choice((None, None, None, 3))}
     return Intent("create", name, body | random_timing(dice) | random_policies(dice), end_at)

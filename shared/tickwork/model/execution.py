@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 from msgspec import Struct, field
 
 from tickwork.model.jsontext import EMPTY, NULL, JsonText
-from tickwork.model.memory import Item
+from tickwork.model.memory import Item, ItemScope, Writer
 from tickwork.model.workflow import Definition, Step, stored_definition
 from tickwork.wire import LIVE, Status
 
@@ -40,6 +40,8 @@ class ChildCounts(Struct, frozen=True, omit_defaults=True):
     counted: int = 0
     started: int = 0
     failed: int = 0
+    rejected: int = 0
+    """Those among the failed whose review was rejected."""
     live: tuple[int, ...] = ()
     """Under `max_parallel`, the indexes of the items whose children have not been heard to end."""
 
@@ -99,6 +101,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     workflow: str
     stored: JsonText
     """The workflow's definition when this was started."""
+    generation: int = 0
+    """That of the workflow when this was started."""
     trigger: Trigger
     input: JsonText
     created_at: int
@@ -112,6 +116,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     incarnation: str | None = None
     scheduled_at: int | None = None
     buffered: bool = False
+    overrides_input: bool = False
+    """A trigger gave it an input that was not its schedule's."""
     traceparent: str | None = None
     """The header of its start request."""
     asked_for: int | None = None
@@ -121,6 +127,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     started_at: int | None = None
     finished_at: int | None = None
     error: str | None = None
+    was_rejected: bool = False
+    """It failed because a person rejected its review, or the review of a procedure that it called."""
     step_index: int = 0
     steps: tuple[StepRun, ...] = ()
     lease: str | None = None
@@ -135,7 +143,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """For a retry, the execution whose idempotency keys and children it takes over."""
 
     memory: str | None = None
-    """Whose Cursor and items it uses. Settled as it begins, like the next three."""
+    """Whose Cursor and items it uses. Settled as it begins, like the next four."""
+    writer: Writer | None = None
     since: int | None = None
     since_resets: int = 0
     cursor_rank: tuple[int, int] | None = None
@@ -144,6 +153,9 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     parent_id: str | None = None
     depth: int = 0
     item: Item | None = None
+    item_scope: ItemScope | None = None
+    key_prefix: str | None = None
+    """Takes the place of its id in idempotency keys, for an item's child and the runs below that."""
     kept_for_parent: bool = False
     watcher: str | None = None
     """An execution that this one's ending makes due."""
@@ -209,7 +221,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def idempotency_key(self) -> str:
-        return f"{self.origin or self.id}:{self.step.name}"
+        return f"{self.key_prefix or self.origin or self.id}:{self.step.name}"
 
 
 class Yield(NamedTuple):

@@ -1,8 +1,12 @@
-"""What outlives executions. An owner is a workflow, or one incarnation of a schedule."""
+"""What outlives executions: Cursors and items. Each has an *owner*, which `rules/memory.py` chooses for a run."""
+
+from typing import Literal
 
 from msgspec import Struct
 
 from tickwork.model.jsontext import JsonText
+
+ItemStatus = Literal["held", "failed", "rejected", "forgotten"]
 
 
 class Cursor(Struct, frozen=True):
@@ -11,10 +15,31 @@ class Cursor(Struct, frozen=True):
     value: JsonText | None = None
     rank: tuple[int, int] = (0, 0)
     """How often it was reset, then when the run that yielded it began. Only a higher rank replaces it."""
+    inputs: tuple[str, ...] = ()
+    """For a workflow's main memory: the digests of the inputs that this Cursor and the items belong to, if known."""
 
 
-class Item(Struct, frozen=True):
-    """A combination of `unique` values, held by a live or completed child."""
+class Writer(Struct, frozen=True, omit_defaults=True):
+    """On whose behalf a run uses its workflow's main memory."""
+
+    inputs: tuple[str, ...]
+    """Digests. The first is the input that keeps the memory if the workflow changes to `memory: input`."""
+    shares: bool = False
+    """The workflow has `memory: workflow`, so the run may use what any input wrote."""
+
+
+class ItemScope(Struct, frozen=True, omit_defaults=True):
+    """Tells apart the children of an `each` that list items of their own, such as one child for each tenant."""
+
+    digest: str
+    """Of the child's input, and of the scope of its parent."""
+    workflow: str
+    is_separate: bool = False
+    """That workflow has `memory: input`."""
+
+
+class Item(Struct, frozen=True, omit_defaults=True):
+    """A combination of `unique` values. A live or completed child holds it, and then no other child gets it."""
 
     owner: str
     key: str
@@ -22,10 +47,19 @@ class Item(Struct, frozen=True):
     values: JsonText
     execution_id: str
     held_at: int
+    status: ItemStatus = "held"
+    times_forgotten: int = 0
+    """Part of its children's idempotency keys. The record stays after it is forgotten, to keep this count."""
+    scope: str | None = None
+    """The digest of the `ItemScope` of the run that listed it."""
 
     @property
     def id(self) -> str:
         return f"{self.owner}/{self.key}"
+
+    @property
+    def is_held(self) -> bool:
+        return self.status == "held"
 
 
 class Heartbeat(Struct, frozen=True, omit_defaults=True):

@@ -10,9 +10,11 @@ from tickwork.model.checks import is_id, require_id
 from tickwork.model.queue import Queue, queue_id
 from tickwork.model.requests.workflow import parse_workflow
 from tickwork.model.workflow import Workflow
+from tickwork.operations.memory import forget_owner
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record, record_save
 from tickwork.records.lookups import require_precondition, require_queue, require_workflow
+from tickwork.records.memory import end_generation, new_workflow
 from tickwork.records.paging import Scan, first, values
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
@@ -20,6 +22,7 @@ from tickwork.rules.access import check_workflow, in_use
 from tickwork.rules.deployable import check_deployable
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.runs.warnings import workflow_warnings
+from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import QUEUES, SCHEDULES_BY, WORKFLOWS
 
 
@@ -56,7 +59,9 @@ async def put_workflow(
                 require_queue(txn, queue, f"{at}queue")
             if notify := getattr(step, "notify", None):
                 require_workflow(txn, notify, f"{at}notify")
-        new = Workflow(name, stored, old.created_at if old else txn.now, txn.now)
+        new = (
+            replace(old, stored=stored, updated_at=txn.now, old_defaults=()) if old else new_workflow(txn, name, stored)
+        )
         record_save(txn, "workflow", name, old.stored if old else None, stored, note)
         return txn.put(replace(new, saved_with_prefixes=txn.caller.prefixes)).value, old is None
 
@@ -69,20 +74,26 @@ def warnings_of(engine: Engine, workflow: Workflow) -> list[str]:
     return workflow_warnings(workflow.definition, engine.settings.secrets.keys() if knows else None)
 
 
-async def delete_workflow(engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL) -> None:
+async def delete_workflow(
+    engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL, *, keep_memory: bool = False
+) -> None:
+    """With `keep_memory`, the next workflow of this name has the Cursors and items of this one."""
     # A schedule saved just after this check finds no workflow, and its times are skipped as `start_failed`.
     if is_id(name) and (user := await _user_of(engine, name)):
         raise in_use("WORKFLOW_IN_USE", engine.caller, user, f'workflow "{name}"')
 
-    def change(txn: Txn) -> None:
+    def change(txn: Txn) -> str | None:
         before = None
         with suppress(Unreadable):
             before = require_workflow(txn, name).stored
         require_precondition(txn, precondition, Workflow, name)
         record(txn, "deleted", "workflow", name, before=before)
         txn.delete(Workflow, name)
+        return None if keep_memory else end_generation(txn, name)
 
-    await transact(engine, change)
+    if owner := await transact(engine, change):
+        with suppress(StoreUnavailable, Unreadable):  # The deletion has landed, and the memory is out of reach.
+            await forget_owner(engine, owner)
 
 
 async def _user_of(engine: Engine, name: str) -> tuple[str, str] | None:

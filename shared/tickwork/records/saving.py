@@ -7,16 +7,15 @@ from msgspec.structs import replace
 from tickwork.engine.logs import Event
 from tickwork.model.execution import Execution, Ticket
 from tickwork.model.jsontext import JsonText
-from tickwork.model.memory import Cursor, Item
 from tickwork.model.queue import Queue, queue_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record_schedule_change
 from tickwork.records.measuring import note_progress, timings
+from tickwork.records.memory import free_item, save_cursor
 from tickwork.records.sharing import keep_shared
 from tickwork.records.txn import Txn
-from tickwork.rules.memory import carries_cursor, cursor_after
 from tickwork.rules.queues import line, slots
 from tickwork.rules.runs import calling, stepping
 from tickwork.rules.schedules.alerts import alerts_between
@@ -61,6 +60,7 @@ def start_alert(
         id=alert_id,
         workflow=name,
         stored=workflow.stored,
+        generation=workflow.generation,
         trigger="notify",
         input=alert,
         created_at=txn.now,
@@ -78,6 +78,11 @@ def log_lost_alert(txn: Txn, about: dict[str, str], reason: str) -> None:
 
 def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
     before = txn.get_unless_damaged(Execution, execution.id)
+    is_ending = not execution.is_live and (before is None or before.is_live)
+    # These read, and a read reruns the change, so they come before the encoding that it would waste.
+    schedule = schedule_of(txn, execution) if is_ending else None
+    if is_ending:
+        execution = save_cursor(txn, execution, schedule)
     if before is None and execution.is_live:
         if execution.shared:
             keep_shared(txn, execution.shared)
@@ -86,11 +91,9 @@ def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
     note_progress(txn, before, execution)
     if execution.ticket:
         _follow_ticket(txn, before, execution)
-    if execution.is_live or (before and not before.is_live):
-        return txn.put(execution)
-    schedule = schedule_of(txn, execution)  # Before the put: a read reruns the change, and would waste the encoding.
     stored = txn.put(execution)
-    _record_ending(txn, execution, schedule)
+    if is_ending:
+        _record_ending(txn, execution, schedule)
     return stored
 
 
@@ -150,15 +153,8 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
             record_schedule_change(txn, schedule, after)
         if after.live and after.live[0].turn == "wait" and after.live[0] != schedule.live[0]:
             _make_due(txn, after.live[0].execution_id)
-    if execution.memory and carries_cursor(execution, schedule):
-        cursor = txn.get_unless_damaged(Cursor, execution.memory) or Cursor(execution.memory)
-        if (moved := cursor_after(cursor, execution)) is not cursor:
-            txn.put(moved)
     if execution.item and execution.was_stopped:
-        # Free the item for a later run, unless a user has deleted it and another child holds it now.
-        held = txn.get_unless_damaged(Item, execution.item.id)
-        if held and held.execution_id == execution.id:
-            txn.delete(Item, held.id)
+        free_item(txn, execution.item, execution)
     if execution.watcher:
         _make_due(txn, execution.watcher, execution.id)
     for onlooker in execution.onlookers:

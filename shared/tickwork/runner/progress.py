@@ -3,14 +3,13 @@
 from msgspec.structs import replace
 
 from tickwork.model.execution import Execution, Result, Ticket
-from tickwork.model.memory import Cursor
 from tickwork.model.queue import Queue, queue_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import AttemptedStep
 from tickwork.records.encoding import Unreadable
+from tickwork.records.memory import AnotherInput, with_memory
 from tickwork.records.saving import cancel, save_execution, save_schedule, schedule_of, without_ended
 from tickwork.records.txn import Txn
-from tickwork.rules import memory
 from tickwork.rules.queues import line
 from tickwork.rules.runs import jobs, stepping
 from tickwork.rules.schedules.overlap import REPLACED_BY, ahead_of, reason_not_to_run
@@ -99,20 +98,8 @@ def _started(txn: Txn, execution: Execution, schedule: Schedule | None) -> Execu
         return replace(with_memory(txn, execution, schedule), status="RUNNING", started_at=txn.now)
     except Unreadable as unreadable:
         return stepping.ended(execution, "FAILED", f"Its Cursor cannot be used. {unreadable}", txn.now)
-
-
-def with_memory(txn: Txn, execution: Execution, schedule: Schedule | None) -> Execution:
-    """Give the execution what earlier runs left for it: SINCE (when the last success began) and the Cursor."""
-    was_left = execution.schedule_id and (schedule is None or schedule.spec.workflow != execution.workflow)
-    kept_apart = was_left and txn.has(
-        Cursor, memory.apart_mark(execution.schedule_id or "", execution.incarnation or "")
-    )
-    owner = memory.owner_for(execution, schedule, kept_apart=bool(kept_apart))
-    execution = replace(memory.with_since(execution, schedule), memory=owner)
-    if not memory.gets_cursor(execution):
-        return execution
-    # Read after the schedule: if that shows the previous run as ended, an older read could miss the Cursor it wrote.
-    return memory.with_cursor(execution, txn.get(Cursor, owner, as_new_as=schedule) or Cursor(owner), txn.now)
+    except AnotherInput as refusal:
+        return stepping.ended(execution, "FAILED", f"It did not begin, because {refusal.message}", txn.now)
 
 
 def _wait_for_turn(txn: Txn, execution: Execution, schedule: Schedule) -> int | None:

@@ -14,6 +14,7 @@ from tickwork.model.requests.actions import StartRequest
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import KIND_OF
 from tickwork.records.lookups import not_found, require_workflow
+from tickwork.records.memory import check_input
 from tickwork.records.saving import save_execution
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
@@ -100,6 +101,8 @@ def _start(txn: Txn, start: Start) -> bool:
     txn.load([(Execution, start.execution_id), (Workflow, start.workflow)])
     existing = txn.get(Execution, start.execution_id)
     if existing is None:
+        if not start.schedule_id:  # A schedule's run fails as it begins instead, so that it alerts and can be retried.
+            check_input(txn, require_workflow(txn, start.workflow, "workflow"), start.input)
         save_execution(txn, new_execution(txn, start, "schedule" if start.schedule_id else "api"))
         return True
     # A schedule's start is not compared: the schedule may have been edited before another tick repeated the start.
@@ -114,10 +117,12 @@ def _start(txn: Txn, start: Start) -> bool:
 
 
 def new_execution(txn: Txn, start: Start, trigger: Trigger) -> Execution:
+    workflow = require_workflow(txn, start.workflow, "workflow")
     return Execution(
         id=start.execution_id,
         workflow=start.workflow,
-        stored=require_workflow(txn, start.workflow, "workflow").stored,
+        stored=workflow.stored,
+        generation=workflow.generation,
         trigger=trigger,
         input=start.input,
         created_at=txn.now,

@@ -11,13 +11,14 @@ from tickwork.model.execution import Execution
 from tickwork.model.memory import Item
 from tickwork.records.encoding import KIND_OF
 from tickwork.records.lookups import require_execution
+from tickwork.records.memory import was_deleted, with_memory
 from tickwork.records.owners import record_for_run
 from tickwork.records.saving import save_execution, schedule_of
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.rules.runs.calling import RETRY_SUFFIX, retry_of
+from tickwork.rules.runs.items import holding
 from tickwork.rules.runs.retrying import check_retryable, overlap_for_retry, through_queue
-from tickwork.runner.progress import with_memory
 from tickwork.scheduler.admission import admit
 from tickwork.store.port import Key
 
@@ -41,12 +42,10 @@ def start_retry(txn: Txn, execution_id: str, queue: str | None = None, created_f
     check_retryable(stopped, txn.now - txn.settings.retention)
     schedule = schedule_of(txn, stopped)
     # An execution that never began was given no SINCE or Cursor, so its retry gets them now.
-    again = retry_of(stopped if stopped.memory else with_memory(txn, stopped, schedule), txn.now)
+    again = retry_of(with_memory(txn, stopped, schedule), txn.now)
     again = replace(through_queue(again, queue) if queue else again, created_at=max(txn.now, created_from))
     if again.item:
-        if holder := txn.get_unless_damaged(Item, again.item.id):
-            raise Refusal("CONFLICT", f'its item was listed again, and "{holder.execution_id}" has taken it')
-        txn.put(again.item)
+        again = _with_item_taken(txn, again, again.item)
     if schedule is None:
         save_execution(txn, again)
     elif admit(txn, schedule, again.id, lambda: again, overlap_for_retry(schedule.spec.overlap)):
@@ -54,3 +53,13 @@ def start_retry(txn: Txn, execution_id: str, queue: str | None = None, created_f
         raise Refusal("CONFLICT", message)
     record_for_run(txn, "retried", stopped, queue and f'Through the queue "{queue}"')
     return again.id, True
+
+
+def _with_item_taken(txn: Txn, again: Execution, item: Item) -> Execution:
+    stored = txn.get_unless_damaged(Item, item.id)
+    if stored and stored.is_held:
+        raise Refusal("CONFLICT", f'its item was listed again, and "{stored.execution_id}" has taken it')
+    again = holding(again, item, stored, txn.now)
+    if again.item and not was_deleted(txn, item.owner):
+        txn.put(again.item)
+    return again

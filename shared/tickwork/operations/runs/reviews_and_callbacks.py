@@ -3,6 +3,8 @@
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
@@ -44,7 +46,9 @@ async def review(engine: Engine, execution_id: str, request: ReviewRequest) -> E
         execution = stepping.with_attempt(execution, txn.now, finished_at=txn.now, **answer)
         if not request.approve:
             reason = f"Rejected{f' by {request.by}' if request.by else ''}{f': {request.note}' if request.note else ''}"
-            return save_execution(txn, stepping.step_failed(execution, reason, txn.now)).value
+            return save_execution(
+                txn, stepping.step_failed(replace(execution, was_rejected=True), reason, txn.now)
+            ).value
         try:
             with_yields(execution, request.output)
         except BadOutput as error:  # A person can answer again, so their slip does not fail the run.

@@ -25,7 +25,7 @@ from tickwork.records.saving import cancel, save_schedule
 from tickwork.records.transact import transact, transact_by_the_clock, transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.access import allowed_schedule, check_may_create
-from tickwork.rules.memory import apart_mark, memory_scope, schedule_owner
+from tickwork.rules.memory import memory_scope, private_memory_marker_id, schedule_owner, with_memory_kept
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.schedules import editing
 from tickwork.rules.schedules.editing import as_of
@@ -169,6 +169,7 @@ def _save(
     elif (
         new := editing.edited(replace(as_of(old, txn.now), old_defaults=old_defaults), request, txn.now, calendar)
     ) != old:
+        new = with_memory_kept(old, new)
         save_schedule(txn, old, new)
         if new.spec.workflow != old.spec.workflow:
             _keep_runs_apart(txn, old)
@@ -179,8 +180,9 @@ def _save(
 def _keep_runs_apart(txn: Txn, left: Schedule) -> None:
     """A run that begins after its schedule has gone, or moved on, would use its workflow's memory: another team's."""
     # Whoever changes it: a schedule that was saved under a grant always names its memory.
-    if memory_scope(left) == "schedule" and (left.spec.memory or not txn.caller.reaches(left.spec.workflow)):
-        txn.put(Cursor(apart_mark(left.id, left.incarnation)))
+    is_chosen = left.spec.memory or left.kept_memory
+    if memory_scope(left) == "schedule" and (is_chosen or not txn.caller.reaches(left.spec.workflow)):
+        txn.put(Cursor(private_memory_marker_id(left.id, left.incarnation)))
 
 
 def apply_rule(txn: Txn, schedule_id: str, rule: Rule) -> Schedule:

@@ -16,6 +16,7 @@ from tickwork.records.lookups import require_schedule
 from tickwork.records.transact import transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use
+from tickwork.rules.memory import digest_of
 from tickwork.rules.schedules import past
 from tickwork.rules.schedules.editing import as_of
 from tickwork.scheduler.admission import admit, blocker_for, exists, start_for
@@ -60,7 +61,9 @@ async def trigger(engine: Engine, schedule_id: str, request: TriggerRequest, key
             past.check_occurrence(schedule, at, "scheduled_at")
             past.check_handled(as_of(schedule, txn.now), at, txn.now, "scheduled_at")
             past.check_remembered(schedule, at, txn.now, txn.settings.retention, "scheduled_at")
-        changes = {"input": request.input or schedule.input, "scheduled_at": at}
+        given = request.input or schedule.input
+        overrides = given != schedule.input and digest_of(given) != digest_of(schedule.input)
+        changes = {"input": given, "overrides_input": overrides, "scheduled_at": at}
         make = partial(start_for, txn, schedule, execution_id, "manual", **changes)
         skipped = admit(txn, schedule, execution_id, make, request.overlap, blocker)
         if not skipped:

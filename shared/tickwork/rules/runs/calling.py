@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from tickwork.model import limits
 from tickwork.model.execution import ChildCounts, Execution, Share, StepRun
 from tickwork.model.jsontext import EMPTY, JsonText, dumps, shown
-from tickwork.model.memory import Item
 from tickwork.model.workflow import CURSOR, CallStep, Workflow
+from tickwork.rules.runs import items
 from tickwork.rules.runs.yields import BadOutput
 
 RETRY_SUFFIX = ":retry"
@@ -49,10 +49,10 @@ def _offers_in(stored: JsonText, name: str, unique: tuple[str, ...]) -> Offers:
     objects = stored.value()
     if name not in objects:
         raise BadOutput(f'There is no object "{name}" to go through; have an earlier step yield it, as [] if empty')
-    if not isinstance(items := objects.pop(name), list):
+    if not isinstance(listed := objects.pop(name), list):
         raise BadOutput(f'"{name}" is not a list, so "each" cannot go through it')
     objects.pop(CURSOR, None)
-    offers = [_offer(item, unique, f"{name}[{index}]") for index, item in enumerate(items)]
+    offers = [_offer(item, unique, f"{name}[{index}]") for index, item in enumerate(listed)]
     first: dict[str, int] = {}
     for index, offer in enumerate(offers):
         if offer.unique_values is not None and first.setdefault(offer.unique_values.encoded_json, index) != index:
@@ -102,22 +102,14 @@ def without_child(parent: Execution, ended_id: str) -> Execution:
     return replace(parent, steps=(*parent.steps[:-1], replace(parent.steps[-1], children=replace(children, live=live))))
 
 
-def item_for(parent: Execution, step: CallStep, offer: Offer, holder: str, now: int) -> Item | None:
-    if offer.unique_values is None:
-        return None
-    assert parent.memory is not None
-    # Two steps that give one item to different workflows must not skip it for each other.
-    key = hashlib.sha256(f"{step.call} {offer.unique_values.encoded_json}".encode()).hexdigest()[:32]
-    return Item(parent.memory, key, step.call, offer.unique_values, holder, now)
-
-
-def new_child(parent: Execution, own_id: str, workflow: Workflow, offers: Offers, index: int, now: int) -> Execution:
+def new_child(parent: Execution, step: CallStep, workflow: Workflow, offers: Offers, index: int, now: int) -> Execution:
+    given = offers.each[index].input
     return Execution(
-        id=own_id,
+        id=child_id(parent, step, index),
         workflow=workflow.id,
         stored=workflow.stored,
         trigger="call",
-        input=offers.each[index].input,
+        input=given,
         own_objects=offers.objects,
         shared=offers.shared,
         created_at=now,
@@ -125,6 +117,9 @@ def new_child(parent: Execution, own_id: str, workflow: Workflow, offers: Offers
         scheduled_at=parent.scheduled_at,
         since=parent.since,
         memory=parent.memory,
+        writer=parent.writer,
+        item_scope=items.scope_of_child(parent, step, workflow, given),
+        key_prefix=items.key_prefix_of_child(parent, step, index, given),
         depth=parent.depth + 1,
         skips_queue=parent.skips_queue,
         alert_chain=parent.alert_chain,
@@ -148,10 +143,10 @@ def retry_of(stopped: Execution, now: int) -> Execution:
         started_at=None,
         finished_at=None,
         error=None,
+        was_rejected=False,
         steps=(*done, *resumed),
         buffered=False,
         cursor_rank=None,
-        item=stopped.item and replace(stopped.item, execution_id=own_id, held_at=now),
         kept_for_parent=False,
         watcher=None,
         onlookers=(),

@@ -11,12 +11,14 @@ from tickwork.model.execution import ChildCounts, Execution
 from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Item
 from tickwork.model.workflow import CallStep, Workflow
+from tickwork.records.memory import AnotherInput, reserve_for_items, was_deleted
 from tickwork.records.saving import cancel, save_execution
 from tickwork.records.txn import ROOMY_BYTES, Txn
-from tickwork.rules.runs import calling, stepping
+from tickwork.rules.runs import calling, items, stepping
 from tickwork.rules.runs.calling import Offers
 from tickwork.rules.runs.yields import BadOutput
 from tickwork.steps.call import held_items
+from tickwork.steps.call.items import listed_item, load_items
 from tickwork.steps.call.places import children_at, place_of
 from tickwork.timing import HOUR
 
@@ -36,6 +38,8 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
             children = _start_page(txn, parent, step, offers, children or ChildCounts(len(offers.each)))
     except BadOutput as error:
         return stepping.step_failed(parent, str(error), txn.now)
+    except AnotherInput as refusal:
+        return stepping.step_failed(parent, f"No item was handled, because {refusal.message}", txn.now)
     awaited = None
     if step.wait and children.offered == children.total:
         children, awaited = _count_endings(txn, parent, step, replace(children, live=()), stop=False)
@@ -70,8 +74,8 @@ def _catch_up(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
 
 
 def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts) -> Execution:
-    if step.on_item_failure == "fail" and children.failed:
-        reason = f'{children.failed:,} of {children.total:,} items did not complete in "{step.call}"'
+    if step.on_item_failure == "fail" and (failed := children.failed - children.rejected):
+        reason = f'{failed:,} of {children.total:,} items did not complete in "{step.call}"'
         return stepping.step_failed(parent, reason, txn.now)
     if step.each:
         return stepping.step_completed(parent, JsonText.of(children.tally), txn.now)
@@ -80,6 +84,7 @@ def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
     if (child := place_of(txn, parent, step, 0).latest) and child.status == "COMPLETED":
         return stepping.step_completed(parent, calling.without_cursor(child.objects), txn.now)
     reason = f"ended as {child.status}: {(child.error or '')[-500:]}" if child else "can no longer be read"
+    parent = replace(parent, was_rejected=bool(child and child.was_rejected))
     return stepping.step_failed(parent, f'The run of "{step.call}" {reason}', txn.now)
 
 
@@ -90,34 +95,43 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, offers: Offers, chi
         raise BadOutput(f'There is no workflow "{step.call}" to call')
     size = min(CHILDREN_PER_PAGE, 1 + ROOMY_BYTES // (offers.objects.size + workflow.stored.size))
     page = range(children.offered, min(children.offered + size, children.total))
-    items = {index: calling.item_for(parent, step, offers.each[index], "", txn.now) for index in page}
+    # A run that outlives its workflow must not store items again.
+    remembers = bool(step.unique and page and not was_deleted(txn, parent.memory or ""))
+    if remembers and page.start == 0:
+        reserve_for_items(txn, parent)
     watcher = parent.id if step.max_parallel else None
     # Read as far as there are free places. Skipped items take none, so each further stretch is longer.
     ahead, until = calling.free_places(step, children), page.start
 
-    for index, item in items.items():
+    for index in page:
         if not txn.has_room or not calling.free_places(step, children):
             break
         if index == until:
             until, ahead = min(index + ahead, page.stop), ahead * 4
-            stretch = range(index, until)
-            txn.load([*children_at(parent, step, stretch), *((Item, it.id) for at in stretch if (it := items[at]))])
-        place = place_of(txn, parent, step, index)
+            load_items(txn, parent, step, offers.each[index:until], children_at(parent, step, range(index, until)))
+        place, item = place_of(txn, parent, step, index), listed_item(txn, parent, step, offers.each[index])
+        stored = txn.get_unless_damaged(Item, item.id) if item else None
+        if item and stored and stored.is_held and items.is_of_another_scope(stored, item):
+            if index > page.start:
+                break  # Count the children that this page has started, so that the failure cancels them.
+            raise BadOutput(items.another_scope_message(parent, f"{step.each}[{index}]"))
         if place.latest and not parent.origin:
             raise BadOutput(f'"{place.latest.id}" is left from an earlier run with this id; start under a new id')
         if place.child:  # An earlier try of the parent started it, and it is live or completed.
             save_execution(txn, replace(place.child, kept_for_parent=step.wait, watcher=watcher or place.child.watcher))
-        elif item and txn.get_unless_damaged(Item, item.id):
+        elif offers.each[index].is_repeat or (stored and stored.is_held):
             children = replace(children, offered=index + 1)
             continue
         else:
             if place.latest:
                 child = replace(calling.retry_of(place.latest, txn.now), trigger="call")
             else:
-                child = calling.new_child(parent, place.id, workflow, offers, index, txn.now)
-            held = txn.put(replace(item, execution_id=child.id)).value if item else None
-            child = replace(child, parent_id=parent.id, item=held, kept_for_parent=step.wait, watcher=watcher)
-            save_execution(txn, child)
+                child = calling.new_child(parent, step, workflow, offers, index, txn.now)
+            if item:
+                child = items.holding(child, item, stored, txn.now)
+            if child.item and remembers:
+                txn.put(child.item)
+            save_execution(txn, replace(child, parent_id=parent.id, kept_for_parent=step.wait, watcher=watcher))
         for passed in place.passed if step.wait else ():
             # A retry is found by way of the stopped child before it, so that child must not be purged.
             save_execution(txn, replace(passed, kept_for_parent=True))
@@ -152,15 +166,16 @@ def _count_endings(
             if (child := stop_children(txn, child)).due_at is not None:
                 break  # A parent counts as swept, and may be retried, only once all below it are.
         kept = [each for each in (*place.passed, child) if each and each.kept_for_parent]
-        failed = bool(kept and kept[-1].was_stopped)
+        outcome = held_items.outcome_of_child(kept[-1]) if kept else "handled"
         if is_strict and not kept:
-            outcome = child.was_stopped if child else held_items.outcome_of(txn, parent, step, index)
-            if isinstance(outcome, Execution):
-                return children, outcome
-            failed = outcome
+            found = held_items.outcome_of_child(child) if child else held_items.outcome_of(txn, parent, step, index)
+            if isinstance(found, Execution):
+                return children, found
+            outcome = found
         for each in kept:
             save_execution(txn, replace(each, kept_for_parent=False))  # Its retention now counts.
-        children = replace(children, counted=index + 1, failed=children.failed + failed)
+        failed, rejected = children.failed + (outcome != "handled"), children.rejected + (outcome == "rejected")
+        children = replace(children, counted=index + 1, failed=failed, rejected=rejected)
     return children, None
 
 

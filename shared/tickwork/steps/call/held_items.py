@@ -1,19 +1,21 @@
 """Under `on_item_failure: fail`, what became of an item for which the step has no child of its own.
 
-The `Item` tells: it stays while its holder is live or has completed, and goes when its holder stops.
+The `Item` tells: it is held while its holder is live or has completed, and freed when its holder stops.
 """
 
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec.structs import replace
 
 from tickwork.model.execution import Execution
-from tickwork.model.memory import Item
 from tickwork.model.workflow import CallStep
 from tickwork.records.encoding import Unreadable
+from tickwork.records.memory import free_item
 from tickwork.records.saving import save_execution
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import calling, stepping
+from tickwork.steps.call.items import load_items, stored_item
 from tickwork.steps.call.places import place_of
 from tickwork.timing import MINUTE
 
@@ -22,32 +24,39 @@ CHECK_HOLDER = MINUTE
 MOST_ONLOOKERS = 20
 LONGEST_CIRCLE = 100
 
+Outcome = Literal["handled", "failed", "rejected"]
+
 
 def load_holders(txn: Txn, parent: Execution, step: CallStep, indexes: Iterable[int]) -> None:
     childless = [index for index in indexes if place_of(txn, parent, step, index).child is None]
-    ids = [item_id for index in childless if (item_id := _item_id(parent, step, index))]
-    txn.load((Item, each) for each in ids)
-    txn.load((Execution, item.execution_id) for each in ids if (item := txn.get_unless_damaged(Item, each)))
+    if childless:
+        listed = calling.offers_of(parent, step).each
+        load_items(txn, parent, step, offers := [listed[index] for index in childless])
+        stored = (stored_item(txn, parent, step, offer) for offer in offers)
+        txn.load((Execution, item.execution_id) for item in stored if item and item.is_held)
 
 
-def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execution | bool:
-    """The live holder to wait for, or else whether the item failed. One that may not have been handled has failed."""
-    if calling.offers_of(parent, step).each[index].is_repeat:
-        return False  # Counted where the list first had it.
-    if (item := _item_at(txn, parent, step, index)) is None:
-        return True
+def outcome_of_child(child: Execution) -> Outcome:
+    return "handled" if not child.was_stopped else "rejected" if child.was_rejected else "failed"
+
+
+def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execution | Outcome:
+    """The live holder to wait for, or else what became of the item. One that may not have been handled has failed."""
+    if (offer := calling.offers_of(parent, step).each[index]).is_repeat:
+        return "handled"  # Counted where the list first had it.
+    if (item := stored_item(txn, parent, step, offer)) is None or not item.is_held:
+        return "rejected" if item and item.status == "rejected" else "failed"
     try:
         holder = txn.get(Execution, item.execution_id, as_new_as=item)
     except Unreadable as unreadable:
         if unreadable.is_newer:
             raise
-        return True
+        return "failed"
     if holder is None:  # Retention removes a holder long after it completed, but never a child that is yet to count.
-        return item.execution_id == place_of(txn, parent, step, index).id
+        return "failed" if item.execution_id == place_of(txn, parent, step, index).id else "handled"
     if holder.was_stopped:  # It was damaged, and so could not free its item. Every later run would fail on it.
-        txn.delete(Item, item.id)
-        return True
-    return holder if holder.is_live and not _waits_for(txn, holder, parent) else False
+        free_item(txn, item, holder)
+    return holder if holder.is_live and not _waits_for(txn, holder, parent) else outcome_of_child(holder)
 
 
 def look_on(txn: Txn, holder: Execution, parent: Execution) -> None:
@@ -73,15 +82,5 @@ def _awaited_by(txn: Txn, waiter: Execution) -> Execution | None:
     assert isinstance(step, CallStep)
     if (child := place_of(txn, waiter, step, children.counted).child) or step.on_item_failure != "fail":
         return child
-    item = _item_at(txn, waiter, step, children.counted)
-    return txn.get_unless_damaged(Execution, item.execution_id) if item else None
-
-
-def _item_at(txn: Txn, parent: Execution, step: CallStep, index: int) -> Item | None:
-    item_id = _item_id(parent, step, index)
-    return txn.get_unless_damaged(Item, item_id) if item_id else None
-
-
-def _item_id(parent: Execution, step: CallStep, index: int) -> str | None:
-    item = calling.item_for(parent, step, calling.offers_of(parent, step).each[index], "", 0)
-    return item.id if item else None
+    item = stored_item(txn, waiter, step, calling.offers_of(waiter, step).each[children.counted])
+    return txn.get_unless_damaged(Execution, item.execution_id) if item and item.is_held else None

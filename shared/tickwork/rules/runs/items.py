@@ -1,0 +1,65 @@
+"""The record of an item under `unique`, and the idempotency keys that come from it."""
+
+from msgspec.structs import replace
+
+from tickwork.model.execution import Execution
+from tickwork.model.jsontext import JsonText
+from tickwork.model.memory import Item, ItemScope
+from tickwork.model.workflow import CallStep, Workflow
+from tickwork.rules.memory import digest_of, digest_of_text
+
+
+def new_item(parent: Execution, step: CallStep, unique_values: JsonText) -> Item:
+    """With no holder yet."""
+    assert parent.memory is not None
+    # Two steps that give one item to different workflows must not skip it for each other.
+    key = digest_of_text(f"{step.call} {unique_values.encoded_json}")
+    scope = parent.item_scope.digest if parent.item_scope else None
+    return Item(parent.memory, key, step.call, unique_values, "", 0, scope=scope)
+
+
+def is_of_another_scope(stored: Item, listed: Item) -> bool:
+    return bool(stored.scope and listed.scope and stored.scope != listed.scope)
+
+
+def another_scope_message(parent: Execution, place: str) -> str:
+    assert parent.item_scope is not None
+    return (
+        f'{place} has the unique values of an item that a run of "{parent.item_scope.workflow}" with another input has '
+        'handled. On that workflow, set "memory: input" if those are different items, or "memory: workflow" if they '
+        "are the same"
+    )
+
+
+def with_own_key(listed: Item) -> Item:
+    """For a scope that is not the first to list these values. The first keeps the plain key, and so its past."""
+    return replace(listed, key=digest_of_text(f"{listed.key} {listed.scope}"))
+
+
+def scope_of_child(parent: Execution, step: CallStep, workflow: Workflow, given: JsonText) -> ItemScope | None:
+    """A workflow that calls itself, as a crawler does, goes through one set of items."""
+    definition = workflow.definition
+    if not (step.each and definition.calls) or definition.memory == "workflow" or workflow.id == parent.workflow:
+        return parent.item_scope
+    above = parent.item_scope.digest if parent.item_scope else ""
+    return ItemScope(digest_of_text(f"{above} {digest_of(given)}"), workflow.id, definition.memory == "input")
+
+
+def holding(child: Execution, listed: Item, stored: Item | None, now: int) -> Execution:
+    """The child as the holder of its item. A retry keeps its keys, unless the item has been forgotten since."""
+    count = (stored or listed).times_forgotten
+    item = replace(listed, execution_id=child.id, held_at=now, times_forgotten=count)
+    if child.item and child.item.times_forgotten == count:
+        return replace(child, item=item)
+    return replace(child, item=item, key_prefix=f"item-{digest_of_text(f'{item.id} {count}')}")
+
+
+def key_prefix_of_child(parent: Execution, step: CallStep, index: int, given: JsonText) -> str | None:
+    """Below an item's child, keys are the same in every run too. The input counts, since a list may change."""
+    if parent.key_prefix is None:
+        return None
+    return f"item-{digest_of_text(f'{parent.key_prefix} {step.name} {step.call} {index} {digest_of(given)}')}"
+
+
+def forgotten(item: Item) -> Item:
+    return replace(item, status="forgotten", times_forgotten=item.times_forgotten + 1)

@@ -1,0 +1,36 @@
+"""Finding the records of a list's items."""
+
+from collections.abc import Iterable
+
+from tickwork.model.execution import Execution
+from tickwork.model.memory import Item
+from tickwork.model.workflow import CallStep
+from tickwork.records.txn import Txn
+from tickwork.rules.runs import items
+from tickwork.rules.runs.calling import Offer
+
+
+def listed_item(txn: Txn, parent: Execution, step: CallStep, offer: Offer) -> Item | None:
+    """The item as this run would store it. None if the step has no `unique`."""
+    if offer.unique_values is None:
+        return None
+    item = items.new_item(parent, step, offer.unique_values)
+    if parent.item_scope and parent.item_scope.is_separate:
+        stored = txn.get_unless_damaged(Item, item.id)
+        return items.with_own_key(item) if stored and items.is_of_another_scope(stored, item) else item
+    return item
+
+
+def stored_item(txn: Txn, parent: Execution, step: CallStep, offer: Offer) -> Item | None:
+    item = listed_item(txn, parent, step, offer)
+    return txn.get_unless_damaged(Item, item.id) if item else None
+
+
+def load_items(
+    txn: Txn, parent: Execution, step: CallStep, offers: Iterable[Offer], also: Iterable[tuple[type, str]] = ()
+) -> None:
+    """Read these items, and in the same call the records in `also`."""
+    plain = {offer: items.new_item(parent, step, offer.unique_values) for offer in offers if offer.unique_values}
+    txn.load([*also, *((Item, item.id) for item in plain.values())])
+    if parent.item_scope and parent.item_scope.is_separate:
+        txn.load((Item, item.id) for offer in plain if (item := listed_item(txn, parent, step, offer)))
