@@ -107,7 +107,7 @@ async def prepare_schema(pool: Pool) -> str:
 def _first_schema(search_path: str, role: str, usable: list[str]) -> str:
     """PostgreSQL passes over any schema that is missing. Here only $user is, so a misspelt name selects no other."""
     for quoted, bare in re.findall(r'"((?:[^"]|"")*)"|([^,\s]+)', search_path):
-        name = quoted.replace('""', '"') or bare.lower()
+        name: str = quoted.replace('""', '"') or bare.lower()
         if name != "$user":
             return name
         if role in usable:
