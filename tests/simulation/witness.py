@@ -70,7 +70,12 @@ class Witness:
                 self.creators.setdefault(new.id, process)
                 self._execution(old, new)
             elif isinstance(new, Cursor):
-                self._cursor(new, completed, by_hand)
+                was = old or Cursor(new.id)
+                if by_hand or (new.value, new.rank) != (was.value, was.rank):  # Or else it only notes its inputs.
+                    self._cursor(new, completed, by_hand)
+            elif key.kind == "items" and old and new is None:
+                self.expect(by_hand, 4, f"the item {old.id} was deleted without cause")
+                self.steps.owners_of_deleted_items.add(old.owner)
             elif key.kind == "schedules" and isinstance(new or old, Schedule):
                 self._schedule(old, new, process.intent, decided_at)
                 self.requests.schedule_written(key.id, new)
@@ -197,8 +202,7 @@ class Witness:
         self.expect(execution.tries not in sent, 3, f"attempt {execution.tries} of {execution.id} was made twice")
         sent.append(execution.tries)
         self.expect(len(sent) <= execution.step.retry.attempts, 3, f"{execution.id} was tried too often")
-        first = execution.id.replace(":retry", "")
-        self.expect(execution.idempotency_key == f"{first}:{execution.step.name}", 3, f"{execution.id} changed its key")
+        self.steps.check_key(execution)
 
     def at_rest(self):
         """Once faults have ceased and ticks have come for a while."""
