@@ -26,6 +26,7 @@ from tickwork.model.requests.schedule import ScheduleRequest
 
 _INTERRUPTED = 130
 _LARGEST_PAGE = 1000
+_CHANGED_MEANWHILE = "someone else changed it after this command had read it. Add --dry-run to see the new diff."
 _CARRIED = ("input", "description", "labels")
 """A schedule's fields that are checked here in full, and play no part in what else the server says of a new one."""
 
@@ -184,18 +185,20 @@ def write_all(client: Client, changes: list[Difference]) -> None:
     def ended(change: Difference, error: Exception | None) -> None:
         if isinstance(error, TickworkError):
             # Only a 4xx proves that nothing was written. Even that does not for a pause, which takes two calls.
-            if error.status and error.status < 500 and not _pauses(change):
+            is_stale = error.code == "PRECONDITION_FAILED"
+            if is_stale or (error.status and error.status < 500 and not _pauses(change)):
                 change.outcome = "not_written"
-            raise UserError(f"Stopped at the {change.kind} {change.name}: {error}")
+            raise UserError(f"Stopped at the {change.kind} {change.name}: {_CHANGED_MEANWHILE if is_stale else error}")
         if error:
             raise error
         change.outcome = "written"
         advance(1)
 
     work = _to_write(changes)
+    etags: dict[Named, str] = {}
     with progress("Writing", len(work)) as advance:
         for together in _stages(work):
-            call_each(together, lambda change: _write(client, change), ended, beginning)
+            call_each(together, lambda change: _write(client, change, etags), ended, beginning)
 
 
 def _stages(changes: list[Difference]) -> Iterator[list[Difference]]:
@@ -209,19 +212,22 @@ def _pauses(change: Difference) -> bool:
     return "paused" in (change.new or {}) and (change.action == "create" or "paused" in change.fields)
 
 
-def _write(client: Client, change: Difference) -> None:
+def _write(client: Client, change: Difference, etags: dict[Named, str]) -> None:
+    """`etags` are of the definitions written so far, since one that is part of a circle is written twice."""
+    etag = etags.get(named := (change.kind, change.name), change.etag)
+    condition: dict[str, Any] = {"if_none_match": "*"} if change.action == "create" else {"if_match": etag}
     if change.new is None:
         try:
-            (client.delete_workflow if change.kind == "workflow" else client.delete_schedule)(change.name)
+            (client.delete_workflow if change.kind == "workflow" else client.delete_schedule)(change.name, **condition)
         except TickworkError as error:
             if error.code != f"{change.kind.upper()}_NOT_FOUND":
                 raise
     elif change.kind in KINDS:
-        KINDS[change.kind].put(client, change.name, **change.new)
+        etags[named] = KINDS[change.kind].put(client, change.name, **condition, **change.new)["etag"]
     else:
         # None leaves the pause as it is, so a pause that an operator made since we planned survives.
         paused = True if _pauses(change) else False if "paused" in change.fields else None
-        saved = client.put_schedule(change.name, dry_run=False, **change.new | {"paused": paused})
+        saved = client.put_schedule(change.name, dry_run=False, **condition, **change.new | {"paused": paused})
         change.warnings += [each for each in saved.get("warnings", []) if each not in change.warnings]
         if paused and not (saved["pause"] and (saved["pause"]["note"] or saved["pause"]["until"])):
             client.pause(change.name, note=forms.FILE_PAUSE)

@@ -3,8 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from tickwork.cli.common.errors import UserError
+from tickwork.cli.apply.sizes import FILE_BYTES, SPLIT_IT, size_fault
+from tickwork.cli.common.errors import UserError, in_commands
+from tickwork.cli.common.files import read_at_most
 from tickwork.model.yamltext.reading import Fault, Unparsable, YamlDocument
+
+MOST_FAULTS = 200
+"""Finding a fault's line, and the nearest spelling, takes time that grows with the file."""
 
 
 class FileFaults(UserError):
@@ -29,6 +34,16 @@ class Document(YamlDocument):
         except Unparsable as error:
             raise FileFaults(path, [error.fault]) from None
 
+    @property
+    def has_too_many_faults(self) -> bool:
+        return len(self.faults) > MOST_FAULTS
+
+    def report(self, field: str, message: str) -> None:
+        if len(self.faults) < MOST_FAULTS:
+            super().report(field, in_commands(message))
+        elif not self.has_too_many_faults:
+            self.faults.append(Fault(0, "", f"it has more errors than these first {MOST_FAULTS}"))
+
 
 class MadeDocument(Document):
     """One that code made, so its faults have no lines."""
@@ -42,9 +57,10 @@ class MadeDocument(Document):
 
 def _read(path: Path) -> str:
     try:
-        return path.read_bytes().decode()
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}") from None
+        text = read_at_most(path, FILE_BYTES, SPLIT_IT).decode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Unparsable(line, "this is not UTF-8 text; save the file as UTF-8") from None
+    if fault := size_fault(text):
+        raise FileFaults(path, [fault])
+    return text

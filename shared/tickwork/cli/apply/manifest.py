@@ -103,7 +103,7 @@ def _sections(document: Document) -> Manifest:
 
 
 def _check_named(document: Document, field: str, kind: str, name: str, known: Known) -> None:
-    if name not in known[kind]:
+    if name not in known[kind] and not document.has_too_many_faults:
         hint = _nearest(name, known[kind]) or f'define it under "{kind}s:"'
         document.report(field, f"there is no {kind} {shown(name)}; {hint}")
 

@@ -25,6 +25,8 @@ class Difference:
     fields: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     outcome: Literal["written", "not_written", "unknown"] = "not_written"
+    etag: str | None = None
+    """Of the definition that `old` shows. The write is refused if that has changed since."""
 
 
 def usable(definitions: Mapping[Named, Any]) -> set[Named]:
@@ -41,16 +43,27 @@ def plan(
     """In the order of writing. Entries with faults are left out, since the loader has reported those."""
     written: dict[Named, Form] = {}
     for named, form in saves_in_order(manifest._asdict(), usable(definitions)):
-        yield _definition(*named, form, written.get(named, definitions.get(named)))
+        view = written.get(named, definitions.get(named))
+        yield _against(view, _definition(*named, form, view))
         written[named] = form
     for name in filter(is_id, requests):
-        yield _schedule(name, requests[name], schedules.get(name))
+        yield _against(schedules.get(name), _schedule(name, requests[name], schedules.get(name)))
     for name, view in schedules.items():
         if prune and prune in view["labels"].items() and name not in manifest.schedules:
-            change = Difference("schedule", name, "delete")
+            change = Difference("schedule", name, "delete", etag=view["etag"])
             with suppress(Refusal):
                 change.old = forms.schedule_form(forms.read_schedule(view), paused=view["paused"])
             yield change
+
+
+def _against(view: Mapping[str, Any] | None, change: Difference) -> Difference:
+    """One that relies on an old default is saved even if the file spells that value out, which clears the mark."""
+    if view is not None:
+        change.etag = view.get("etag")
+        if marked := view.get("old_defaults"):
+            change.action, change.old = "update", (change.old or {}) | {"old_defaults": marked}
+            change.fields.append("old_defaults")
+    return change
 
 
 def _definition(title: str, name: str, form: Form, view: Mapping[str, Any] | None) -> Difference:

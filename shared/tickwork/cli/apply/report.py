@@ -9,6 +9,7 @@ import typer
 from tickwork.cli.apply.document import FileFaults
 from tickwork.cli.apply.plan import Difference
 from tickwork.cli.common.diffs import diff_lines
+from tickwork.cli.common.errors import message_of
 
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}
 _OUTCOMES = {"written": "", "not_written": " (not written)", "unknown": " (may or may not be written)"}
@@ -46,11 +47,12 @@ def print_json(changes: list[Difference], failure: BaseException | None, *, dry_
         errors = [fault._asdict() for fault in failure.faults]
     elif failure:
         errors = [{"line": None, "field": "", "message": _message(failure)}]
-    print(simplejson.dumps({"dry_run": dry_run, "changes": list(map(vars, changes)), "errors": errors}, indent=2))
+    shown = [{name: value for name, value in vars(change).items() if name != "etag"} for change in changes]
+    print(simplejson.dumps({"dry_run": dry_run, "changes": shown, "errors": errors}, indent=2))
 
 
 def _message(failure: BaseException) -> str:
-    return "Interrupted." if isinstance(failure, KeyboardInterrupt) else str(failure)
+    return "Interrupted." if isinstance(failure, KeyboardInterrupt) else message_of(failure)
 
 
 def _diff(change: Difference) -> list[str]:

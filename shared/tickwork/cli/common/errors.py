@@ -39,7 +39,7 @@ def as_user_error(*kinds: type[Exception]) -> Iterator[None]:
         raise UserError(str(error)) from None
 
 
-def message_of(error: Exception) -> str:
+def message_of(error: BaseException) -> str:
     return in_commands(str(error))
 
 

@@ -7,8 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from tickwork.cli.common.errors import UserError
+from tickwork.cli.common.files import MIB, read_at_most
 from tickwork.client import Client, TickworkError
 from tickwork.model.jsontext import JsonText, check_depth, loads, shown
+
+_JSON_FILE_BYTES = 2 * MIB
+"""More than the server takes, since a file's indentation is not sent."""
 
 
 def connect() -> Client:
@@ -37,15 +41,19 @@ def read_json(text: str | None, flag: str) -> JsonText | None:
     if text is None:
         return None
     try:
-        value = loads(Path(text[1:]).read_text(encoding="utf-8-sig") if text.startswith("@") else text)
+        value = loads(_text_of(Path(text[1:])) if text.startswith("@") else text)
         check_depth(value)
-    except OSError as error:
-        raise UserError(f"{flag}: {text[1:]} cannot be read: {error.strerror}") from None
+    except UserError as error:
+        raise UserError(f"{flag}: {error}") from None
     except UnicodeDecodeError:
         raise UserError(f"{flag}: {text[1:]} is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise UserError(f"{flag}: {shown(text)} is not JSON ({error}); expected '{{\"a\": 1}}' or @FILE") from None
     return JsonText.of(value)
+
+
+def _text_of(path: Path) -> str:
+    return read_at_most(path, _JSON_FILE_BYTES, "keep large data elsewhere and pass a link").decode("utf-8-sig")
 
 
 def read_label(text: str) -> tuple[str, str] | None:

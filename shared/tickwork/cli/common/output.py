@@ -45,7 +45,7 @@ def fail(code: Exit, *lines: str) -> NoReturn:
 
 def confirm(question: str, declined: str = "Nothing was deleted. Give --yes to delete without being asked.") -> None:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if sys.stdin.readline(1024).strip().lower() not in ("y", "yes"):
         fail(Exit.REFUSED, declined)
 
 
