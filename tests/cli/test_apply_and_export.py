@@ -180,6 +180,7 @@ def test_an_export_by_label_has_what_is_needed_and_no_default_or_operators_pause
     world.post("/v1/schedules/s/pause", {})
     result = cli("export", "--label", "team=web")
     assert result.stdout == (
+        "calendars: {}\nqueues: {}\n"
         "workflows:\n  child:\n    script: |\n      a\n      b\n  parent:\n    call: child\n"
         'schedules:\n  s:\n    workflow: parent\n    cron: "* * * * *"\n    labels:\n      team: web\n'
     )
@@ -221,10 +222,10 @@ def test_apply_says_once_that_a_time_has_passed(world, apply, workflow):
     assert apply(text).stdout.count("has passed") == 1
 
 
-def test_a_workflows_warning_shows_until_continue_is_named_and_an_export_keeps_that(apply, cli):
+def test_a_workflows_warning_shows_once_and_an_export_keeps_a_chosen_continue(apply, cli):
     file = "workflows:\n  w:\n    steps:\n    - {name: a, review: Go, yields: [Items, Cursor]}\n"
     file += "    - {name: b, call: job, each: Items%s}\n"
     for options in (["--dry-run"], []):
-        assert apply(file % "", *options).stdout.count("Warning: The Cursor moves past") == 1
+        assert apply(file % "", *options).stdout.count('Add "unique"') == 1
     assert "Warning" not in apply(file % ", on_item_failure: continue").stdout
     assert "on_item_failure: continue" in cli("export").stdout

@@ -56,7 +56,7 @@ def test_flags_put_a_schedule_on_business_days_and_take_it_off(cli):
     assert cli.json("schedule", "create", "ends", "--workflow", "job", *timing)["business_days"] == [-1, 1]
     assert "calendar uk" in cli("schedule", "list").stdout
     view = cli.json("schedule", "update", "ends", "--unset", "business-days", "--roll", "Next")
-    assert (view["roll"], "business_days" in view) == ("next", False)
+    assert (view["roll"], view["business_days"]) == ("next", None)
 
 
 def test_a_dry_run_needs_no_calendar_on_the_server_and_a_second_apply_changes_nothing(apply, cli, world):

@@ -70,7 +70,7 @@ export function maySaveOver() {
   return confirmed("Save over a newer change?", consequence, "Save mine", "Keep editing");
 }
 
-/** Saves a flow or a schedule that was read at `version`. Null if it has changed since, and the user keeps that change. */
+/** Saves a definition that was read at `version`. Null if it has changed since, and the user keeps that change. */
 export async function saveOver(method, url, body, version) {
   try {
     return await send(method, url, body, { headers: { "If-Match": version } });
@@ -79,6 +79,12 @@ export async function saveOver(method, url, body, version) {
     return (await maySaveOver()) ? send(method, url, body) : null;
   }
 }
+
+/** Saves a new definition. `taken` is what to say at the name's field if another has that name. */
+export const saveNew = (url, body, taken) =>
+  send("PUT", url, body, { headers: { "If-None-Match": "*" } }).catch((error) => {
+    throw error.code === "PRECONDITION_FAILED" ? new FieldError("name", taken) : error;
+  });
 
 export const submit = (text, attributes = {}) => h("button.primary", { type: "submit", ...attributes }, text);
 

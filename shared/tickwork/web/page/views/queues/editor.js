@@ -1,15 +1,15 @@
-// Creating and editing a queue. The API saves one unconditionally, so each save first looks at what is there.
-import { get, path, send } from "../../parts/api.js";
+// Creating and editing a queue.
+import { get, path, versionOf } from "../../parts/api.js";
 import { h, toast } from "../../parts/dom.js";
-import { FieldError } from "../../parts/errors.js";
 import {
   NAME_HINT,
   field,
   form,
   input,
   markSaved,
-  maySaveOver,
   nameIn,
+  saveNew,
+  saveOver,
   submit,
   suggestions,
 } from "../../parts/forms.js";
@@ -49,26 +49,13 @@ function editor({ settings, save, above, verb, back }) {
   return element;
 }
 
-const stored = (name) =>
-  get(path("queues", name)).catch((error) => {
-    if (error.code !== "QUEUE_NOT_FOUND") throw error;
-  });
-
-/** Whether saving would change nothing, as after a save whose reply was lost. The server says how it reads them. */
-async function hasAlready(queue, settings) {
-  const rehearsed = await send("PUT", `${path("queues", queue.name)}?dry_run=true`, settings);
-  return FIELDS.every(({ key }) => rehearsed[key] === queue[key]);
-}
-
 export function newView() {
   const control = input("name", { placeholder: "billing-api", maxlength: 100 });
 
   async function save(settings) {
     const name = nameIn(control, "queue");
-    const existing = await stored(name);
-    if (!existing) await send("PUT", path("queues", name), settings);
-    else if (!(await hasAlready(existing, settings)))
-      throw new FieldError("name", `There is a queue named "${name}" already. Edit that, or choose another name.`);
+    const taken = `There is a queue named "${name}" already. Edit that, or choose another name.`;
+    await saveNew(path("queues", name), settings, taken);
     return name;
   }
 
@@ -81,11 +68,7 @@ export async function editView(name) {
   const opened = await get(path("queues", name));
 
   async function save(settings) {
-    const latest = await get(path("queues", name));
-    const hasChanged = FIELDS.some(({ key }) => latest[key] !== opened[key]);
-    if (hasChanged && !(await hasAlready(latest, settings)) && !(await maySaveOver())) return null;
-    await send("PUT", path("queues", name), settings);
-    return name;
+    return (await saveOver("PUT", path("queues", name), settings, versionOf(opened))) && name;
   }
 
   const content = editor({ settings: settingsOf(opened), save, verb: "Save", back: href("queues", name) });
