@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import get_args
+from zoneinfo import ZoneInfo
 
 import pytest
+from dateutil import tz
 
 import tickwork
+from tests.jobs.serving import save
 from tickwork.jobs import RetryAfter, fields
 from tickwork.jobs.definitions import document_of
 from tickwork.model import spec
@@ -85,7 +88,7 @@ def test_keywords_go_to_the_step_or_the_schedule(jobs):
 
 
 def test_the_keywords_keep_up_with_the_servers_fields():
-    of_a_schedule = ScheduleRequest.model_fields.keys() - {"workflow", "schedule_id", "description"}
+    of_a_schedule = ScheduleRequest.model_fields.keys() - {"workflow", "schedule_id", "description", "memory"}
 
     assert fields.ScheduleFields.__annotations__.keys() == of_a_schedule
     assert fields.StepFields.__annotations__.keys() <= UrlStepRequest.model_fields.keys()
@@ -112,6 +115,8 @@ async def async_generator(run):
         (print, {"name": "taken"}, 'Two jobs are named "taken"'),
         (print, {"corn": "* * * * *"}, 'did you mean "cron"'),
         (print, {"timezone": "UTC"}, "is for a schedule"),
+        (print, {"memory": "schedule"}, "is for a schedule"),
+        (print, {"cron": "@daily", "timezone": timezone(timedelta(hours=5.5))}, "has no IANA name"),
         ("0 9 * * *", {}, "as keywords"),
     ],
 )
@@ -147,3 +152,46 @@ def test_a_users_file_passes_strict_mypy(tmp_path, monkeypatch):
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert checked.returncode == 0, checked.stdout
+
+
+BERLIN = ZoneInfo("Europe/Berlin")
+FEBRUARY = datetime(2027, 2, 1, 0, 30, tzinfo=BERLIN)
+
+
+@pytest.mark.parametrize(
+    ("timing", "second_time"),
+    [
+        ({"rrule": "FREQ=MONTHLY", "start_at": FEBRUARY}, "2027-02-28T23:30:00Z"),
+        ({"rrule": "FREQ=MONTHLY", "start_at": FEBRUARY, "timezone": UTC}, "2027-03-31T23:30:00Z"),
+        ({"cron": "0 9 * * *", "start_at": FEBRUARY}, "2027-02-02T08:00:00Z"),
+        ({"cron": "TZ=Asia/Tokyo 0 12 * * *", "start_at": FEBRUARY}, "2027-02-02T03:00:00Z"),
+        ({"cron": "0 9 * * *", "timezone": BERLIN}, "2027-01-06T08:00:00Z"),
+        ({"cron": "0 9 * * *", "timezone": tz.gettz("America/Argentina/Salta")}, "2027-01-06T12:00:00Z"),
+        ({"cron": "0 9 * * *", "timezone": timezone(timedelta(hours=2))}, "2027-01-06T07:00:00Z"),
+    ],
+)
+def test_the_zone_is_that_of_the_start_unless_one_is_named(world, jobs, timing, second_time):
+    jobs.job(print, name="report", **timing)
+    save(world, jobs, world.receiver.url())
+    world.jump(to=world.view("report")["next_fire_at"])
+    world.tick()
+
+    assert world.view("report")["next_fire_at"] == second_time
+
+
+@pytest.mark.parametrize(
+    ("keywords", "of_workflow", "of_schedule"),
+    [
+        ({"memory": "input"}, "input", None),
+        ({"memory": "workflow"}, "workflow", None),
+        ({"memory": "input", "cron": "@daily"}, "input", None),
+        ({"memory": "workflow", "cron": "@daily"}, "workflow", "workflow"),
+        ({"memory": "schedule", "cron": "@daily"}, None, "schedule"),
+    ],
+)
+def test_memory_goes_to_the_workflow_or_the_schedule_or_both(world, jobs, keywords, of_workflow, of_schedule):
+    jobs.job(print, name="sync", **keywords)
+    save(world, jobs, world.receiver.url())
+
+    assert world.get("/v1/workflows/sync").get("memory") == of_workflow
+    assert document_of(jobs, world.url)["schedules"].get("sync", {}).get("memory") == of_schedule

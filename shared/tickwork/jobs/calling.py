@@ -5,15 +5,23 @@ import contextvars
 import inspect
 import json
 import logging
+import threading
 import traceback
-from collections.abc import Awaitable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future
+from contextlib import nullcontext
+from typing import TypeVar
 
 from tickwork.jobs.answers import Answer, answer_to, success
+from tickwork.jobs.django import own_async_connections, own_connections
+from tickwork.jobs.event_loop import run_on_shared_loop
+from tickwork.jobs.forking import usual_signals_in_children
 from tickwork.jobs.masking import masked
 from tickwork.jobs.receiving import CURSOR, Call
 from tickwork.jobs.reports import members_of
 from tickwork.jobs.run import Fail, RetryAfter
+
+T = TypeVar("T")
 
 _log = logging.getLogger("tickwork.jobs")
 
@@ -35,21 +43,14 @@ def call_here(call: Call) -> Answer:
     if isinstance(begun, Answer):
         return begun
     try:
-        return asyncio.run(attempt.finish(begun))
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        return run_on_shared_loop(attempt.finish(begun))
+    except (CancelledError, asyncio.CancelledError) as error:
         return attempt.failed(error)
 
 
 async def call_on_loop(call: Call) -> Answer:
     attempt = _Attempt(call)
-    if inspect.iscoroutinefunction(call.function):
-        begun = attempt.begin()
-    else:
-        # A thread of its own: a few long jobs would fill the loop's small pool, which also looks up host names.
-        thread = ThreadPoolExecutor(1, f"tickwork-job-{call.name}")
-        begun_there = thread.submit(contextvars.copy_context().run, attempt.begin)
-        thread.shutdown(wait=False)
-        begun = await asyncio.wrap_future(begun_there)
+    begun = attempt.begin() if attempt.is_async else await _in_own_thread(attempt.begin, f"tickwork-job-{call.name}")
     if isinstance(begun, Answer):
         return begun
     # A task of its own tells the job's cancellation from the server's.
@@ -62,15 +63,32 @@ async def call_on_loop(call: Call) -> Answer:
     return answer
 
 
+async def _in_own_thread(function: Callable[[], T], name: str) -> T:
+    """Not in a pool: long jobs would fill the loop's, and a process forked from a pool's thread exits with an error."""
+    outcome = Future[T]()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[work], name=name, daemon=False).start()
+    return await asyncio.wrap_future(outcome)
+
+
 class _Attempt:
     def __init__(self, call: Call) -> None:
         self._call = call
+        self.is_async = inspect.iscoroutinefunction(call.function)
         self._cursor_before = json.dumps(call.run.cursor)
 
     def begin(self) -> Answer | Awaitable[object]:
         """The answer, or what is still to be awaited: a plain decorator around an async function returns that too."""
         try:
-            returned = self._call.function(self._call.run)
+            with usual_signals_in_children(), nullcontext() if self.is_async else own_connections():
+                returned = self._call.function(self._call.run)
             return returned if inspect.isawaitable(returned) else self._completed(returned)
         except KeyboardInterrupt:
             raise
@@ -79,9 +97,11 @@ class _Attempt:
 
     async def finish(self, rest: Awaitable[object]) -> Answer:
         try:
-            returned = await rest
-            while inspect.isawaitable(returned):
-                returned = await returned
+            with usual_signals_in_children():
+                async with own_async_connections():
+                    returned = await rest
+                    while inspect.isawaitable(returned):
+                        returned = await returned
             return self._completed(returned)
         except (KeyboardInterrupt, GeneratorExit):
             raise

@@ -15,10 +15,13 @@ def document_of(jobs: Jobs, base_url: str) -> dict[str, Any]:
     for name, job in jobs._jobs.items():
         fields = deepcopy(job._fields)
         step = {key: fields.pop(key) for key in StepFields.__annotations__ if key in fields}
-        described = {"description": fields["description"]} if "description" in fields else {}
+        shared = {key: fields[key] for key in ("description", "memory") if key in fields}
+        # The workflow and the schedule each have a `memory`. Only the value "workflow" is common to both.
+        if (memory := str(fields.get("memory")).strip().lower()) in ("input", "schedule"):
+            del (fields if memory == "input" else shared)["memory"]
         # As a list, so that an answer without the key leaves the Cursor as it is.
         own = {"url": _url_of(base_url, name), "yields": [CURSOR], "expect": {"json": {COMPLETED: name}}}
-        workflows[name] = described | own | step
+        workflows[name] = shared | own | step
         if not fields.keys().isdisjoint(TIMINGS):
             schedules[name] = {"workflow": name, **fields}
     return {"workflows": workflows, "schedules": schedules}

@@ -1,9 +1,11 @@
 """The keywords of `Jobs.job`. The server checks their values, when they are applied."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from typing import Any, Literal, TypedDict
+
+from tickwork.jobs.zones import timezone_of
 
 Duration = str | timedelta
 Time = str | datetime
@@ -32,7 +34,7 @@ class ScheduleFields(TypedDict, total=False):
     interval: Duration | None
     at: Time | None
     rrule: str | None
-    timezone: str | None
+    timezone: str | tzinfo | None
     start_at: Time | None
     end_at: Time | None
     exclude: Sequence[str | date] | None
@@ -47,7 +49,6 @@ class ScheduleFields(TypedDict, total=False):
     missed_after: Duration | None
     catchup: Catchup | None
     catchup_window: Duration | None
-    memory: Scope | None
     pause_after_failures: int | None
     expect_success_every: Duration | None
     notify: str | None
@@ -57,6 +58,7 @@ class ScheduleFields(TypedDict, total=False):
 
 class Fields(StepFields, ScheduleFields, total=False):
     description: str | None
+    memory: Literal["input", "workflow", "schedule"] | None
 
 
 def checked_fields(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,8 +69,12 @@ def checked_fields(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
             raise TypeError(
                 f'The job "{name}" cannot take "{key}"' + (f'; did you mean "{close[0]}"?' if close else "")
             )
+    fields = {**fields, "timezone": timezone_of(name, fields)}
     given = {key: plain(value) for key, value in fields.items() if value is not None}
-    if given.keys().isdisjoint(TIMINGS) and (idle := [key for key in given if key in ScheduleFields.__annotations__]):
+    idle = [
+        key for key in given if key in ScheduleFields.__annotations__ or (key, given[key]) == ("memory", "schedule")
+    ]
+    if idle and given.keys().isdisjoint(TIMINGS):
         raise TypeError(f'The job "{name}" has "{idle[0]}", which is for a schedule; add cron, interval, at or rrule')
     return given
 

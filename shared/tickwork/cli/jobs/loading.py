@@ -1,6 +1,7 @@
 """Imports the user's jobs."""
 
 import importlib
+import os
 import sys
 import traceback
 from contextlib import redirect_stdout
@@ -16,6 +17,7 @@ from tickwork.jobs import Jobs
 from tickwork.jobs.definitions import document_of
 from tickwork.model.jsontext import dumps, loads
 
+_DJANGO_SETTINGS = "DJANGO_SETTINGS_MODULE"
 _NOT_THE_USERS = (str(Path(tickwork.__file__).parent), str(Path(importlib.__file__).parent), "<frozen importlib")
 
 
@@ -50,6 +52,8 @@ def _import(reference: Reference) -> ModuleType:
     sys.path[:0] = [str(folder), str(Path.cwd())]
     try:
         with redirect_stdout(sys.stderr):  # What the module prints must not end up in `--json`.
+            if os.environ.get(_DJANGO_SETTINGS):  # A model cannot be imported before this.
+                importlib.import_module("django").setup()
             return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
@@ -61,4 +65,7 @@ def _explained(error: BaseException) -> str:
     frames = [
         each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_NOT_THE_USERS)
     ]
-    return "".join([*traceback.format_list(frames), *traceback.format_exception_only(error)]).rstrip()
+    lines = [*traceback.format_list(frames), *traceback.format_exception_only(error)]
+    if type(error).__module__ == "django.core.exceptions" and not os.environ.get(_DJANGO_SETTINGS):
+        lines.append(f"Name your Django settings first, as in: export {_DJANGO_SETTINGS}=mysite.settings")
+    return "".join(lines).rstrip()

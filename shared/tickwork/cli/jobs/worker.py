@@ -27,6 +27,7 @@ def main(module: str, variable: str, base_url: str, *descriptors: str) -> None:
     threading.Thread(target=_end_with_dev, args=[line], daemon=True).start()
     # Cached bytecode is trusted by size and whole seconds, so it could hide a quick second edit.
     sys.dont_write_bytecode = True
+    del sys.argv[1:]  # The user's code may parse them.
     reference = Reference(module, variable)
     try:
         jobs = load_jobs(reference)
@@ -44,7 +45,7 @@ def main(module: str, variable: str, base_url: str, *descriptors: str) -> None:
 
 class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Uvicorn would listen for a moment longer, and this code would fail a call to a new job for good.
+        """Uvicorn would listen for a moment longer, and this code would answer 404 to a call to a new job.
 
         A signal's handler runs even while a job blocks the loop, which then closes the listener as soon as it wakes.
         """

@@ -1,0 +1,31 @@
+"""The event loop on which a WSGI process runs async jobs. It lasts, since clients and locks are tied to their loop."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+"""By process id: a forked worker inherits the loop, but not the thread that runs it."""
+
+
+def run_on_shared_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Blocks until it ends. It runs in a copy of the caller's context, where a framework keeps its request."""
+    if (loop := _loops.get(os.getpid())) is None:
+        new = asyncio.new_event_loop()
+        if (loop := _loops.setdefault(os.getpid(), new)) is new:
+            threading.Thread(target=_run_forever, args=[loop], name="tickwork-jobs", daemon=True).start()
+        else:  # Another request's thread won the race.
+            new.close()
+    return asyncio.run_coroutine_threadsafe(work, loop).result()
+
+
+def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # These stop the loop when any task raises them. Whoever awaits that task gets them too.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
