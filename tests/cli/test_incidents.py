@@ -243,3 +243,22 @@ def test_attention_names_each_trouble_and_gives_a_command_that_retries_just_that
 @pytest.mark.parametrize("text", ["it's $(true) `x` …", "two\nlines, 'quoted' \\n \x1b[2J"])
 def test_a_printed_command_gives_the_shell_a_targets_text_as_text(text):
     assert subprocess.check_output(["bash", "-c", plain(f"printf %s {shell_word(text)}")]).decode() == text
+
+
+def test_attention_names_blocked_schedules_and_gives_the_command_that_runs_missed_times(cli, world):
+    world.workflow("ask", review="Go?")
+    world.schedule(cron="0 13,14 * * *", missed_after="3m")
+    world.jump("3h")
+    world.schedule("stuck", workflow="ask", cron="*/30 * * * *")
+    world.advance("150m")
+    shown = cli("attention").stdout
+    assert f"stuck  4 skipped since {at('16:00')}  waiting for stuck:{at('15:30')}" in shown
+    [line] = [each for each in shown.splitlines() if "2 skipped as missed" in each]
+    cli(*shlex.split(line.partition("tickwork ")[2]))
+    world.tick()
+    assert (world.delivered(), "Missed times" in cli("attention").stdout) == ([at("13:00"), at("14:00")], False)
+
+
+def test_unsetting_missed_after_restores_the_default(cli, world):
+    world.schedule(missed_after="10m")
+    assert cli.json("schedule", "update", "s", "--unset", "missed-after")["missed_after"] is None

@@ -1,9 +1,13 @@
 import asyncio
 
+import pytest
+
+from tests.support.one_store import on_each_store
 from tests.support.world import at
 from tickwork.model.checks import parse
 from tickwork.model.requests.actions import BackfillRequest
 from tickwork.operations.schedules import backfill as backfilling
+from tickwork.rules.schedules import overlap
 
 
 def backfill(world, first, last, status=None, **options):
@@ -24,12 +28,11 @@ def test_a_backfill_says_how_the_times_that_exist_went(world):
 
 
 def test_a_dry_run_says_what_the_two_overlap_policies_would_do(world):
-    effects = {"skip": "skipped", "buffer_one": "skipped", "buffer_all": "waits", "cancel_previous": "cancels"}
-    for policy, effect in effects.items():
-        world.schedule(cron="0 * * * *", overlap=policy)
-        clash = {"overlap": "buffer_all", "schedule_overlap": policy, "effect": effect, "next_fire_at": at("13:00")}
-        assert backfill(world, at("09:00"), at("11:00"), dry_run=True)["clash"] == clash
-    for fields in ({"overlap": "allow"}, {"paused": True}):
+    world.schedule(cron="0 * * * *", overlap="buffer_all")
+    clash = {"overlap": "buffer_all", "schedule_overlap": "buffer_all", "effect": "waits", "next_fire_at": at("13:00")}
+    assert backfill(world, at("09:00"), at("11:00"), dry_run=True)["clash"] == clash
+    others = ({"overlap": each} for each in ("skip", "buffer_one", "cancel_previous", "allow"))
+    for fields in (*others, {"overlap": "buffer_all", "paused": True}):
         world.schedule(cron="0 * * * *", **fields)
         assert "clash" not in backfill(world, at("09:00"), at("11:00"), dry_run=True)
     predicted = backfill(world, at("09:00"), at("11:00"), overlap="skip", dry_run=True)["would_skip"]
@@ -95,3 +98,81 @@ def test_two_backfills_that_race_run_each_time_once(world):
     world.tick()
     assert [each["status"] for each in world.executions()] == ["COMPLETED"] * world.view()["fired"]
     assert world.delivered() == [at(f"11:0{minute}") for minute in range(1, 5)]
+
+
+def statuses(world):
+    return {each["execution_id"][13:18]: each["status"] for each in world.executions(schedule_id="s")}
+
+
+@on_each_store
+@pytest.mark.parametrize(
+    "fields",
+    [{}, {"overlap_scope": "workflow"}, {"overlap": "buffer_one"}, {"overlap": "cancel_previous"}],
+    ids=str,
+)
+def test_scheduled_times_run_beside_a_backfill_and_neither_disturbs_the_other(world, fields):
+    world.workflow("job", review="?")
+    world.schedule(**fields)
+    first, _ = backfill(world, at("11:00"), at("11:01"))["created"]
+    assert world.view()["blocked_by"] is None
+    for time in ("12:01", "12:02"):
+        world.advance("1m")
+        world.review(f"s:{at(time)}")
+    world.advance("1m")
+    world.review(first)
+    world.tick()
+    ended = dict.fromkeys(("11:00", "12:01", "12:02"), "COMPLETED")
+    assert (statuses(world), world.skips()) == (ended | {"11:01": "WAITING", "12:03": "WAITING"}, [])
+
+
+def test_the_schedules_own_runs_keep_to_its_policy_during_a_backfill(world):
+    world.workflow("job", review="?")
+    world.schedule(overlap="buffer_one")
+    backfill(world, at("11:00"), at("11:00"))
+    world.advance("3m")
+    world.review(f"s:{at('12:01')}")
+    world.tick()
+    assert statuses(world) == {"11:00": "WAITING", "12:01": "COMPLETED", "12:02": "WAITING"}
+    assert world.skips() == [("buffer_full", 1)]
+
+
+def test_under_buffer_all_nothing_overlaps_and_a_scheduled_time_waits_for_one_backfill_run_only(world):
+    world.workflow("job", review="?")
+    world.schedule(overlap="buffer_all")
+    backfill(world, at("11:00"), at("11:02"))
+    world.advance("2m")
+    for time in ("11:00", "12:01", "12:02", "11:01", "11:02"):
+        assert [each for each, status in statuses(world).items() if status == "WAITING"] == [time]
+        world.review(f"s:{at(time)}")
+        world.tick()
+
+
+def test_a_backfill_that_cancels_previous_runs_leaves_the_scheduled_one_alone(world):
+    world.workflow("job", review="?")
+    world.schedule()
+    world.advance("1m")
+    backfill(world, at("11:00"), at("11:01"), overlap="cancel_previous")
+    world.tick()
+    assert statuses(world) == {"11:00": "CANCELLED", "11:01": "WAITING", "12:01": "WAITING"}
+
+
+@pytest.mark.parametrize("scope", ["schedule", "workflow"])
+def test_the_retry_of_a_backfills_run_causes_no_skip_either(world, scope):
+    world.workflow("job", review="?")
+    world.schedule(overlap_scope=scope)
+    [run] = backfill(world, at("11:00"), at("11:00"))["created"]
+    world.post(f"/v1/executions/{run}/cancel")
+    world.post(f"/v1/executions/{run}/retry")
+    world.advance("1m")
+    assert (statuses(world), world.skips()) == ({"11:00": "WAITING", "12:01": "WAITING"}, [])
+
+
+def test_a_full_backfill_leaves_room_for_the_scheduled_times(world, monkeypatch):
+    for module in (overlap, backfilling.limits):
+        monkeypatch.setattr(module, "LIVE_PER_SCHEDULE", 3)
+    world.workflow("job", review="?")
+    world.schedule(overlap="allow")
+    backfill(world, at("11:00"), at("11:02"))
+    assert "room for 0" in backfill(world, at("11:03"), at("11:03"), 409)["error"]["message"]
+    world.advance("3m")
+    assert (world.view()["fired"], world.skips()) == (6, [])

@@ -238,3 +238,22 @@ def test_cancelling_takes_only_the_live_runs_that_were_there_at_the_count(page, 
     expect(page.get_by_role("dialog")).to_contain_text("Cancelled 1 run.")
     assert "Wrong input" in world.execution(live)["error"]
     assert world.execution(later)["status"] == "RUNNING"
+
+
+def test_missed_times_are_backfilled_from_it_and_a_blocked_schedule_links_to_its_run(page, world):
+    world.workflow("ask", review="Go?")
+    world.schedule("stuck", workflow="ask", cron="*/30 * * * *")
+    world.schedule("report", cron="0 13,14 * * *")
+    stuck = world.trigger("stuck")["execution_id"]
+    world.jump("3h")
+    world.advance("90m")
+    page.goto("/")
+    blocked = page.locator("section").filter(has_text="Blocked schedules")
+    expect(blocked).to_contain_text(f"Skipped 4 times for {stuck}")
+    expect(blocked.get_by_role("link")).to_have_text(["stuck", stuck])
+    report = page.get_by_role("listitem").filter(has_text="report")
+    expect(report).to_contain_text("1 time did not run: no tick came in time.")
+    button(report, "Backfill this one").click()
+    confirm(page, "Start")
+    expect(report).to_have_count(0)
+    assert [each["trigger"] for each in world.executions(schedule_id="report")] == ["schedule", "backfill"]

@@ -131,7 +131,6 @@ def test_the_preview_keeps_up_with_the_clock_and_warns_in_the_forms_words(page, 
     expect(preview.locator("strong")).to_contain_text("13:10")
 
     field(page, "When").select_option(label="Mondays at 9:00")
-    expect(preview).to_contain_text('Set "Missed times" to "Run the newest"')
     unfold(page)
     field(page, "Input").fill('{"customer": 1}')
     expect(field(page, "Blocked by")).to_have_value("schedule")

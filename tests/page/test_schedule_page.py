@@ -67,7 +67,7 @@ def test_runs_by_hand_and_a_webhook_are_made_once_though_replies_are_lost(page, 
 
 def test_a_backfill_tells_of_cancelled_times_and_of_its_clash_in_local_time(page, world):
     world.keep_runs_live()
-    world.schedule()
+    world.schedule(overlap="buffer_all")
     [cancelled] = world.post("/v1/schedules/s/backfill", {"from": at("11:00"), "to": at("11:00")})["created"]
     world.post(f"/v1/executions/{cancelled}/cancel")
     page.goto("/#/schedules/s")
@@ -79,7 +79,9 @@ def test_a_backfill_tells_of_cancelled_times_and_of_its_clash_in_local_time(page
         expect(page.locator("form").filter(has_text="Backfill")).to_contain_text(refusal)
     field(page, "To").fill("2027-01-04T12:02")
     button(page, "Backfill").click()
-    expect(page.get_by_role("dialog")).to_contain_text("own times are skipped. Its next is Mon 4 Jan, 13:01")
+    expect(page.get_by_role("dialog")).to_contain_text(
+        "own times wait for the one that is running. Its next is Mon 4 Jan, 13:01"
+    )
     page.route("**/backfill", lose_the_reply, times=1)
     confirm(page, "Start")
     expect(page.get_by_text("it is safe to try again")).to_be_visible()

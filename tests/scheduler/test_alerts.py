@@ -84,7 +84,7 @@ def test_an_alert_comes_once_across_a_crash(world, fault, event, work, write):
     if event == "failing":
         world.trigger()
     else:
-        world.jump("2h")
+        world.jump("4h")
     if fault == "lost reply":
         world.do(work, LostReply(write))
     else:
@@ -134,7 +134,7 @@ def test_an_alert_links_to_the_run_that_failed_or_else_to_the_schedule(world):
 
 def test_an_alert_has_no_link_when_the_pages_address_is_unknown(world):
     world.schedule(cron="0 13 * * *", notify="slack")
-    world.jump("2h")
+    world.jump("4h")
     unaware = {"public_url": None}
     world.do(lambda engine: only_tick(replace(engine, settings=engine.settings.model_copy(update=unaware))))
     world.tick()
@@ -144,7 +144,7 @@ def test_an_alert_has_no_link_when_the_pages_address_is_unknown(world):
 
 @on_each_store
 def test_failed_items_alert_once_until_a_run_has_none(world):
-    for_each(world, [1, 2], [3], [4], [5])
+    for_each(world, [1, 2], [3], [4], [5], on_item_failure="continue")
     world.replies("/job", 500, 200, 500, 200, 500)
     world.schedule(workflow="sync", notify="slack")
     world.advance("3m")
@@ -157,7 +157,7 @@ def test_failed_items_alert_once_until_a_run_has_none(world):
 
 
 def test_a_run_that_fails_before_its_items_does_not_make_them_alert_again(world):
-    for_each(world, [1])
+    for_each(world, [1], on_item_failure="continue")
     world.replies("/fetch", {"Changes": [{"n": 1}], "Extra": 1}, 400, {"Changes": [{"n": 1}], "Extra": 1})
     world.replies("/job", 500)
     world.schedule(workflow="sync", notify="slack")

@@ -276,9 +276,9 @@ def test_the_last_hundred_skips_are_kept_and_the_count_goes_on():
     assert (schedule.skipped, len(schedule.history), schedule.history[1].at) == (149, 101, 100)
 
 
-def test_an_edit_that_drops_a_zone_prefix_warns(world):
+def test_a_whole_save_that_drops_a_zone_prefix_warns(world):
     world.schedule(cron="CRON_TZ=Asia/Tokyo 0 9 * * *")
-    assert "now UTC" in world.patch("/v1/schedules/s", {"cron": "0 10 * * *"})["warnings"][0]
+    assert "now UTC" in world.schedule(cron="0 10 * * *")["warnings"][0]
 
 
 def test_only_a_scheduled_start_earns_the_warning_about_firing_twice_in_a_day(world):

@@ -6,7 +6,7 @@ HOURLY = {"workflow": "job", "cron": "0 * * * *"}
 
 def test_a_new_schedule_has_the_defaults_and_an_id_from_its_workflow(world):
     view = world.post("/v1/schedules", HOURLY, 201)
-    expected = {"schedule_id": "job", "input": {}, "timezone": "UTC", "overlap": "skip", "missed_after": "3m"}
+    expected = {"schedule_id": "job", "input": {}, "timezone": "UTC", "overlap": "skip", "missed_after": None}
     expected |= {"catchup": "skip_missed", "catchup_window": "7d", "state": "active", "fired": 0, "warnings": []}
     assert {name: view[name] for name in expected} == expected
     assert view["next_fire_times"] == [at(f"{hour}:00") for hour in range(13, 18)]
@@ -136,7 +136,7 @@ def test_saving_warns_of_what_may_surprise(api):
     assert (
         api.schedule(cron="*/45 * * * *")["warnings"] == api.post("/v1/preview", {"cron": "*/45 * * * *"})["warnings"]
     )
-    assert "less than daily" in api.schedule(cron="@weekly")["warnings"][0]
+    assert api.schedule(cron="@weekly")["warnings"] == []
     assert api.schedule(cron="1 12 * * *")["warnings"] == []
     api.advance("2m")
     assert "already fired today" in api.patch(PATH, {"cron": "0 18 * * *"})["warnings"][0]

@@ -10,7 +10,7 @@ from tickwork.cli.views import waiting_for
 
 
 def attention(as_json: Json = False) -> None:
-    """Show what needs attention: failures, queues that are not open, stale and paused schedules, and reviews."""
+    """Show what needs attention: failures, missed times, blocked, stale and paused schedules, queues and reviews."""
     with connect() as client, progress("Looking"):
         answer = client.attention()
     lines = [line for section in (*_failures(answer), *_lists(answer)) for line in ("", *section)]
@@ -32,6 +32,10 @@ def _failures(answer: wire.Attention) -> Iterator[list[str]]:
         yield [f"{group['count']} of {group['workflow']}", *table(row for row in rows if row[1])]
 
 
+def _backfill(times: wire.MissedTimes) -> str:
+    return command_line(f"schedule backfill {times['schedule_id']}", {"from": times["at"], "to": times["until"]})
+
+
 def _lists(answer: wire.Attention) -> Iterator[list[str]]:
     queues = [(each["name"], each["state"], f"{each['waiting']} waiting") for each in answer["queues"]]
     paused = [
@@ -39,7 +43,21 @@ def _lists(answer: wire.Attention) -> Iterator[list[str]]:
         for each in answer["paused_schedules"]
     ]
     reviews = [(each["execution_id"], waiting_for(each["waiting"], with_deadline=True)) for each in answer["reviews"]]
+    missed = [
+        (each["schedule_id"], f"{each['count']} skipped as {each['reason']}", _backfill(each))
+        for each in answer["missed"]
+    ]
+    blocked = [
+        (
+            each["schedule_id"],
+            f"{each['skipped']} skipped since {each['since']}",
+            f"waiting for {each['blocked_by'] or 'another run of its workflow'}",
+        )
+        for each in answer["blocked"]
+    ]
     for name, title, rows in (
+        ("missed", "Missed times", missed),
+        ("blocked", "Blocked schedules", blocked),
         ("queues", "Queues that are not open", queues),
         ("stale_schedules", "Stale schedules", [(each,) for each in answer["stale_schedules"]]),
         ("paused_schedules", "Paused schedules", paused),

@@ -50,9 +50,32 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     failures: int = 0
 
 
-class Live(Struct, frozen=True, array_like=True):
+class Live(Struct, frozen=True, array_like=True, omit_defaults=True):
     execution_id: str
     turn: Turn
+    backfill: bool = False
+    """A backfill started it, or the run that it retries."""
+
+
+class Missed(Struct, frozen=True):
+    """Times from `at` to `until` that were lost. `count` of them still have no run."""
+
+    at: int
+    until: int
+    count: int
+    reason: SkipReason
+    listed_at: int
+
+
+class Block(Struct, frozen=True, omit_defaults=True):
+    """No scheduled time has started since one was skipped for a live run."""
+
+    since: int
+    skipped: int
+    check_at: int | None = None
+    """When a tick looks whether a run is still in the way."""
+    reported: bool = False
+    """It has lasted long enough for `attention` and the alert."""
 
 
 class Ended(Struct, frozen=True, array_like=True):
@@ -101,6 +124,8 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     live: tuple[Live, ...] = ()
     blocked_by: str | None = None
     """The execution that the last occurrence was skipped for. It may have ended since."""
+    block: Block | None = None
+    missed: tuple[Missed, ...] = ()
 
     fired: int = 0
     skipped: int = 0

@@ -13,11 +13,20 @@ from tickwork.operations.queues import Seen, seen
 from tickwork.operations.runs.retries import retries_of
 from tickwork.records.owners import within_reach
 from tickwork.records.paging import Scan, list_page, read_page, within_prefixes
+from tickwork.rules.access import as_seen_by
 from tickwork.rules.incidents import Failure, failure_of, needs_retry
 from tickwork.rules.queues.states import state_of
 from tickwork.rules.schedules.editing import as_of
+from tickwork.rules.schedules.missed import without_expired
 from tickwork.rules.schedules.pending import is_stale
-from tickwork.store.queries import EXECUTIONS_BY, QUEUES, SCHEDULES_BY, STALE_SCHEDULES
+from tickwork.store.queries import (
+    BLOCKED_SCHEDULES,
+    EXECUTIONS_BY,
+    MISSED_SCHEDULES,
+    QUEUES,
+    SCHEDULES_BY,
+    STALE_SCHEDULES,
+)
 
 FAILURES = 1000
 LOOKED_AT = {"FAILED": 5000, "TIMED_OUT": 5000, "CANCELLED": 1000}
@@ -30,6 +39,8 @@ REVIEWS = 20
 class Attention(NamedTuple):
     failures: list[Failure]
     more: bool
+    missed: list[Schedule]
+    blocked: list[Schedule]
     stale: list[str]
     paused: list[Schedule]
     queues: list[Seen]
@@ -43,6 +54,12 @@ async def read_attention(engine: Engine) -> Attention:
     async def named(scan: Scan, view: Callable[[object, Any], Any]) -> tuple[list[Any], str | None]:
         return await list_page(engine, within_prefixes(engine, [scan]), NAMED, None, view)
 
+    def if_missed(_: object, schedule: Any) -> Schedule | None:
+        return kept if isinstance(schedule, Schedule) and (kept := without_expired(schedule, now)).missed else None
+
+    def as_seen(_: object, schedule: Any) -> Schedule | None:
+        return as_seen_by(engine.caller, schedule) if isinstance(schedule, Schedule) else None
+
     def if_stale(_: object, schedule: Any) -> str | None:
         return schedule.id if isinstance(schedule, Schedule) and is_stale(schedule, now) else None
 
@@ -53,15 +70,17 @@ async def read_attention(engine: Engine) -> Attention:
         return queue if isinstance(queue, Queue) and state_of(queue, now) != "open" else None
 
     lists: dict[str, tuple[list[Any], str | None]] = {
+        "missed": await named(Scan(MISSED_SCHEDULES, "true"), if_missed),
+        "blocked": await named(Scan(BLOCKED_SCHEDULES, "true"), as_seen),
         "stale_schedules": await named(Scan(STALE_SCHEDULES, "true"), if_stale),
         "paused_schedules": await named(Scan(SCHEDULES_BY["state"], "paused"), if_paused),
         "queues": await named(Scan(QUEUES), unless_open),
         "reviews": await list_executions(engine, ExecutionFilters(waiting="review"), REVIEWS, None, lambda run, _: run),
     }
-    stale, paused, queues, reviews = (found for found, _ in lists.values())
+    missed, blocked, stale, paused, queues, reviews = (found for found, _ in lists.values())
     more_of = [name for name, (_, token) in lists.items() if token]
     queues = [await seen(engine, each) for each in queues]
-    return Attention(*await _newest_failures(engine), stale, paused, queues, reviews, more_of)
+    return Attention(*await _newest_failures(engine), missed, blocked, stale, paused, queues, reviews, more_of)
 
 
 async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:

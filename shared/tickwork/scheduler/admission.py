@@ -5,6 +5,7 @@ Here one write both creates the execution and adds it to `Schedule.live`, so no 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -13,19 +14,21 @@ from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution, Trigger
 from tickwork.model.schedule import Schedule
 from tickwork.model.spec import OverlapPolicy
-from tickwork.records.encoding import later_starts_of, sortable
-from tickwork.records.paging import Scan, first, values
+from tickwork.records.encoding import decode, later_starts_of, sortable
+from tickwork.records.paging import PAGE, Scan, read_page, values
 from tickwork.records.saving import save_execution, save_schedule, without_ended
+from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
-from tickwork.rules.schedules import ledger, overlap
+from tickwork.rules.schedules import ledger, missed, overlap
 from tickwork.rules.schedules.calendars import with_origins_spent
 from tickwork.rules.schedules.overlap import NoTurn, place_of
 from tickwork.scheduler.start import Start, new_execution
+from tickwork.store.port import Record
 from tickwork.store.queries import LINE, LIVE_OF_WORKFLOW
 
 
 async def blocker_for(engine: Engine, schedule: Schedule) -> str | None:
-    """Under `overlap_scope: workflow`, the id of the workflow's oldest live execution, whoever started it.
+    """Under `overlap_scope: workflow`, the id of the workflow's oldest live execution that is no backfill's.
 
     This is a query and guards no write, so two processes that start the workflow at one moment can both miss the other.
     """
@@ -34,14 +37,36 @@ async def blocker_for(engine: Engine, schedule: Schedule) -> str | None:
     workflow = schedule.spec.workflow
     # A later start moves from the first index to the second as it begins, so this order of queries cannot miss it.
     come_due = await _later_start_come_due(engine, workflow)
-    record = await first(engine, Scan(LIVE_OF_WORKFLOW, workflow))
-    return record.key.id if record else come_due
+    return await _oldest_live(engine, workflow) or come_due
+
+
+async def _oldest_live(engine: Engine, workflow: str) -> str | None:
+    scan, size = Scan(LIVE_OF_WORKFLOW, workflow), 1  # The first is the answer, except during a backfill.
+    while (page := await read_page(engine, scan, size)).records:
+        if found := await transact(engine, partial(_first_not_backfilled, records=page.records)):
+            return found
+        scan, size = scan.past(scan.position(page.records[-1])), PAGE
+    return None
+
+
+def _first_not_backfilled(txn: Txn, records: list[Record]) -> str | None:
+    runs = [decode(record) for record in records]
+    txn.load((Execution, run.origin) for run in runs if isinstance(run, Execution) and run.origin)
+    for record, run in zip(records, runs, strict=True):
+        if not (isinstance(run, Execution) and _is_backfilled(txn, run)):
+            return record.key.id
+    return None
+
+
+def _is_backfilled(txn: Txn, run: Execution) -> bool:
+    first_try = txn.get_unless_damaged(Execution, run.origin) if run.origin else run
+    return first_try is not None and first_try.trigger == "backfill"
 
 
 async def _later_start_come_due(engine: Engine, workflow: str) -> str | None:
     scan = Scan(LINE, later_starts_of(workflow), stop=sortable(engine.now() + 1))
     async for execution in values(engine, scan, Execution):
-        # On SQLite, a release that does not know this index leaves in it the starts that it has run.
+        # A store that an earlier release wrote may have finished starts in this index.
         if execution.is_live:
             return execution.id
     return None
@@ -61,16 +86,18 @@ def admit(
     blocker: str | None = None,
 ) -> NoTurn | None:
     """Save the execution that `make` builds and return None, or return why the overlap policy refuses it."""
-    before = without_ended(txn, schedule)
-    listed, turn = overlap.admit(before, execution_id, policy or schedule.spec.overlap, blocker)
+    before, made = without_ended(txn, schedule), make()
+    policy = policy or schedule.spec.overlap
+    listed, turn = overlap.admit(before, execution_id, policy, blocker, backfill=_is_backfilled(txn, made))
     if not overlap.is_turn(turn):
         return cast(NoTurn, turn)
-    made = replace(make(), buffered=turn == "wait")
-    execution = save_execution(txn, made).value
+    execution = save_execution(txn, replace(made, buffered=turn == "wait")).value
     # A trigger may stand in for a time still to come, which the clock must then not start again.
     listed = replace(listed, handled_until=max(listed.handled_until, execution.scheduled_at or 0))
     if execution.scheduled_at is not None and execution.trigger != "retry":
         listed = with_origins_spent(listed, execution.scheduled_at, txn.now)
+    if execution.trigger in ("manual", "backfill"):
+        listed = missed.after_start(listed, execution.scheduled_at)
     save_schedule(txn, before, ledger.with_start(listed, execution_id, txn.now))
     return None
 

@@ -17,6 +17,7 @@ from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.rules.schedules import backfilling, past
 from tickwork.rules.schedules.editing import as_of, checked_timing
+from tickwork.rules.schedules.overlap import lane
 from tickwork.scheduler.admission import admit, blocker_for, exists, start_for
 from tickwork.timing import format_time, parse_time
 
@@ -95,7 +96,7 @@ def _plan(txn: Txn, schedule_id: str, request: BackfillRequest) -> _Plan:
         past.check_handled(schedule, time, txn.now, "to")
         if not request.force:
             past.check_remembered(schedule, time, txn.now, txn.settings.retention, "from")
-    if (room := limits.LIVE_PER_SCHEDULE - len(schedule.live)) < len(new):
-        raise Refusal("CONFLICT", f"{len(new)} times would start, and the schedule has room for {room} more live runs")
+    if (room := limits.LIVE_PER_SCHEDULE - len(lane(schedule.live, backfill=True))) < len(new):
+        raise Refusal("CONFLICT", f"{len(new)} times would start, and the schedule has room for {room} more")
     statuses = {each: _status_of(txn, each) for each in times.values() if exists(txn, schedule, each)}
     return _Plan(without_ended(txn, schedule), times, new, statuses)

@@ -13,6 +13,7 @@ from tickwork.rules.runs.calling import RETRY_SUFFIX
 from tickwork.rules.schedules.editing import as_of, checked_timing
 from tickwork.rules.schedules.why.calendars import calendar_note
 from tickwork.rules.schedules.why.history import skip_around
+from tickwork.rules.schedules.why.lateness import lateness_note
 from tickwork.rules.schedules.why.verdicts import Evidence, Verdict, default_time, occurrence_near
 from tickwork.timing import Timing, TimingError, format_time
 from tickwork.timing.calendars.origins import rolled_to
@@ -27,7 +28,7 @@ async def why(engine: Engine, schedule_id: str, at: str | None) -> wire.Why:
             time = default_time(schedule, now) if at is None else timing.zone.parse_local(at, now)
         except TimingError as error:
             raise Refusal("INVALID_REQUEST", str(error), "at") from None
-        note = None
+        notes = []
         if time is None:
             subject, verdict = schedule_id, Verdict("unknown", "has no scheduled time on record, and none to come")
         else:
@@ -35,7 +36,10 @@ async def why(engine: Engine, schedule_id: str, at: str | None) -> wire.Why:
             times = (meant, occurrence_near(timing, meant))
             runs = {t: _run_and_retries(txn, schedule, t) for t in times if t is not None}
             verdict = Evidence(schedule, timing, runs, now).verdict(meant)
-            note = calendar_note(schedule, timing, meant, verdict.outcome, now)
+            notes = [
+                lateness_note(schedule, meant, verdict.outcome),
+                calendar_note(schedule, timing, meant, verdict.outcome, now),
+            ]
             if meant != time:
                 subject += f" rolls to {timing.zone.format_local(meant)}, and that"
         return {
@@ -43,7 +47,7 @@ async def why(engine: Engine, schedule_id: str, at: str | None) -> wire.Why:
             "time": None if time is None else format_time(time),
             "outcome": verdict.outcome,
             "execution_id": verdict.execution_id,
-            "sentence": f"{subject} {verdict.predicate}." + (f" {note}" if note else ""),
+            "sentence": " ".join([f"{subject} {verdict.predicate}.", *filter(None, notes)]),
         }
 
     now = engine.now()  # Taken once: `read` runs again after each fetch, and must ask about the same time.

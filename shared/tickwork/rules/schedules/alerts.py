@@ -6,9 +6,11 @@ from tickwork.model.execution import Execution
 from tickwork.model.jsontext import JsonText
 from tickwork.model.schedule import Schedule
 from tickwork.rules.alerts import QUOTED_LENGTH, Place, alert_input
+from tickwork.rules.schedules.blocking import is_blocked
 from tickwork.rules.schedules.calendars import MOVED_BACK
 from tickwork.rules.schedules.endings import item_counts
 from tickwork.rules.schedules.ledger import new_skips
+from tickwork.rules.schedules.overlap import blocker_of
 from tickwork.timing import format_time
 
 
@@ -28,6 +30,10 @@ def _place(event: str, schedule: Schedule, ended: Execution | None) -> Place:
     return ("runs", ended.id) if ended and event in ("failing", "items_failed") else ("schedules", schedule.id)
 
 
+def _times(count: int, until: int) -> str:
+    return f"{'its time at' if count == 1 else f'{count} times, up to'} {format_time(until)}"
+
+
 def _events(before: Schedule, after: Schedule, ended: Execution | None) -> Iterator[tuple[str, str]]:
     name = f"Schedule {after.id}"
     if after.failing and not before.failing:
@@ -44,12 +50,21 @@ def _events(before: Schedule, after: Schedule, ended: Execution | None) -> Itera
             f"{name} has failed items. In its run {ended.id}, {failed:,} of {total:,} did not complete.",
         )
     for skip in new_skips(before, after):
-        times = f"{'its time at' if skip.count == 1 else f'{skip.count} times, up to'} {format_time(skip.until)}"
+        times = _times(skip.count, skip.until)
         if skip.note == MOVED_BACK:
             yield "missed", f"{name} missed {times}: {MOVED_BACK}. Backfill it if it should run."
         elif skip.reason == "missed" and after.missing and not before.missing:
             yield "missed", f"{name} missed {times}. Check that ticks are coming."
+    for entry in after.missed:
+        if entry.reason in ("overlap", "buffer_full") and entry.at > before.handled_until:
+            advice = "another run was still live. Backfill it if it should run."
+            yield "missed", f"{name} missed {_times(entry.count, entry.until)}: {advice}"
+    if after.block and after.block.reported and not is_blocked(before):
+        # A run that something else started is not named, since the alert's reader may not reach it.
+        run = f"its run {own}" if (own := blocker_of(after, None)) else f"another run of {after.spec.workflow}"
+        since = format_time(after.block.since)
+        yield "blocked", f"{name} is blocked. Its times have been skipped since {since}, and {run} has not ended."
     if after.stale and not before.stale:
         yield "stale", f"{name} has had no completed run for over {after.spec.expect_success_every}."
     if after.pause and after.pause.by_failures and not before.pause:
-        yield "paused", f"{name} is paused after {after.failures} failed in a row. Resume it once the cause is mended."
+        yield "paused", f"{name} is paused after {after.failures} failed in a row. Resume it once the cause is fixed."

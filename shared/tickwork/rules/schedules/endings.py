@@ -6,8 +6,9 @@ from tickwork.model.execution import Execution
 from tickwork.model.schedule import Ended, Pause, Schedule
 from tickwork.model.workflow import CallStep
 from tickwork.rules.memory import since_after
+from tickwork.rules.schedules.blocking import after_run_ended
 from tickwork.rules.schedules.editing import paused
-from tickwork.rules.schedules.overlap import without
+from tickwork.rules.schedules.overlap import lane, without
 
 RECENT_ENDINGS = 20
 
@@ -24,6 +25,7 @@ def item_counts(execution: Execution) -> tuple[int, int]:
 
 def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule:
     ended = Ended(execution.id, execution.scheduled_at or execution.created_at, execution.status)
+    was_in_the_way = schedule.block and any(each.execution_id == execution.id for each in lane(schedule.live))
     schedule = replace(
         schedule,
         live=without(schedule.live, execution.id),
@@ -31,6 +33,8 @@ def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule
         since=since_after(schedule, execution),
         recent=(*schedule.recent, ended)[-RECENT_ENDINGS:],
     )
+    if was_in_the_way:
+        schedule = after_run_ended(schedule)
     if execution.trigger == "backfill":
         return schedule  # A backfill's result does not count towards failures or alerts.
     if execution.status == "CANCELLED":

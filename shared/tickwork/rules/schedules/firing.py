@@ -9,10 +9,10 @@ from tickwork.model.execution import Execution
 from tickwork.model.limits import LIVE_PER_SCHEDULE
 from tickwork.model.schedule import Claim, Schedule, Skip, SkipReason
 from tickwork.rules.clock import TOLERANCE
-from tickwork.rules.schedules import ledger
+from tickwork.rules.schedules import blocking, lateness, ledger, missed
 from tickwork.rules.schedules.calendars import up_to_date, with_origins_spent
 from tickwork.rules.schedules.editing import with_pause_lapsed
-from tickwork.rules.schedules.overlap import GIVEN_UP, admit, is_turn, without
+from tickwork.rules.schedules.overlap import GIVEN_UP, admit, blocker_of, is_turn, lane, without
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.rules.schedules.rewinding import ran_early
 from tickwork.timing import MINUTE, SECOND, parse_duration
@@ -41,6 +41,7 @@ def claimed(schedule: Schedule, now: int, token: str, expires_at: int, blocker: 
     schedule = up_to_date(with_pause_lapsed(schedule, now), now)
     if not schedule.stale and is_stale(schedule, now):
         schedule = replace(schedule, stale=True)
+    schedule = blocking.checked(missed.without_expired(schedule, now), now, blocker)
     if schedule.claim:
         if schedule.claim.expires_at > now:
             return schedule
@@ -57,10 +58,10 @@ def _decide(schedule: Schedule, now: int, blocker: str | None, most: int) -> tup
     newest = max(timing.latest_fired(schedule.id, now) or 0, schedule.next_at or 0)
 
     skipped_before = schedule.skipped
-    schedule = _skip_through(schedule, _missed_until(schedule, newest, now), "missed")
+    schedule = _skip_through(schedule, _missed_until(schedule, newest, now), "missed", now)
     schedule = replace(schedule, missing=schedule.skipped > skipped_before, blocked_by=None, last_error=None)
     if spec.overlap in ("skip", "cancel_previous") and schedule.next_at != newest:
-        schedule = _skip_through(schedule, newest - 1, "superseded")
+        schedule = _skip_through(schedule, newest - 1, "superseded", now)
 
     starts: list[int] = []
     not_before = now  # What is left of a backlog goes behind the schedules that are due already.
@@ -68,41 +69,36 @@ def _decide(schedule: Schedule, now: int, blocker: str | None, most: int) -> tup
         schedule, turn = admit(schedule, schedule.execution_id(at), spec.overlap, blocker)
         if is_turn(turn):
             starts.append(at)
-            schedule = replace(schedule, handled_until=at, clock_starts=schedule.clock_starts + 1)
+            schedule = replace(schedule, handled_until=at, clock_starts=schedule.clock_starts + 1, block=None)
+            schedule = missed.after_start(schedule, at)
             schedule = pending_after(with_origins_spent(schedule, at, now), at)
-        elif spec.catchup == "run_all" and len(schedule.live) >= LIVE_PER_SCHEDULE:
+        elif spec.catchup == "run_all" and len(lane(schedule.live)) >= LIVE_PER_SCHEDULE:
             not_before = now + MINUTE
             break
-        elif turn == "overlap":
-            blocked_by = schedule.live[0].execution_id if schedule.live else blocker
-            schedule = _skip_through(replace(schedule, blocked_by=blocked_by), newest, "overlap")
         else:
-            schedule = _skip_through(schedule, newest, "buffer_full")
+            held = replace(schedule, blocked_by=blocker_of(schedule, blocker))
+            schedule = _skip_through(held, newest, "overlap" if turn == "overlap" else "buffer_full", now)
+            schedule = blocking.after_skips(schedule, schedule.skipped - held.skipped, now)
     return replace(schedule, not_before=not_before), tuple(starts)
 
 
 def _missed_until(schedule: Schedule, newest: int, now: int) -> int:
     """The instant up to which due times are missed and not caught up."""
-    spec = schedule.spec
-
-    def last_later_than(lateness: int) -> int:
-        if (schedule.next_fire_at or 0) >= now - lateness:
-            return 0
-        return max(schedule.timing.latest_fired(schedule.id, now - lateness - 1) or 0, schedule.next_at or 0)
-
-    missed = last_later_than(parse_duration(spec.missed_after or "3m"))
-    if not missed or spec.catchup == "skip_missed":
-        return missed
-    too_old = min(missed, last_later_than(parse_duration(spec.catchup_window)))
+    spec, too_late = schedule.spec, lateness.last_missed(schedule, now)
+    if not too_late or spec.catchup == "skip_missed":
+        return too_late
+    too_old = min(too_late, lateness.last_later_than(schedule, parse_duration(spec.catchup_window), now))
     if spec.catchup == "run_all":
         return too_old
-    return newest - 1 if missed == newest > too_old else missed
+    return newest - 1 if too_late == newest > too_old else too_late
 
 
-def _skip_through(schedule: Schedule, instant: int, reason: SkipReason) -> Schedule:
+def _skip_through(schedule: Schedule, instant: int, reason: SkipReason, now: int) -> Schedule:
     if schedule.next_at is None or instant < schedule.next_at:
         return schedule
-    return pending_after(ledger.with_pending_skipped(schedule, instant, reason), instant)
+    skip = ledger.pending_skip(schedule, instant, reason)
+    skipped = ledger.with_skip(schedule, skip, previous=schedule.handled_until)
+    return pending_after(missed.with_skip_listed(skipped, skip, now), instant)
 
 
 def outcome_of_existing(schedule: Schedule, existing: Execution | None) -> StartOutcome:
@@ -136,6 +132,7 @@ def advanced(schedule: Schedule, outcomes: Mapping[int, StartOutcome], now: int)
         elif outcome.kind == "refused":
             skip = Skip(at, at, 1, "start_failed", note=outcome.error)
             schedule = ledger.with_skip(schedule, skip, previous=schedule.last_fire_at or 0)
+            schedule = missed.with_skip_listed(schedule, skip, now)
             schedule = replace(schedule, clock_starts=schedule.clock_starts - 1, failing=True)
     owed = tuple(at for at in claim.starts if outcomes[at].kind == "failed")
     retry_at = now + min(FIRST_BACKOFF * 2 ** min(claim.failures, 10), LONGEST_BACKOFF)

@@ -26,7 +26,11 @@ def with_skip(schedule: Schedule, skip: Skip, previous: int) -> Schedule:
 
 
 def with_pending_skipped(schedule: Schedule, instant: int, reason: SkipReason) -> Schedule:
-    """Skip the pending time, and those after it up to `instant`, however many they are."""
+    return with_skip(schedule, pending_skip(schedule, instant, reason), previous=schedule.handled_until)
+
+
+def pending_skip(schedule: Schedule, instant: int, reason: SkipReason) -> Skip:
+    """The pending time, and those after it up to `instant`, however many they are."""
     first = schedule.next_at
     assert first is not None
     try:
@@ -34,8 +38,7 @@ def with_pending_skipped(schedule: Schedule, instant: int, reason: SkipReason) -
         last, count = max(timing.latest(instant) or 0, first), 1 + timing.count(first + 1, instant)
     except TimingError:
         last, count = first, 1  # The time zone is unknown now, so later times cannot be worked out.
-    skip = Skip(first, last, count, reason, schedule.blocked_by if reason == "overlap" else None)
-    return with_skip(schedule, skip, previous=schedule.handled_until)
+    return Skip(first, last, count, reason, schedule.blocked_by if reason == "overlap" else None)
 
 
 def with_edit(schedule: Schedule, edit: Edit) -> Schedule:

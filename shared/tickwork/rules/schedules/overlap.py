@@ -1,4 +1,8 @@
-"""What a start does when its schedule already has live executions."""
+"""What a start does when its schedule already has live executions.
+
+A backfill's runs and the schedule's other runs are two lanes. No run cancels one of the other lane, and a backfill
+never has another run skipped.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, TypeGuard
@@ -18,26 +22,56 @@ SCHEDULE_DELETED = "Its schedule was deleted before its turn came"
 
 
 def admit(
-    schedule: Schedule, execution_id: str, policy: OverlapPolicy, blocker: str | None
+    schedule: Schedule, execution_id: str, policy: OverlapPolicy, blocker: str | None, *, backfill: bool = False
 ) -> tuple[Schedule, Turn | NoTurn]:
     """The only way to add to `Schedule.live`. If the policy refuses, the schedule comes back unchanged."""
-    turn = turn_for(policy, schedule.live, blocker)
-    return replace(schedule, live=(*schedule.live, Live(execution_id, turn))) if is_turn(turn) else schedule, turn
+    if not is_turn(turn := turn_for(schedule, policy, blocker, backfill=backfill)):
+        return schedule, turn
+    live, place = schedule.live, len(schedule.live)
+    if turn == "wait" and not backfill and _is_serial(schedule):
+        # It goes ahead of the backfill's waiting runs. The first in the list may have begun, so that one stays first.
+        while place > 1 and live[place - 1].backfill and live[place - 1].turn == "wait":
+            place -= 1
+    return replace(schedule, live=(*live[:place], Live(execution_id, turn, backfill), *live[place:])), turn
 
 
-def turn_for(policy: OverlapPolicy, live: Sequence[Live], blocker: str | None = None) -> Turn | NoTurn:
+def turn_for(
+    schedule: Schedule, policy: OverlapPolicy, blocker: str | None = None, *, backfill: bool = False
+) -> Turn | NoTurn:
     """`blocker` is a live execution of the same workflow, for a schedule whose scope is the workflow."""
+    alike = lane(schedule.live, backfill=backfill)
+    counted = schedule.live if backfill else alike
     if policy == "skip":
-        return "overlap" if live or blocker else "now"
-    if len(live) >= LIVE_PER_SCHEDULE:
+        return "overlap" if counted or blocker else "now"
+    if len(alike) >= LIVE_PER_SCHEDULE:
         return "buffer_full"
-    if not live or policy == "allow":
+    if policy == "allow":
         return "now"
     if policy == "cancel_previous":
-        return "cancel"
-    if policy == "buffer_one" and any(each.turn == "wait" for each in live[1:]):
+        return "cancel" if alike else "now"
+    if policy == "buffer_one" and any(each.turn == "wait" for each in counted[1:]):
         return "buffer_full"
-    return "wait"
+    return "wait" if counted or (schedule.live and _is_serial(schedule)) else "now"
+
+
+def _is_serial(schedule: Schedule) -> bool:
+    """Whether its own runs wait for a backfill's too. Under any other policy, that would get later times skipped."""
+    return schedule.spec.overlap == "buffer_all"
+
+
+def lane(live: Sequence[Live], *, backfill: bool = False) -> list[Live]:
+    return [each for each in live if each.backfill == backfill]
+
+
+def first_of_each_lane(live: Sequence[Live]) -> list[Live]:
+    return [*lane(live)[:1], *lane(live, backfill=True)[:1]]
+
+
+def blocker_of(schedule: Schedule, blocker: str | None) -> str | None:
+    """The live execution for which the schedule's next time would be skipped."""
+    if is_turn(turn_for(schedule, schedule.spec.overlap, blocker)):
+        return None
+    return own[0].execution_id if (own := lane(schedule.live)) else blocker
 
 
 def reason_not_to_run(execution: Execution, schedule: Schedule | None) -> str | None:
@@ -46,14 +80,24 @@ def reason_not_to_run(execution: Execution, schedule: Schedule | None) -> str | 
         return SCHEDULE_DELETED if execution.buffered else None
     if (place := place_of(schedule, execution.id)) is None:
         return GIVEN_UP  # A stalled tick created it, after the tick that took its claim over had skipped this time.
-    later = (each.execution_id for each in schedule.live[place + 1 :] if each.turn == "cancel")
-    return next((REPLACED_BY + each for each in later), None)
+    later = lane(schedule.live[place + 1 :], backfill=schedule.live[place].backfill)
+    return next((REPLACED_BY + each.execution_id for each in later if each.turn == "cancel"), None)
 
 
 def ahead_of(schedule: Schedule, execution_id: str, turn: Turn) -> list[str]:
     """The executions that this one must wait for, or cancel, as `turn` asks, before it begins. Oldest first."""
     place = place_of(schedule, execution_id) or 0
-    return [each.execution_id for each in schedule.live[:place]] if schedule.live[place].turn == turn else []
+    entry, ahead = schedule.live[place], schedule.live[:place]
+    if entry.turn != turn:
+        return []
+    across_lanes = turn == "wait" and (entry.backfill or _is_serial(schedule))
+    return [each.execution_id for each in (ahead if across_lanes else lane(ahead, backfill=entry.backfill))]
+
+
+def whose_turn_came(before: Schedule, after: Schedule) -> list[str]:
+    """The buffered executions that had to wait in `before`, and need not in `after`."""
+    waiting = (each.execution_id for each in first_of_each_lane(after.live) if each.turn == "wait")
+    return [each for each in waiting if ahead_of(before, each, "wait") and not ahead_of(after, each, "wait")]
 
 
 def is_turn(verdict: Turn | NoTurn) -> TypeGuard[Turn]:

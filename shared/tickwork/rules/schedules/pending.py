@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from tickwork.model.schedule import Schedule
+from tickwork.rules.schedules.missed import next_expiry
 from tickwork.timing import parse_duration
 from tickwork.timing.calendars.applying import awaited_from
 
@@ -50,8 +51,9 @@ def is_stale(schedule: Schedule, now: int) -> bool:
 
 
 def due_at(schedule: Schedule) -> int | None:
-    """When a tick must next look at the schedule: to fire, take over a claim, end a pause or mark it stale."""
+    """When a tick must next look at the schedule: to fire, take over a claim, end a pause or update `attention`."""
     reasons = [schedule.pause.until if schedule.pause else None, None if schedule.stale else stale_at(schedule)]
+    reasons += [next_expiry(schedule), schedule.block.check_at if schedule.block else None]
     if schedule.claim:
         reasons.append(schedule.claim.expires_at)
     elif pending_at(schedule) is not None:

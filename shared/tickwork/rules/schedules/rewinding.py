@@ -9,8 +9,10 @@ from tickwork.model.execution import Attempt, Execution, StepRun
 from tickwork.model.schedule import Edit, Pause, Schedule, Skip
 from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
+from tickwork.rules.schedules.lateness import allowed_lateness
+from tickwork.rules.schedules.missed import with_skip_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after
-from tickwork.timing import format_time, parse_duration
+from tickwork.timing import format_time
 
 Timed = TypeVar("Timed", Execution, StepRun, Attempt)
 
@@ -65,6 +67,8 @@ def rewound_schedule(schedule: Schedule, now: int, ran: Collection[int], since: 
         claim=new.claim and replace(new.claim, expires_at=min(new.claim.expires_at, now)),
         pause=new.pause and replace(new.pause, at=min(new.pause.at, now)),
         history=tuple(replace(entry, at=min(entry.at, now)) for entry in new.history),
+        missed=tuple(replace(each, listed_at=min(each.listed_at, now)) for each in new.missed if each.until <= now),
+        block=None if new.block and schedule.handled_until > now else new.block,
     )
     new = replace(new, stale=new.stale and is_stale(new, now))
     if new == schedule and (not ran or _rewinds(schedule)):
@@ -78,7 +82,8 @@ def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
     if not withdrawn:
         return replace(schedule, handled_until=min(schedule.handled_until, now))
     first = withdrawn[0]
-    handled_until = min(max(first.at - 1, now - parse_duration(schedule.spec.missed_after or "3m") - 1), now)
+    lateness = allowed_lateness(schedule, max(schedule.timing.latest(now) or 0, first.at))
+    handled_until = min(max(first.at - 1, now - lateness - 1), now)
     history, taken_back = list(schedule.history), sum(skip.count for skip in withdrawn)
     if first.at <= handled_until:
         timing = schedule.timing
@@ -86,6 +91,7 @@ def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
         until = max(timing.latest(handled_until) or 0, first.at)
         history[history.index(first)] = replace(first, until=until, count=count)
         taken_back -= count
+        schedule = with_skip_listed(schedule, replace(first, until=until, count=count), now)
     kept = tuple(entry for entry in history if entry not in withdrawn)
     return replace(
         schedule, history=kept, skipped=schedule.skipped - taken_back, handled_until=handled_until, missing=False

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import pairwise
 
 from tickwork.model.jsontext import EMPTY, NULL
 from tickwork.model.schedule import Schedule
 from tickwork.rules.memory import memory_scope, owner_of
 from tickwork.rules.schedules.calendars import rolled_into_the_past
 from tickwork.rules.schedules.pending import pending_at, runs_left
-from tickwork.timing import DAY, HOUR, Timing, TimingError, format_time, parse_time, timing_warnings
+from tickwork.timing import TimingError, format_time, parse_time, timing_warnings
 from tickwork.timing.calendars.cautions import data_warnings
 
 _OWN_SCOPE = 'Set overlap_scope to "schedule" to count only its own runs.'
@@ -22,11 +21,6 @@ def save_warnings(before: Schedule | None, after: Schedule, now: int) -> list[st
     warnings = timing_warnings(timing, now) + data_warnings(timing, now)
     if spent := _why_spent(after, now):
         warnings.append(spent)
-    elif spec.catchup == "skip_missed" and _fires_weekly_or_less(timing, now):
-        warnings.append(
-            f"This fires less than daily, and a time that is more than {spec.missed_after} late is skipped. "
-            'Set catchup to "run_once" to run it late.'
-        )
     if (landed := rolled_into_the_past(after, now)) is not None:
         warnings.append(
             f"Its next time rolls back to {timing.zone.format_local(landed)}, which has passed, so that one will not "
@@ -93,15 +87,6 @@ def _why_spent(schedule: Schedule, now: int) -> str | None:
                 "Give a later time, or trigger it to run now."
             )
     return 'This schedule has no time still to come, so it will not fire. Check "start_at", "end_at" and "exclude".'
-
-
-def _fires_weekly_or_less(timing: Timing, now: int) -> bool:
-    times = timing.upcoming(now, 9)
-    gaps = sorted(later - earlier for earlier, later in pairwise(times))
-    if not gaps:
-        return bool(times) and timing.once
-    # The median, so that a holiday in "exclude" does not count. A clock change can make a week two hours shorter.
-    return gaps[len(gaps) // 2] >= 7 * DAY - 2 * HOUR
 
 
 def _names_zone(schedule: Schedule) -> bool:

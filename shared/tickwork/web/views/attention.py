@@ -3,6 +3,7 @@
 from tickwork import wire
 from tickwork.operations.attention import Attention
 from tickwork.rules.incidents import counts_over_time, groups_of
+from tickwork.rules.schedules.overlap import blocker_of
 from tickwork.timing import format_time
 from tickwork.web.views.queues import queue_view
 from tickwork.web.views.runs import execution_summary, time_or_null
@@ -15,6 +16,27 @@ def attention_view(attention: Attention, now: int) -> wire.Attention:
         "failures": groups_of(attention.failures),
         "failure_times": counts_over_time(attention.failures, now),
         "more": attention.more,
+        "missed": [
+            {
+                "schedule_id": schedule.id,
+                "reason": each.reason,
+                "at": format_time(each.at),
+                "until": format_time(each.until),
+                "count": each.count,
+            }
+            for schedule in attention.missed
+            for each in schedule.missed
+        ],
+        "blocked": [
+            {
+                "schedule_id": schedule.id,
+                "since": format_time(block.since),
+                "skipped": block.skipped,
+                "blocked_by": blocker_of(schedule, None) or schedule.blocked_by,
+            }
+            for schedule in attention.blocked
+            if (block := schedule.block)
+        ],
         "stale_schedules": attention.stale,
         "paused_schedules": [
             {

@@ -17,6 +17,7 @@ from tickwork.rules.memory import memory_scope
 from tickwork.rules.preconditions import etag_of
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.endings import RECENT_ENDINGS
+from tickwork.rules.schedules.overlap import lane
 from tickwork.rules.schedules.pending import is_stale, pending_at, runs_left, state_of
 from tickwork.store.port import Key
 from tickwork.timing import TimingError, describe, format_time
@@ -37,7 +38,7 @@ async def schedule_views(engine: Engine, schedules: Sequence[Schedule | Unreadab
 
 
 def _blocked_from_outside(schedule: Schedule) -> bool:
-    return schedule.spec.overlap_scope == "workflow" and not schedule.live
+    return schedule.spec.overlap_scope == "workflow" and not lane(schedule.live)
 
 
 def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.Schedule:
@@ -48,8 +49,8 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
     except TimingError as fault:
         error = f"{fault.field}: {fault}"
     blocked_by = None
-    if state == "active" and spec.overlap == "skip" and schedule.live:
-        blocked_by = schedule.live[0].execution_id
+    if state == "active" and spec.overlap == "skip" and (own := lane(schedule.live)):
+        blocked_by = own[0].execution_id
     elif state == "active" and schedule.blocked_by in live_blockers and _blocked_from_outside(schedule):
         blocked_by = schedule.blocked_by
     view = {
@@ -104,7 +105,7 @@ def _damaged(unreadable: Unreadable) -> wire.Schedule:
     """A view of a record that cannot be decoded, made from its indexed fields and the defaults."""
     fields = unreadable.record.fields
     view: dict[str, Any] = dict.fromkeys(wire.Schedule.__required_keys__)
-    view |= asdict(Spec(workflow=str(fields.get("workflow", ""))))
+    view |= asdict(Spec(workflow=str(fields.get("workflow", "")), missed_after=None))
     view |= {"schedule_id": unreadable.record.key.id, "last_error": str(unreadable), "timezone": "UTC"}
     view |= {"state": "paused" if fields.get("state") == "paused" else "active", "memory_in_use": "schedule"}
     view |= {"paused": view["state"] == "paused", "stale": False, "fired": 0, "skipped": 0}

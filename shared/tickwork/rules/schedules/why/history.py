@@ -32,6 +32,11 @@ def doubt_about_timing(schedule: Schedule, time: int) -> str | None:
     return f"only its last {len(since)} changes are kept" if len(since) >= ledger.KEPT_OF_EACH_KIND else None
 
 
+def lateness_edited_since(schedule: Schedule, time: int) -> bool:
+    changes = (change for change in _changes_newest_first(schedule) if change.at >= time)
+    return any({"missed_after", "catchup_window"}.intersection(change.fields) for change in changes)
+
+
 def calendar_edited_since(schedule: Schedule, time: int) -> str | None:
     if schedule.calendar is None or (edited := schedule.calendar.updated_at) < time:
         return None

@@ -14,7 +14,7 @@ function calm({ more, more_of }) {
   const further = more && h("a", { href: runsHref({ unresolved: true }) }, "Look for older failures");
   return more || more_of.length
     ? empty("Nothing found that needs attention", "There is too much to check all of it here. ", further)
-    : empty("Nothing needs attention", "No failure is unresolved, nothing is stale or stopped, and no review waits.");
+    : empty("Nothing needs attention", "Nothing has failed or been missed, nothing is stuck, and no review waits.");
 }
 
 function draw(attention) {

@@ -1,12 +1,14 @@
 // The cards of the first view. Each is drawn only if it has something to say.
+import { operation } from "../../parts/acting.js";
 import { h } from "../../parts/dom.js";
 import { href, link, listCard, someLinks } from "../../parts/widgets.js";
-import { absolute, ago, counted } from "../../parts/words.js";
+import { absolute, ago, counted, whySkipped } from "../../parts/words.js";
 import { queueRow } from "../queues/list.js";
 import { retryButton } from "../runs/bulk.js";
 import { errorText } from "../runs/endings.js";
 import { runsHref } from "../runs/filters.js";
 import { enableButton } from "../schedules/bulk.js";
+import { backfill } from "../schedules/running.js";
 import { failureChart } from "./chart.js";
 
 const REVIEWS_SHOWN = 5;
@@ -49,6 +51,49 @@ const failures = ({ unresolved, failures: groups, failure_times, more }) =>
     failureChart(failure_times),
     rows(groups.map(failureRow)),
     more && footnote("Only the newest are counted. ", anchor(runsHref({ unresolved: true }), "See them all")),
+  );
+
+const missedRow = ({ schedule_id: id, reason, at, until, count }) =>
+  h(
+    "li.row",
+    { "data-key": `missed ${id} ${at}` },
+    h(
+      "div.main",
+      {},
+      h("div.title", {}, link("schedules", id)),
+      h("p.warning", {}, `${counted(count, "time")} did not run: ${whySkipped(reason)}.`),
+      h("p.muted", {}, at === until ? absolute(at) : `${absolute(at)} to ${absolute(until)}`),
+    ),
+    operation(`Backfill ${these(count)}`, () => backfill(id, { from: at, to: until })),
+  );
+
+const missed = ({ missed: times, more_of }) =>
+  times.length > 0 &&
+  listCard(
+    "Missed times",
+    rows(times.map(missedRow)),
+    footnote(more_of.includes("missed") && "There may be more. ", "Each is listed for a week, or until it has a run."),
+  );
+
+const blockedRow = ({ schedule_id: id, since, skipped, blocked_by: run }) =>
+  h(
+    "li.row",
+    { "data-key": `blocked ${id}` },
+    h(
+      "div.main",
+      {},
+      h("div.title", {}, link("schedules", id)),
+      h("p.warning", {}, `Skipped ${counted(skipped, "time")} for `, run ? link("runs", run) : "another run"),
+      h("p.muted", {}, "The first was ", ago(since)),
+    ),
+  );
+
+const blocked = ({ blocked: schedules, more_of }) =>
+  schedules.length > 0 &&
+  listCard(
+    "Blocked schedules",
+    rows(schedules.map(blockedRow)),
+    more_of.includes("blocked") && footnote("There may be more than these."),
   );
 
 const queues = ({ queues: closed, more_of }) =>
@@ -138,4 +183,4 @@ const reviews = ({ reviews: runs, more_of }) =>
     footnote(anchor(href("inbox"), "Open the Inbox")),
   );
 
-export const SECTIONS = [failures, queues, stale, paused, reviews];
+export const SECTIONS = [failures, missed, blocked, queues, stale, paused, reviews];

@@ -55,7 +55,7 @@ function controlsFor(start, flows) {
     count("max_runs", "No limit"),
     lines("exclude", start.exclude, "2027-12-24/2027-12-26"),
     text("jitter", "None"),
-    text("missed_after", "3m"),
+    text("missed_after", "A tenth of the gap"),
     text("catchup_window", "7d"),
     select("notify", [["", "None"], ...flowOptions(flows, start.notify)], start.notify),
     count("pause_after_failures", "Never"),

@@ -35,9 +35,11 @@ const HINTS = {
   max_runs: "The schedule ends after this many scheduled runs.",
   exclude: "Days with no runs: one date, or first/last, on each line.",
   jitter: "Delays each time by up to this long, such as 5m, to spread the load.",
-  missed_after: "A time that is later than this counts as missed.",
+  missed_after:
+    "A time that is later than this counts as missed. If empty, it is a tenth of the gap to the next time and at " +
+    "least 3m: about 2 hours for a daily schedule.",
   catchup_window: "A missed time that is older than this never runs.",
-  notify: "Started when runs fail, times are missed, or the schedule recovers.",
+  notify: "Started when runs fail, times are missed, or the schedule is blocked or recovers.",
   pause_after_failures: "Disables the schedule when this many runs in a row fail or time out.",
   expect_success_every: "Warns when no run has completed for this long, such as 26h.",
   labels: "One name=value on each line. The list can be searched by them.",

@@ -54,11 +54,8 @@ const ORDERS = {
   buffer_all: ["One after another", "They run one after another, and leave memory alone."],
   allow: ["Side by side", "They run side by side, and leave memory alone."],
 };
-const CLASHES = {
-  skipped: (next) => `Until they end, the schedule's own times are skipped. Its next is ${next}.`,
-  waits: (next) => `Until they end, the schedule's own times wait. Its next is ${next}.`,
-  cancels: (next) => `The schedule's next time, ${next}, cancels those that have not ended by then.`,
-};
+const waitsFor = ({ next_fire_at: next }) =>
+  `The schedule's own times wait for the one that is running. Its next is ${absolute(next)}.`;
 
 /** What a backfill leaves alone, by how those runs went. */
 function leftAlone({ existing, statuses }) {
@@ -72,21 +69,24 @@ function leftAlone({ existing, statuses }) {
   return `Times that have a run are left alone: ${counts.join(", ")}.${advice}`;
 }
 
-/** A time's run has one id, so a backfill that is repeated starts only what is left. */
-export function backfillCard(id) {
+/** Asks first, and answers false if declined. A time's run has one id, so a repeat starts only what is left. */
+export async function backfill(id, asked) {
   const url = path("schedules", id, "backfill");
-  const start = async ({ fields: { from, to, overlap, force } }) => {
+  const plan = await post(url, { ...asked, dry_run: true }).catch(rethrowIn());
+  if (!plan.created.length)
+    throw new Error(`Nothing to start. ${leftAlone(plan) || "None of its times lies in that range."}`);
+  const order = ORDERS[asked.overlap ?? "buffer_all"][1];
+  const consequence = [order, plan.clash && waitsFor(plan.clash), leftAlone(plan)].filter(Boolean).join(" ");
+  if (!(await confirmed(`Start ${counted(plan.created.length, "run")}?`, consequence, "Start", "Not now")))
+    return false;
+  const { created, skipped } = await post(url, asked).catch(rethrowIn());
+  toast(`Started ${counted(created.length, "run")}`, skipped && `, and had no room for ${skipped.length} more`);
+}
+
+export function backfillCard(id) {
+  const start = ({ fields: { from, to, overlap, force } }) => {
     const [first, last] = [from, to].map(({ value }) => new Date(value).toISOString());
-    const asked = { from: first, to: last, overlap: overlap.value, force: force.checked };
-    const plan = await post(url, { ...asked, dry_run: true }).catch(rethrowIn());
-    if (!plan.created.length)
-      throw new Error(`Nothing to start. ${leftAlone(plan) || "None of its times lies in that range."}`);
-    const clash = plan.clash && CLASHES[plan.clash.effect](absolute(plan.clash.next_fire_at));
-    const consequence = [ORDERS[asked.overlap][1], clash, leftAlone(plan)].filter(Boolean).join(" ");
-    if (!(await confirmed(`Start ${counted(plan.created.length, "run")}?`, consequence, "Start", "Not now")))
-      return false;
-    const { created, skipped } = await post(url, asked).catch(rethrowIn());
-    toast(`Started ${counted(created.length, "run")}`, skipped && `, and had no room for ${skipped.length} more`);
+    return backfill(id, { from: first, to: last, overlap: overlap.value, force: force.checked });
   };
   const time = (name) => timeInput(name, { required: true });
   const orders = Object.entries(ORDERS).map(([value, [name]]) => [value, name]);
