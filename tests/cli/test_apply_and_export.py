@@ -73,14 +73,14 @@ def test_local_faults_and_the_servers_come_together_and_nothing_is_written(world
 
 def test_a_dry_run_shows_the_diff_and_warnings_even_for_a_new_workflow(world, apply):
     world.schedule(interval="2h")
-    text = HOURLY + "  w: {workflow: new, cron: '@weekly'}\nworkflows: {new: {url: 'https://example.com'}}"
+    text = HOURLY + "  w: {workflow: new, cron: '*/45 * * * *'}\nworkflows: {new: {url: 'https://example.com'}}"
     writes = world.store.writes
     shown = apply(text, "--dry-run").stdout
     assert "- interval: 2h\n  + interval: 1h" in shown
-    assert "less than daily" in shown
+    assert "For even gaps" in shown
     assert "2 to create, 1 to update" in shown
     assert world.store.writes == writes
-    assert apply(text).stdout.count("less than daily") == 1
+    assert apply(text).stdout.count("For even gaps") == 1
     assert ids(world) == ["s", "w"]
 
 

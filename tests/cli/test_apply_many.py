@@ -47,8 +47,8 @@ def test_many_schedules_are_saved_after_their_workflow_each_with_its_history(wor
 def test_the_largest_of_alike_schedules_is_tried_and_all_get_its_warning(apply, monkeypatch):
     tried = []
     before_each_put(monkeypatch, lambda name, _: tried.append(name))
-    text = many("workflow: job, cron: '@weekly'", ["a", "longest", "c"]) + "  d: {workflow: job, cron: '@daily'}"
-    assert apply(text, "--dry-run").stdout.count("less than daily") == 3
+    text = many("workflow: job, cron: '*/45 * * * *'", ["a", "longest", "c"]) + "  d: {workflow: job, cron: '@daily'}"
+    assert apply(text, "--dry-run").stdout.count("For even gaps") == 3
     assert tried == ["longest", "d"]
 
 

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from unittest import mock
 
+from msgspec import structs
+
 from tests.simulation import calendar_week, callers, clock_jump, cloud_tasks, punctuality, queue_users, users
 from tests.simulation.account import MARGIN
 from tests.simulation.machine import FAULTS, START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
@@ -16,6 +18,7 @@ from tickwork.dispatch.local import run_due, tick_and_run, working
 from tickwork.engine import capacity
 from tickwork.engine.logs import logger
 from tickwork.model.errors import Refusal
+from tickwork.model.schedule import Schedule
 from tickwork.model.settings import Settings
 from tickwork.model.workflow import UrlStep
 from tickwork.operations.workflows import put_workflow
@@ -54,6 +57,11 @@ def run_history(seed, store_url=None, parts=None):
         finally:
             history.store.close()
     return history
+
+
+def _work_due(value):
+    """A missed time leaves `attention` after a week, which a history does not wait for."""
+    return due_of(structs.replace(value, missed=()) if isinstance(value, Schedule) else value)
 
 
 def fill_the_slots(steps, slots):
@@ -313,7 +321,7 @@ class History(logging.Handler):
         for _ in range(300):
             await self.spawn(self.tick, faulty=False)
             values = (each for each in self.witness.values.values() if each and not isinstance(each, Exception))
-            if (due := min(filter(None, map(due_of, values)), default=None)) is None:
+            if (due := min(filter(None, map(_work_due, values)), default=None)) is None:
                 break
             await asyncio.sleep(max(due - true_time(), 0) / 1000 + 10)
         live = [each.id for each in self.witness.executions.values() if each.is_live]

@@ -121,7 +121,7 @@ def random_policies(dice):
             ("skip_missed", "run_once", "run_all")[: 3 if overlap in ("allow", "buffer_all") else 2]
         ),
         "catchup_window": dice.choice(("100s", "7d")),
-        "missed_after": dice.choice(("30s", "70s", "3m")),
+        "missed_after": dice.choice(("30s", "70s", "3m", None)),
         "jitter": dice.choice((None, None, "30s")),
         "input": dice.choice(({}, {"n": 1})),
         "pause_after_failures": dice.choice((None, None, 2)),

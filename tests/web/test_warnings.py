@@ -13,24 +13,13 @@ PATH = "/v1/schedules/s"
         {"cron": "0 9 * * MON-FRI", "exclude": ["2027-01-07/2027-08-01"]},
         {"interval": "6d"},
         {"cron": "@never"},
-    ],
-)
-def test_a_schedule_that_soon_fires_again_is_not_told_to_catch_up(api, timing):
-    assert api.schedule(**timing)["warnings"] == []
-
-
-@pytest.mark.parametrize(
-    "timing",
-    [
-        {"cron": "0 9 * * MON", "timezone": "Europe/Berlin", "start_at": "2027-03-01T00:00:00Z"},
         {"cron": "0 9 1,2 * *"},
         {"interval": "7d"},
         {"at": at("13:00")},
     ],
 )
-def test_a_schedule_that_fires_weekly_or_less_is_told_to_catch_up(api, timing):
-    (warning,) = api.schedule(**timing)["warnings"]
-    assert '"run_once"' in warning
+def test_a_rare_schedule_needs_no_warning(api, timing):
+    assert api.schedule(**timing)["warnings"] == []
 
 
 def test_saving_a_schedule_whose_time_has_passed_says_that_it_will_not_fire(world):

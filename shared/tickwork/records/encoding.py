@@ -22,6 +22,7 @@ from tickwork.model.workflow import Workflow
 from tickwork.records.formats import FORMAT, AnyValue
 from tickwork.records.formats import KIND_OF as KIND_OF
 from tickwork.records.migrations import migrated
+from tickwork.rules.schedules.blocking import is_blocked
 from tickwork.rules.schedules.pending import due_at, state_of
 from tickwork.store.port import Key, Record
 
@@ -135,6 +136,8 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
             "state": state_of(value),
             "last_status": value.last_status,
             "stale": value.stale and "true",
+            "missed": value.missed and "true",
+            "blocked": is_blocked(value) and "true",
         }
     if isinstance(value, HistoryEntry):
         return {"at": sortable(value.at, value.id), "name": value.name, "actor": value.actor, "kind": value.kind}

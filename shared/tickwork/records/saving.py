@@ -21,7 +21,7 @@ from tickwork.rules.runs import calling, stepping
 from tickwork.rules.schedules.alerts import alerts_between
 from tickwork.rules.schedules.endings import after_ending
 from tickwork.rules.schedules.ledger import new_skips
-from tickwork.rules.schedules.overlap import place_of
+from tickwork.rules.schedules.overlap import first_of_each_lane, place_of, whose_turn_came, without
 from tickwork.store.port import Stored
 from tickwork.timing import format_time
 
@@ -132,17 +132,22 @@ def schedule_of(txn: Txn, execution: Execution) -> Schedule | None:
 
 
 def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
-    """Drop ended runs from the head of `live`. One that ended while the schedule was unreadable would block it."""
+    """Drop ended runs from the head of each lane. One that ended while the schedule was unreadable would block it."""
     claimed = {schedule.execution_id(at) for at in schedule.claim.starts} if schedule.claim else ()
-    while schedule.live and (oldest := schedule.live[0].execution_id) not in claimed:
+
+    def has_ended(execution_id: str) -> bool:
         try:
             # An older read could miss a run that was created and listed since, and take it for one that has gone.
-            if (execution := txn.get(Execution, oldest, as_new_as=schedule)) and execution.is_live:
-                break
+            execution = txn.get(Execution, execution_id, as_new_as=schedule)
         except Unreadable:
-            break
-        schedule = replace(schedule, live=schedule.live[1:])
-    return schedule
+            return False
+        return execution is None or not execution.is_live
+
+    while True:
+        heads = (each.execution_id for each in first_of_each_lane(schedule.live))
+        if (ended := next((each for each in heads if each not in claimed and has_ended(each)), None)) is None:
+            return schedule
+        schedule = replace(schedule, live=without(schedule.live, ended))
 
 
 def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) -> None:
@@ -151,8 +156,8 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
         save_schedule(txn, schedule, after, execution)
         if after.pause != schedule.pause:
             record_schedule_change(txn, schedule, after)
-        if after.live and after.live[0].turn == "wait" and after.live[0] != schedule.live[0]:
-            _make_due(txn, after.live[0].execution_id)
+        for execution_id in whose_turn_came(schedule, after):
+            _make_due(txn, execution_id)
     if execution.item and execution.was_stopped:
         free_item(txn, execution.item, execution)
     if execution.watcher:

@@ -32,7 +32,11 @@ FLAGS: dict[str, tuple[Any, str, str]] = {
     "labels": (list[str], "KEY=VALUE", "Add a label. Repeatable."),
     "overlap": (str, "POLICY", "skip (the default), allow, cancel_previous, buffer_one or buffer_all."),
     "overlap_scope": (str, "SCOPE", "Whose live runs count: schedule (the default) or workflow."),
-    "missed_after": (str, "DURATION", "A time handled later than this is missed. 3m by default."),
+    "missed_after": (
+        str,
+        "DURATION",
+        "A later time is missed. By default a tenth of the gap to the next, at least 3m.",
+    ),
     "catchup": (str, "POLICY", "skip_missed (the default), run_once or run_all."),
     "catchup_window": (str, "DURATION", "Older missed times are skipped. 7d by default."),
     "memory": (str, "SCOPE", "Whose Cursor and items to use: workflow or schedule."),

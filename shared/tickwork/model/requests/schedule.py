@@ -132,7 +132,7 @@ class ScheduleRequest(TimingRequest):
     max_runs: int | None = Field(None, ge=1, le=10**9)
     overlap: Overlap = "skip"
     overlap_scope: Annotated[Scope, in_any_case()] = "schedule"
-    missed_after: Annotated[Duration, lasting("1s", "3650d")] = "3m"
+    missed_after: Annotated[Duration, lasting("1s", "3650d")] | None = None
     catchup: Annotated[CatchupPolicy, in_any_case()] = "skip_missed"
     catchup_window: Duration = "7d"
     memory: Annotated[Scope, in_any_case()] | None = None

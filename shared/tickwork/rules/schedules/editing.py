@@ -11,7 +11,9 @@ from tickwork.model.errors import Refusal
 from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest, TimingRequest
 from tickwork.model.schedule import Edit, Pause, Schedule, SkipReason
 from tickwork.rules.schedules import ledger
+from tickwork.rules.schedules.blocking import to_report_again
 from tickwork.rules.schedules.calendars import up_to_date, with_last_time_pinned
+from tickwork.rules.schedules.missed import with_paused_one_off_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.timing import Timing, TimingError, format_time, named_zone
 
@@ -112,6 +114,7 @@ def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: 
         request.notify and not old.spec.notify
     ):  # Clear the flags, so that a fault that persists alerts the new workflow.
         new = replace(new, failing=False, missing=False, stale=False, items_failing=False)
+        new = to_report_again(new, now)
     if old.pause:
         return new
     pending = pending_at(old)
@@ -139,7 +142,7 @@ def _skip_pending(schedule: Schedule, now: int, reason: SkipReason) -> Schedule:
 def paused(schedule: Schedule, pause: Pause) -> Schedule:
     if schedule.pause and (schedule.pause.note, schedule.pause.until) == (pause.note, pause.until):
         return schedule
-    schedule = replace(_skip_pending(schedule, pause.at, "paused"), pause=pause, not_before=0)
+    schedule = replace(_skip_pending(schedule, pause.at, "paused"), pause=pause, not_before=0, block=None)
     return ledger.with_edit(schedule, Edit(pause.at, "paused", pause.note))
 
 
@@ -147,7 +150,9 @@ def resumed(schedule: Schedule, now: int, *, after: int | None = None, note: str
     if not schedule.pause:
         return schedule
     checked_timing(schedule)
+    paused_at = schedule.pause.at
     schedule = pending_after(replace(schedule, pause=None, failures=0), now if after is None else after)
+    schedule = with_paused_one_off_listed(schedule, paused_at, now)
     return ledger.with_edit(schedule, Edit(now, "resumed", note))
 
 
