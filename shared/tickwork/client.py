@@ -11,7 +11,7 @@ from datetime import date, datetime
 from typing import Any, Self
 
 from tickwork import wire
-from tickwork.transport import TickworkError, Transport, repeat_on_conflict
+from tickwork.transport import TickworkError, Transport, as_json, repeat_on_conflict
 
 __all__ = ["Client", "TickworkError"]
 
@@ -80,8 +80,11 @@ class Client:
     def list_workflows(self) -> Iterator[wire.Workflow]:
         return self._http.pages("workflows", "workflows")
 
-    def delete_workflow(self, name: str, *, if_match: _Tag = None) -> None:
-        self._http.call("DELETE", "workflows", name, headers={"If-Match": if_match})
+    def delete_workflow(self, name: str, *, if_match: _Tag = None, keep_memory: bool = False) -> None:
+        """Deletes its memory too, unless `keep_memory` leaves that for the next workflow of this name."""
+        self._http.call(
+            "DELETE", "workflows", name, params={"keep_memory": keep_memory}, headers={"If-Match": if_match}
+        )
 
     def put_queue(
         self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
@@ -204,21 +207,31 @@ class Client:
     def delete_hook(self, schedule_id: str) -> None:
         self._http.call("DELETE", "schedules", schedule_id, "hook", repeatable=True)
 
-    def get_memory(self, *, schedule: str | None = None, workflow: str | None = None) -> wire.Memory:
-        return self._http.call("GET", *_owner(schedule, workflow), "memory")
+    def get_memory(self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None) -> wire.Memory:
+        """Here and in the next four, `input` picks one input's memory in a workflow with `memory: input`."""
+        return self._http.call("GET", *_owner(schedule, workflow), "memory", params={"input": as_json(input)})
 
-    def set_memory(self, *, schedule: str | None = None, workflow: str | None = None, **fields: Any) -> wire.Memory:
+    def set_memory(
+        self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None, **fields: Any
+    ) -> wire.Memory:
         """Takes `cursor` and, for a schedule, `since`. None clears one."""
-        return self._http.call("PUT", *_owner(schedule, workflow), "memory", body=fields)
+        return self._http.call(
+            "PUT", *_owner(schedule, workflow), "memory", body=fields, params={"input": as_json(input)}
+        )
 
-    def clear_memory(self, *, schedule: str | None = None, workflow: str | None = None) -> None:
-        self._http.call("DELETE", *_owner(schedule, workflow), "memory")
+    def clear_memory(self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None) -> None:
+        self._http.call("DELETE", *_owner(schedule, workflow), "memory", params={"input": as_json(input)})
 
-    def list_items(self, *, schedule: str | None = None, workflow: str | None = None) -> Iterator[wire.Item]:
-        return self._http.pages("items", *_owner(schedule, workflow), "items")
+    def list_items(
+        self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None, failed: bool = False
+    ) -> Iterator[wire.Item]:
+        """With `failed`, those whose last run did not complete, in place of the handled ones."""
+        return self._http.pages("items", *_owner(schedule, workflow), "items", input=as_json(input), failed=failed)
 
-    def forget_item(self, key: str, *, schedule: str | None = None, workflow: str | None = None) -> None:
-        self._http.call("DELETE", *_owner(schedule, workflow), "items", key)
+    def forget_item(
+        self, key: str, *, schedule: str | None = None, workflow: str | None = None, input: Any = None
+    ) -> None:
+        self._http.call("DELETE", *_owner(schedule, workflow), "items", key, params={"input": as_json(input)})
 
     def start(self, workflow: str, *, execution_id: str | None = None, **fields: Any) -> wire.Started:
         """Takes `input`, and `run_at` or `delay`. An id is made up if none is given, so a retry starts nothing."""

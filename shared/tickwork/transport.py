@@ -74,7 +74,7 @@ class Transport:
         url = "/".join([self.url, "v1", *(quote(part, safe=":") for part in path)])
         if any(not part.strip(".") for part in path):
             raise TickworkError("INVALID_REQUEST", "an id cannot be empty or only dots")
-        data = None if body is None else simplejson.dumps(body, default=_as_text)
+        data = as_json(body)
         query = {name: _as_param(value) for name, value in (params or {}).items() if value is not None}
         for pause in RETRY_PAUSES if repeatable or method == "GET" else ():
             try:
@@ -125,6 +125,10 @@ class Transport:
 def _authorized(request: requests.PreparedRequest, authorization: str) -> requests.PreparedRequest:
     request.headers["Authorization"] = authorization
     return request
+
+
+def as_json(value: Any) -> str | None:
+    return None if value is None else simplejson.dumps(value, default=_as_text)
 
 
 def _as_text(value: Any) -> str:

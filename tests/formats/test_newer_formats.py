@@ -8,7 +8,7 @@ from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import decode
 from tickwork.records.formats import FORMAT
-from tickwork.rules.memory import owner_of
+from tickwork.rules.memory import schedule_owner
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_newer_memory_outlasts_the_deleting_of_its_schedule(world, make_newer):
     world.schedule(workflow="sync", memory="schedule")
     world.put("/v1/schedules/s/memory", {"cursor": 1})
     world.advance("1m")
-    owner = owner_of(decode(world.record(Schedule, "s")))
+    owner = schedule_owner("s", decode(world.record(Schedule, "s")).incarnation)
     make_newer(Cursor, owner)
     make_newer(Item, f"{owner}/{world.get('/v1/schedules/s/items')['items'][0]['key']}")
     world.delete("/v1/schedules/s")

@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from tickwork import __version__
-from tickwork.cli import attention, calendar, health, history, key, lazy, queue, run, schedule, why, workflow
+from tickwork.cli import attention, calendar, health, history, key, lazy, memory, queue, run, schedule, why, workflow
 from tickwork.cli.common.errors import Exit, UserError, code_of, in_commands, message_of
 from tickwork.cli.common.output import fail
 from tickwork.client import TickworkError
@@ -60,6 +60,7 @@ app.add_typer(workflow.app, name="workflow")
 app.add_typer(queue.app, name="queue")
 app.add_typer(calendar.app, name="calendar")
 app.add_typer(run.app, name="run")
+app.add_typer(memory.app, name="memory")
 app.add_typer(key.app, name="key")
 
 

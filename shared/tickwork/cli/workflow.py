@@ -36,10 +36,18 @@ def get(name: Name, as_json: Json = False) -> None:
 
 
 @app.command()
-def delete(name: Name, yes: Yes = False, as_json: Json = False) -> None:
-    """Delete a workflow that no schedule or workflow names."""
+def delete(
+    name: Name,
+    keep_memory: Annotated[
+        bool, typer.Option("--keep-memory", help="Leave its memory for the next workflow of this name.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Delete a workflow that no schedule or workflow names, with its Cursor and handled items."""
     with connect() as client:
         if not yes:
-            confirm(f"Delete the workflow {client.get_workflow(name)['name']}?")
-        client.delete_workflow(name)
+            memory = "" if keep_memory else " and its memory"
+            confirm(f"Delete the workflow {client.get_workflow(name)['name']}{memory}?")
+        client.delete_workflow(name, keep_memory=keep_memory)
     report({"name": name, "deleted": True}, as_json, f"Deleted {name}.")

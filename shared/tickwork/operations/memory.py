@@ -144,14 +144,6 @@ def memory_of_workflow(name: str, given: JsonText | None = None) -> FindOwner:
     return find
 
 
-async def owner_of_schedule(schedule_id: str) -> FindOwner:
-    return memory_of_schedule(schedule_id)
-
-
-async def owner_of_workflow(name: str) -> FindOwner:
-    return memory_of_workflow(name)
-
-
 async def list_items(
     engine: Engine, find: FindOwner, limit: int, token: str | None, *, failed: bool = False
 ) -> tuple[list[Item], str | None]:

@@ -60,10 +60,9 @@ def memory_scope(schedule: Schedule) -> Scope:
     return schedule.spec.memory or ("workflow" if schedule.input == EMPTY else "schedule")
 
 
-def owner_of(schedule: Schedule) -> str:
-    if memory_scope(schedule) == "schedule":
-        return schedule_owner(schedule.id, schedule.incarnation)
-    return workflow_owner(schedule.spec.workflow, 0)
+def changes_memory(old: Schedule, new: Schedule) -> bool:
+    scope = memory_scope(old)
+    return scope != memory_scope(new) or (scope == "workflow" and old.spec.workflow != new.spec.workflow)
 
 
 def with_memory_kept(old: Schedule, new: Schedule) -> Schedule:

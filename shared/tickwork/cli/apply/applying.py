@@ -218,7 +218,10 @@ def _write(client: Client, change: Difference, etags: dict[Named, str]) -> None:
     condition: dict[str, Any] = {"if_none_match": "*"} if change.action == "create" else {"if_match": etag}
     if change.new is None:
         try:
-            (client.delete_workflow if change.kind == "workflow" else client.delete_schedule)(change.name, **condition)
+            if change.kind == "workflow":
+                client.delete_workflow(change.name, keep_memory=change.keep_memory, **condition)
+            else:
+                client.delete_schedule(change.name, **condition)
         except TickworkError as error:
             if error.code != f"{change.kind.upper()}_NOT_FOUND":
                 raise

@@ -27,6 +27,8 @@ class Difference:
     outcome: Literal["written", "not_written", "unknown"] = "not_written"
     etag: str | None = None
     """Of the definition that `old` shows. The write is refused if that has changed since."""
+    keep_memory: bool = False
+    """For a workflow that is deleted."""
 
 
 def usable(definitions: Mapping[Named, Any]) -> set[Named]:

@@ -9,6 +9,7 @@ from tickwork.cli.apply.applying import plan_and_check, run_apply, write_all
 from tickwork.cli.apply.document import Document, MadeDocument
 from tickwork.cli.jobs.loading import definitions_of, load_jobs
 from tickwork.cli.jobs.ownership import leftovers
+from tickwork.cli.jobs.pruned_cursors import PrunedCursors
 from tickwork.cli.jobs.reference import Reference
 from tickwork.client import Client
 from tickwork.model.checks import is_http_url
@@ -35,12 +36,18 @@ def apply_jobs(
     run_apply(read, label, partial(leftovers, base_url=base_url, prune=prune_jobs), dry_run=dry_run, as_json=as_json)
 
 
-def save_for_dev(tickwork_url: str, reference: Reference, document: Any, base_url: str) -> list[str]:
+def save_for_dev(
+    tickwork_url: str, reference: Reference, document: Any, base_url: str, pruned: PrunedCursors
+) -> list[str]:
     """Returns what to print. Jobs that have left the code are deleted, since calls to them could only fail."""
     with Client(tickwork_url, "", parse_float=JsonText) as client:
         changes = plan_and_check(client, MadeDocument(str(reference), document), None)
         changes += list(leftovers(client, changes, base_url=base_url, prune=True))
+        for change in changes:
+            change.keep_memory = True  # A job may be gone only for a moment, as on another branch.
+        pruned.read_before_deleting(client, changes)
         write_all(client, changes)
+        pruned.restore(client, changes)
         times = {name: _when_next(client, name) for name in document["schedules"]}
     lines = [f"  {name}: {times.get(name, 'runs when started')}" for name in document["workflows"]]
     lines = lines or ["  No jobs yet: put @jobs.job() above a function."]

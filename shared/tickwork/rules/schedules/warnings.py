@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from tickwork.model.jsontext import EMPTY, NULL
 from tickwork.model.schedule import Schedule
-from tickwork.rules.memory import memory_scope, owner_of
+from tickwork.rules.memory import changes_memory, memory_scope
 from tickwork.rules.schedules.calendars import rolled_into_the_past
 from tickwork.rules.schedules.pending import pending_at, runs_left
 from tickwork.timing import TimingError, format_time, parse_time, timing_warnings
@@ -33,7 +33,7 @@ def save_warnings(before: Schedule | None, after: Schedule, now: int) -> list[st
         )
     if before is None:
         return warnings
-    if owner_of(before) != owner_of(after):
+    if changes_memory(before, after):
         whose = "its own" if memory_scope(after) == "schedule" else f'those of the workflow "{spec.workflow}"'
         warnings.append(f"This edit changes whose Cursor and items the schedule uses: from now on, {whose}.")
     if after.hook and spec.workflow != before.spec.workflow:

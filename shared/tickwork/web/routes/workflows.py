@@ -7,7 +7,7 @@ from tickwork import wire
 from tickwork.model.requests.workflow import WorkflowRequest
 from tickwork.operations import lists, workflows
 from tickwork.web.answers import answer, answer_definition
-from tickwork.web.reading.inputs import Body, Conditions, PageParams, SaveParams, TheEngine, takes
+from tickwork.web.reading.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.web.views.runs import workflow_view
 from tickwork.web.views.shapes import WorkflowDeleted
 
@@ -16,6 +16,10 @@ router = APIRouter(prefix="/v1/workflows", tags=["workflows"])
 
 class WorkflowListParams(PageParams):
     last_run: bool = Field(False, description="Add each workflow's newest execution, at one more read for each.")
+
+
+class WorkflowDeleteParams(Params):
+    keep_memory: bool = Field(False, description="Leave its Cursors and items for the next workflow of this name.")
 
 
 @router.get("", response_model=wire.WorkflowPage)
@@ -53,6 +57,8 @@ async def get_workflow(engine: TheEngine, name: str) -> Response:
 
 
 @router.delete("/{name}", response_model=WorkflowDeleted)
-async def delete_workflow(engine: TheEngine, name: str, precondition: Conditions) -> Response:
-    await workflows.delete_workflow(engine, name, precondition)
+async def delete_workflow(
+    engine: TheEngine, name: str, precondition: Conditions, params: Annotated[WorkflowDeleteParams, Query()]
+) -> Response:
+    await workflows.delete_workflow(engine, name, precondition, keep_memory=params.keep_memory)
     return answer({"name": name, "deleted": True})

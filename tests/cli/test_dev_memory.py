@@ -1,0 +1,44 @@
+"""The memory of a job that `tickwork dev` prunes."""
+
+import pytest
+
+from tickwork.cli.jobs.applying import save_for_dev
+from tickwork.cli.jobs.loading import definitions_of
+from tickwork.cli.jobs.pruned_cursors import PrunedCursors
+from tickwork.client import Client
+from tickwork.jobs import Jobs
+
+URL = "http://127.0.0.1:9/jobs"
+
+
+@pytest.fixture
+def save(world, monkeypatch):
+    """Saves the job "sync" with these keywords, or with None no job at all."""
+    monkeypatch.setattr("tickwork.cli.jobs.applying.Client", lambda url, _, **more: Client(url, world.token, **more))
+    pruned = PrunedCursors()
+
+    def save(fields):
+        jobs = Jobs()
+        if fields is not None:
+            jobs.job(lambda run: None, name="sync", **fields)
+        save_for_dev(world.url, "app:jobs", definitions_of("app:jobs", jobs, URL), URL, pruned)
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("fields", "path"),
+    [
+        ({}, "/v1/workflows/sync/memory"),
+        ({"memory": "input"}, "/v1/workflows/sync/memory?input=2"),
+        ({"cron": "0 9 * * *"}, "/v1/schedules/sync/memory"),
+        ({"cron": "0 9 * * *", "input": {"tenant": 1}}, "/v1/schedules/sync/memory"),
+    ],
+)
+def test_a_job_that_leaves_the_code_and_comes_back_has_its_cursor(world, save, fields, path):
+    save(fields)
+    world.put(path, {"cursor": 41})
+    save(None)
+    world.get("/v1/workflows/sync", 404)
+    save(fields)
+    assert world.get(path)["cursor"] == 41
