@@ -89,10 +89,8 @@ function explainUse(name, error) {
 export function deleteButton(name) {
   async function remove() {
     const address = location.hash;
-    if (
-      !(await confirmed(`Delete the flow ${name}?`, "Its runs are kept. It can be restored under History.", "Delete"))
-    )
-      return;
+    const effect = "Its memory goes for good, and its runs stay. Its steps can be restored under History.";
+    if (!(await confirmed(`Delete the flow ${name}?`, effect, "Delete"))) return;
     try {
       await send("DELETE", path("workflows", name));
     } catch (error) {

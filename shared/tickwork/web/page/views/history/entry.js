@@ -17,7 +17,11 @@ export const KINDS = {
     actions: { paused: "Disabled", resumed: "Enabled" },
     caveat: "One that has been deleted comes back disabled, without its own memory or its webhook.",
   },
-  workflow: { thing: "flow", section: "flows", caveat: "Runs that exist keep the steps that they began with." },
+  workflow: {
+    thing: "flow",
+    section: "flows",
+    caveat: "Runs that exist keep the steps that they began with. A deleted flow comes back without its memory.",
+  },
   queue: { thing: "queue", section: "queues" },
   calendar: { thing: "calendar", section: "calendars", caveat: "The coming times of its schedules follow it." },
   execution: { thing: "run", section: "runs" },

@@ -57,7 +57,7 @@ export const POLICIES = {
   memory: {
     "": [
       "Decided by the input",
-      "With no input it shares the flow's Cursor and handled items. With one it has its own.",
+      "Created with no input, it shares the flow's Cursor and handled items. With one it has its own. Edits keep that.",
     ],
     workflow: ["Shared with the flow", "It shares the flow's Cursor and handled items, which outlive the schedule."],
     schedule: ["Its own", "It has its own Cursor and handled items, which are deleted with it."],
