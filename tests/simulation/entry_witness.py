@@ -62,10 +62,14 @@ class EntryWitness:
             return
         thing, after = (entry["kind"], entry["name"]), entry.get("after")
         self._expect(entry.get("before") == self._last_after.get(thing), 9, f"{thing} has a gap in its history")
-        # An entry spells out the defaults that a schedule's record leaves out.
-        fits = after is None if saved.get(thing) is None else after and after == after | saved[thing]
+        # An entry spells out the defaults that a schedule's record leaves out, and leaves out what is null.
+        fits = after is None if saved.get(thing) is None else after and _agrees(after, saved[thing])
         self._expect(fits, 9, f"the entry of {thing} is not what was saved")
         self._last_after[thing] = after
+
+
+def _agrees(definition, stored):
+    return all(definition.get(name) == value for name, value in stored.items())
 
 
 def _actions(kind, old, new, now, asked_of_it_alone):
