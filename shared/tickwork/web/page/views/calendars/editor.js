@@ -1,15 +1,25 @@
-// Creating and editing a calendar. The API saves one unconditionally, so each save first looks at what is there.
-import { get, path, send } from "../../parts/api.js";
+// Creating and editing a calendar.
+import { get, path, send, versionOf } from "../../parts/api.js";
 import { fill, h, toast } from "../../parts/dom.js";
-import { FieldError, reworded } from "../../parts/errors.js";
-import { NAME_HINT, field, form, input, markSaved, maySaveOver, nameIn, submit, textarea } from "../../parts/forms.js";
+import { reworded } from "../../parts/errors.js";
+import {
+  NAME_HINT,
+  field,
+  form,
+  input,
+  markSaved,
+  nameIn,
+  saveNew,
+  saveOver,
+  submit,
+  textarea,
+} from "../../parts/forms.js";
 import { formView, href } from "../../parts/widgets.js";
 import { weekdayName } from "./month.js";
 
 const TYPING_PAUSE_MS = 400;
 const WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"];
 const USUAL_WEEKEND = ["SAT", "SUN"];
-const FIELDS = ["weekend", "holidays", "closed", "open", "description"];
 const HINTS = {
   holidays: "Codes of countries, regions or markets, such as US, GB-ENG or NYSE. JP:bank adds a category.",
   closed: "One date, or first/last, on each line.",
@@ -17,7 +27,6 @@ const HINTS = {
 };
 
 const listIn = (control) => control.value.split(/[\s,]+/).filter(Boolean);
-const areAlike = (one, other) => FIELDS.every((key) => JSON.stringify(one[key]) === JSON.stringify(other[key]));
 const rehearse = (name, settings) => send("PUT", `${path("calendars", name)}?dry_run=true`, settings);
 const warningsOf = ({ warnings = [] }) => warnings.map((text) => h("p.warning", {}, reworded(text)));
 
@@ -86,16 +95,8 @@ export function newCalendarForm(onSaved, cancel) {
   const control = input("name", { placeholder: "office", maxlength: 100 });
   const name = () => nameIn(control, "calendar");
 
-  async function save(settings) {
-    const url = path("calendars", name());
-    const existing = await get(url).catch((error) => {
-      if (error.code !== "CALENDAR_NOT_FOUND") throw error;
-    });
-    // One that is just the same may come from a save whose reply was lost.
-    if (existing && !areAlike(existing, await rehearse(existing.name, settings)))
-      throw new FieldError("name", `There is a calendar named "${existing.name}" already. Choose another name.`);
-    return send("PUT", url, settings);
-  }
+  const save = (settings) =>
+    saveNew(path("calendars", name()), settings, `There is a calendar named "${name()}" already. Choose another name.`);
 
   const above = field("Name", control, NAME_HINT);
   return editor({ start: {}, name, save, above, buttons: [submit("Create calendar"), cancel], onSaved });
@@ -110,12 +111,7 @@ export const newView = () =>
 export async function editView(name) {
   const url = path("calendars", name);
   const start = await get(url);
-
-  async function save(settings) {
-    const latest = await get(url);
-    const wouldUndo = !areAlike(latest, start) && !areAlike(latest, await rehearse(name, settings));
-    return wouldUndo && !(await maySaveOver()) ? null : send("PUT", url, settings);
-  }
+  const save = (settings) => saveOver("PUT", url, settings, versionOf(start));
 
   const content = editor({ start, name: () => name, save, buttons: [submit("Save"), cancelLink(name)], onSaved: goTo });
   return formView(`Edit ${name}`, "A change applies to the coming times of every schedule that uses it.", content);
