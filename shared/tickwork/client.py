@@ -92,9 +92,9 @@ class Client:
         """Replaces all its settings. A pause stays."""
         return self._put("queues", name, fields, dry_run, if_match, if_none_match)
 
-    def update_queue(self, name: str, /, **fields: Any) -> wire.Queue:
+    def update_queue(self, name: str, /, *, if_match: _Tag = None, **fields: Any) -> wire.Queue:
         """None restores a field's default."""
-        return _update(self.get_queue, self.put_queue, name, fields)
+        return _update(self.get_queue, self.put_queue, name, fields, if_match)
 
     def get_queue(self, name: str) -> wire.Queue:
         return self._http.call("GET", "queues", name)
@@ -121,9 +121,9 @@ class Client:
         """Replaces all its settings: `weekend`, `holidays`, `closed`, `open` and `description`. Dates are text."""
         return self._put("calendars", name, fields, dry_run, if_match, if_none_match)
 
-    def update_calendar(self, name: str, /, **fields: Any) -> wire.Calendar:
+    def update_calendar(self, name: str, /, *, if_match: _Tag = None, **fields: Any) -> wire.Calendar:
         """None restores a field's default."""
-        return _update(self.get_calendar, self.put_calendar, name, fields)
+        return _update(self.get_calendar, self.put_calendar, name, fields, if_match)
 
     def get_calendar(self, name: str) -> wire.Calendar:
         return self._http.call("GET", "calendars", name)
@@ -342,12 +342,14 @@ class Client:
         )
 
 
-def _update(get: Callable[[str], Any], put: Callable[..., Any], name: str, fields: Mapping[str, Any]) -> Any:
+def _update(
+    get: Callable[[str], Any], put: Callable[..., Any], name: str, fields: Mapping[str, Any], if_match: _Tag
+) -> Any:
     def read_and_save() -> Any:
         view = get(name)
-        return put(name, **{**view, "if_match": view["etag"], **fields})
+        return put(name, if_match=view["etag"] if if_match in (None, "*") else if_match, **{**view, **fields})
 
-    return repeat_on_conflict(read_and_save)
+    return repeat_on_conflict(read_and_save) if if_match in (None, "*") else read_and_save()
 
 
 def _refuse_unset(limits: Mapping[str, Any]) -> None:

@@ -95,8 +95,10 @@ def test_the_client_updates_a_part_of_a_queue_or_a_calendar(world, after_the_fir
         after_the_first_read("get_queue", lambda: client.put_queue("q", concurrency=4, max_wait="1h"))
         queue = client.update_queue("q", rate="5/s", max_wait=None)
         assert (queue["concurrency"], queue["rate"], queue["max_wait"]) == (4, "5/s", "7d")
-        client.put_calendar("c", closed=["2027-12-24"])
+        stale = client.put_calendar("c", closed=["2027-12-24"])["etag"]
         assert client.update_calendar("c", holidays=["US"])["closed"] == ["2027-12-24"]
+        with pytest.raises(TickworkError, match="has changed since"):
+            client.update_calendar("c", closed=[], if_match=stale)
 
 
 @pytest.mark.parametrize(

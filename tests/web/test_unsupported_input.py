@@ -62,6 +62,12 @@ def test_a_retry_with_a_dry_run_in_its_body_is_refused_and_retries_nothing(api):
     api.post("/v1/executions/e/retry", {}, 201)
 
 
+def test_a_tick_refuses_a_misspelt_parameter_and_a_body_that_is_not_json(api):
+    assert 'did you mean "stay"' in api.post("/v1/tick?stya=55s", status=400)["error"]["message"]
+    assert api.http.post(f"{api.url}/v1/tick", data="x" * 100_000).status_code == 400
+    api.post("/v1/tick?stay=0s", {})
+
+
 def test_a_parameter_that_takes_one_value_is_refused_when_given_two(api):
     error = api.put("/v1/queues/q?dry_run=true&dry_run=false", {}, 400)["error"]
     assert error["message"] == "dry_run: got 2 values; expected one"

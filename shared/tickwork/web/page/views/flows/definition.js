@@ -3,7 +3,7 @@
 export const isMapping = (value) => Boolean(value) && Object.getPrototypeOf(value) === Object.prototype;
 
 /** What the flow's owner wrote, without what the server adds to it. */
-export function definitionOf({ name, created_at, updated_at, warnings, ...definition }) {
+export function definitionOf({ name, created_at, updated_at, etag, old_defaults, warnings, ...definition }) {
   return Object.fromEntries(Object.entries(definition).filter(([, value]) => value !== null));
 }
 
