@@ -65,7 +65,7 @@ function showErrors(form, general, errors) {
   form.querySelector("[aria-invalid]")?.focus();
 }
 
-export function maySaveOver() {
+function maySaveOver() {
   const consequence = "It has been saved since you opened it, perhaps by someone else. Saving yours can undo that.";
   return confirmed("Save over a newer change?", consequence, "Save mine", "Keep editing");
 }
