@@ -1,5 +1,7 @@
 """Reads and writes the Cursors and items of runs. `rules/memory.py` decides whose memory a run uses."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from tickwork.model.errors import Refusal
@@ -8,6 +10,7 @@ from tickwork.model.jsontext import JsonText
 from tickwork.model.memory import Cursor, Item
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow, WorkflowMemory
+from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
 from tickwork.rules import memory
 from tickwork.rules.memory import WorkflowChoice, belongs_to_another_input, cursor_after, workflow_owner
@@ -61,8 +64,9 @@ def check_input(txn: Txn, workflow: Workflow, given: JsonText) -> None:
     """Refuse a start early. The run is checked again as it begins and as it writes, since another may write first."""
     if workflow.has_memory and workflow.definition.memory is None:
         used = memory.memory_for(choice_of_workflow(txn, workflow.id, workflow.generation, None), given)
-        if (cursor := txn.get_unless_damaged(Cursor, used.owner)) and belongs_to_another_input(cursor, used.writer):
-            raise AnotherInput(workflow.id)
+        with suppress(Unreadable):  # The run then fails as it begins, and can be retried.
+            if (cursor := txn.get(Cursor, used.owner)) and belongs_to_another_input(cursor, used.writer):
+                raise AnotherInput(workflow.id)
 
 
 def with_memory(txn: Txn, execution: Execution, schedule: Schedule | None) -> Execution:
