@@ -46,7 +46,7 @@ def leftovers(client: Client, changes: list[Difference], *, base_url: str, prune
             warning = f"It has left the code, and is kept because the {user[0]} {user[1]} uses it."
             yield Difference(kind, name, "unchanged", warnings=[warning])
         else:
-            yield Difference(kind, name, "delete", old=_form(kind, view))
+            yield Difference(kind, name, "delete", old=_form(kind, view), etag=view["etag"])
 
 
 def _is_job(name: str, view: Mapping[str, Any], base_url: str) -> bool:
