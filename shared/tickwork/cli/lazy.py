@@ -110,7 +110,7 @@ def import_jobs(
     from tickwork.cli.importing.result import Options
 
     base_url, timezone, name = (each and each.strip() for each in (base_url, timezone, name))
-    run_import(source, file, Options(base_url, timezone, name, paused, file.stem, user_column), as_json=as_json)
+    run_import(source, file, Options(base_url, timezone, name, paused, user_column=user_column), as_json=as_json)
 
 
 def dump(

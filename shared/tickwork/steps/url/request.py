@@ -22,7 +22,7 @@ from tickwork.rules.runs.tracing import traceparent_of_attempt
 from tickwork.steps.failure import Failure
 from tickwork.steps.url.form import as_form
 from tickwork.steps.url.jobs import envelope_signature
-from tickwork.timing import format_time
+from tickwork.timing import SECOND, format_time
 from tickwork.userinfo import split_userinfo
 
 _URL_SYNTAX = "%/?:@!$&'()*+,;=[]"
@@ -62,6 +62,10 @@ def build_request(execution: Execution, step: UrlStep, settings: Settings) -> Re
         "Tickwork-Callback-Url": callback_url,
     }
     headers.update({name: value for name, value in own.items() if value})
+    if "X-CloudScheduler" in headers:
+        # The step stands in for Cloud Scheduler, whose handlers deduplicate on this. They expect whole seconds.
+        at = execution.scheduled_at or execution.created_at
+        headers.setdefault("X-CloudScheduler-ScheduleTime", format_time(at - at % SECOND))
     headers.setdefault("traceparent", traceparent_of_attempt(execution, settings.otel))
 
     body = None
