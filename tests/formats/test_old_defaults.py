@@ -74,6 +74,16 @@ def test_a_cursor_whose_input_was_not_stored_still_reaches_the_next_run(world):
     assert world.received("/sync", "objects") == [{"Cursor": "tenant 1"}]
 
 
+def test_inputs_share_an_old_workflows_memory_until_it_is_saved_again(world):
+    world.replies("/sync", "again")
+    assert [world.run("sync", input={"tenant": each})["status"] for each in (2, 1)] == ["COMPLETED"] * 2
+    saved = world.get("/v1/workflows/sync")
+    assert (saved["memory"], saved["old_defaults"]) == ("workflow", ["memory"])
+    world.workflow("sync", steps=saved["steps"])
+    world.post("/v1/executions", {"workflow": "sync", "input": {"tenant": 2}}, 409)
+    assert world.run("sync", input={"tenant": 1})["status"] == "COMPLETED"
+
+
 def test_a_cut_output_is_still_shown_as_cut(world):
     [attempt] = world.execution("verbose")["steps"][0]["attempts"]
     assert attempt["output_cut"] and attempt["output"].isascii()
@@ -81,7 +91,12 @@ def test_a_cut_output_is_still_shown_as_cut(world):
 
 def test_doctor_lists_a_definition_until_it_is_saved_again(world, cli):
     calendars = [f"calendar {name} (weekend)" for name in ("cn", "gb", "hk", "il", "us")]
-    workflows = ["workflow billing (on_item_failure)", "workflow google (idempotent)", "workflow lenient (strict)"]
+    workflows = [
+        "workflow billing (memory, on_item_failure)",
+        "workflow google (idempotent)",
+        "workflow lenient (strict)",
+        "workflow sync (memory)",
+    ]
     schedules = [f"schedule {name} (missed_after)" for name in ("daily", "israel", "offset")]
     assert listed_by_doctor(cli, world) == workflows + calendars + schedules
 
@@ -90,7 +105,7 @@ def test_doctor_lists_a_definition_until_it_is_saved_again(world, cli):
     world.patch("/v1/schedules/israel", {"missed_after": "3m"})
     world.workflow("lenient", script=SCRIPT, strict=False)
     world.put("/v1/calendars/us", {"holidays": ["US"], "weekend": ["SAT", "SUN"]})
-    assert listed_by_doctor(cli, world) == workflows[:2] + calendars[:4] + [schedules[0], schedules[2]]
+    assert listed_by_doctor(cli, world) == workflows[:2] + workflows[3:] + calendars[:4] + [schedules[0], schedules[2]]
 
 
 def test_saving_without_the_field_gives_the_new_default(world):

@@ -14,7 +14,7 @@ from tickwork.model.execution import Attempt, Execution
 from tickwork.model.history import HistoryEntry
 from tickwork.model.jsontext import JsonText
 from tickwork.model.schedule import Schedule
-from tickwork.model.workflow import Workflow
+from tickwork.model.workflow import CURSOR, Workflow
 from tickwork.records.formats import AnyValue
 
 _CUT_MARK = "…\uffff"
@@ -49,11 +49,18 @@ def _with_old_step_defaults(stored: JsonText) -> tuple[JsonText, tuple[str, ...]
     """A workflow's definition with those defaults written out, and the fields that this added."""
     steps = msgspec.json.decode(stored.encoded_json)["steps"]
     added = [_old_defaults_of(step) for step in steps]
-    if not any(added):
+    own = {"memory": "workflow"} if any(map(_may_remember, steps)) else {}
+    if not any(added) and not own:
         return stored, ()
-    definition = stored.value()
-    definition["steps"] = [step | fields for step, fields in zip(definition["steps"], added, strict=True)]
-    return JsonText.of(definition), tuple(sorted({name for fields in added for name in fields}))
+    definition = {name: value for name, value in stored.value().items() if name != "steps"} | own
+    definition["steps"] = [step | fields for step, fields in zip(stored.value()["steps"], added, strict=True)]
+    return JsonText.of(definition), tuple(sorted({name for fields in (own, *added) for name in fields}))
+
+
+def _may_remember(step: dict[str, Any]) -> bool:
+    """All inputs shared one memory. A called workflow may list items, which go into its caller's memory."""
+    yields = step.get("yields") or []
+    return "call" in step or CURSOR in ([yields] if isinstance(yields, str) else yields)
 
 
 def _old_defaults_of(step: dict[str, Any]) -> dict[str, Any]:

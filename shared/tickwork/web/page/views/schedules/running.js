@@ -43,7 +43,7 @@ export function runWithInput(schedule) {
     return form(
       "run-with-input",
       start,
-      field("Input", typed, "JSON for this run only. The run still uses the schedule's Cursor and handled items."),
+      field("Input", typed, "JSON for this run only. With another input, the run does not use the schedule's Cursor."),
       field("Overlap", overlap, "What this run does if an earlier one has not ended."),
       h("div.actions", {}, cancelButton(close), submit("Run")),
     );
