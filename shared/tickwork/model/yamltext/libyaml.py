@@ -24,12 +24,16 @@ class _Doubt(Exception):
     pass
 
 
-def compose(text: str) -> Node | None:
+class TooManyValues(Exception):
+    """Its arguments are the line and the limit."""
+
+
+def compose(text: str, most_values: int | None = None) -> Node | None:
     """None if ruamel must read it."""
     if not yaml.__with_libyaml__ or _DOUBTFUL.search(f"\n{text}"):
         return None
     try:
-        return _Composer(text).document()
+        return _Composer(text, most_values).document()
     except (_Doubt, yaml.YAMLError, ValueError):
         return None
 
@@ -37,8 +41,8 @@ def compose(text: str) -> Node | None:
 class _Composer:
     """libyaml's own would crash the process on a deeply nested file."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, most_values: int | None) -> None:
+        self._text, self._most, self._count = text, most_values, 0
         self._next: Callable[[], Any] = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Node] = {}
         resolver = YAML(typ="safe", pure=True).resolver
@@ -56,6 +60,9 @@ class _Composer:
 
     def _node(self, event: Any, depth: int) -> Node:
         kind, mark = type(event), event.start_mark
+        self._count += 1
+        if self._most is not None and self._count > self._most:
+            raise TooManyValues(mark.line + 1, self._most)
         if event.anchor and _AFTER_ANCHOR.match(self._text, mark.index):
             raise _Doubt
         if kind is yaml.AliasEvent and event.anchor in self._anchors:

@@ -20,7 +20,7 @@ _KIND_OF_TAG = {f"tag:yaml.org,2002:{kind}": kind for kind in _KINDS}
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _BARE_CRON = re.compile(r"\*[/ ,\t].*|@.*")
-_PASTED_SPACE = re.compile(r"^ *([\w.-]+:|-)?\xa0", re.MULTILINE)
+_PASTED_SPACE = re.compile(r"^ *(?:- +)?([\w.-]+:|-)?\xa0", re.MULTILINE)
 
 
 class Fault(NamedTuple):
@@ -35,6 +35,10 @@ class Unparsable(Exception):
         self.fault = Fault(line, "", message)
 
 
+def _too_many(line: int, most: int) -> Unparsable:
+    return Unparsable(line, f"it has more than {most:,} keys and values; split it into parts")
+
+
 class _CountingComposer(Composer):
     """Stops at a number of keys and values. The time that parsing takes follows that more than the text's length."""
 
@@ -44,8 +48,7 @@ class _CountingComposer(Composer):
     def compose_node(self, parent: Any, index: Any) -> Any:
         self._count += 1
         if self.most is not None and self._count > self.most:
-            line = self.parser.peek_event().start_mark.line + 1
-            raise Unparsable(line, f"it has more than {self.most:,} keys and values; convert less at once")
+            raise _too_many(self.parser.peek_event().start_mark.line + 1, self.most)
         return super().compose_node(parent, index)
 
 
@@ -53,6 +56,7 @@ class YamlDocument:
     """Raises Unparsable if the text cannot be parsed. Faults that allow reading on are left in `faults`."""
 
     IF_EMPTY = 'this is empty; expected fields such as "url:"'
+    USES_LIBYAML = True
 
     def __init__(self, text: str, *, most_values: int | None = None, most_growth: int = MAX_GROWTH) -> None:
         self.faults: list[Fault] = []
@@ -77,7 +81,8 @@ class YamlDocument:
         node, line, rest = self._root, _line(self._root), f".{field}"
         while True:
             if isinstance(node, SequenceNode):
-                inner = {f"[{place}]": (item, item) for place, item in enumerate(node.value) if rest.startswith("[")}
+                places = [int(each) for each in re.findall(r"^\[([0-9]+)]", rest) if int(each) < len(node.value)]
+                inner = {f"[{place}]": (node.value[place],) * 2 for place in places}
             else:
                 inner = {f".{name}": entry for name, entry in self._entries.get(id(node), {}).items()}
             # Names may hold dots, so the longest match wins.
@@ -88,11 +93,14 @@ class YamlDocument:
             line, rest = _line(key), rest.removeprefix(part)
 
     def _compose(self, text: str, most_values: int | None) -> Node:
-        if most_values is None:
-            from tickwork.model.yamltext import libyaml  # The API always sets a limit, and is deployed without it.
+        if self.USES_LIBYAML:
+            from tickwork.model.yamltext import libyaml
 
-            if (quick := libyaml.compose(text)) and quick.value != "":
-                return quick
+            try:
+                if (quick := libyaml.compose(text, most_values)) and quick.value != "":
+                    return quick
+            except libyaml.TooManyValues as error:
+                raise _too_many(*error.args) from None
         yaml = YAML(typ="safe", pure=True)
         yaml.Composer = _CountingComposer
         yaml.composer.most = most_values

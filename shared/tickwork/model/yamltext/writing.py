@@ -14,7 +14,8 @@ from tickwork.model.jsontext import dumps, loads
 
 _TAG = "tag:yaml.org,2002:"
 _PLAIN = re.compile(r"(?i)(?!(y|n|yes|no|on|off|true|false|null)$)([^\W\d_].*|(\d+(ms|[smhd]))+)")
-_WORDS = re.compile(r"[A-Za-z]([A-Za-z0-9_ ./@-]{0,98}[A-Za-z0-9])?")
+_WORDS = re.compile(r"[A-Za-z](?:[A-Za-z0-9_ ./@?=&%${}+-]|:(?=\S))*(?<! )")
+_LONGEST_SIMPLE_KEY = 100
 
 
 def to_yaml(value: Any) -> str:
@@ -25,9 +26,12 @@ def to_yaml(value: Any) -> str:
     return out.getvalue()
 
 
-def fields_to_yaml(fields: Mapping[str, Any]) -> str:
+def fields_to_yaml(fields: Mapping[str, Any], indent: str = "") -> str:
     """The same text as `to_yaml`, but quick for thousands of definitions, whose fields mostly repeat or are simple."""
-    return "".join(_simple(name, value, "") or _remembered(dumps({name: value})) for name, value in fields.items())
+    return "".join(
+        _simple(name, value, indent) or _indented(_remembered(dumps({name: value})), indent)
+        for name, value in fields.items()
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -36,13 +40,18 @@ def _remembered(json: str) -> str:
 
 
 def _simple(name: str, value: Any, indent: str) -> str:
-    """Empty unless it has only whole numbers, and words that need no quotes."""
-    if not _is_words(name):
+    """Empty unless it is a mapping, a whole number, or text that needs no escapes."""
+    if not _is_words(name) or len(name) > _LONGEST_SIMPLE_KEY:
         return ""
-    if isinstance(value, dict):
-        lines = [_simple(key, inner, f"{indent}  ") for key, inner in value.items()]
-        return f"{indent}{name}:\n{''.join(lines)}" if lines and all(lines) else ""
+    if isinstance(value, dict) and value:
+        return f"{indent}{name}:\n{fields_to_yaml(value, f'{indent}  ')}"
+    if isinstance(value, str) and value.endswith("\n") and _suits_a_block(value):
+        return f"{indent}{name}: |\n{_indented(value, f'{indent}  ')}"
     return f"{indent}{name}: {value}\n" if type(value) is int or _is_words(value) else ""
+
+
+def _indented(text: str, indent: str) -> str:
+    return "".join(f"{indent}{line}\n" if line else "\n" for line in text.split("\n")[:-1])
 
 
 def _is_words(value: Any) -> bool:
