@@ -168,3 +168,20 @@ def test_one_page_of_a_longer_list_is_not_taken_for_all_of_it():
 def test_an_interval_begins_at_the_next_time_however_that_is_written():
     job = scheduler_job(schedule="every 24 hours", scheduleTime="2027-01-05T13:11:07.512345678+05:30")
     assert imported("cloud-scheduler", [job])[0]["schedules"]["job"]["start_at"] == "2027-01-05T07:41:00Z"
+
+
+def test_a_handler_gets_one_schedule_time_for_all_attempts_at_a_time(world, receiver, tmp_path):
+    receiver.answer("/job", 500, 200)
+    job = scheduler_job(target={"uri": receiver.url("/job")}, retryConfig={"retryCount": 1})
+    move_in(world, tmp_path, "cloud-scheduler", json.dumps([job]))
+    world.advance("2d")
+    world.trigger("job")
+    world.tick()
+    times = [call.headers.get("X-CloudScheduler-ScheduleTime") for call in receiver.calls]
+    assert times == ["2027-01-05T09:00:00Z", "2027-01-05T09:00:00Z", "2027-01-06T09:00:00Z", "2027-01-06T12:00:00Z"]
+
+
+def test_a_call_to_google_is_retried_after_a_lost_answer_only_if_the_source_retried():
+    target = {"uri": "https://run.googleapis.com/v2/job:run", "oauthToken": {}}
+    assert one(target=target, retryConfig={"retryCount": 2})[0]["idempotent"] is True
+    assert "idempotent" not in one(target=target)[0]

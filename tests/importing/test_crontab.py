@@ -18,7 +18,8 @@ SAMPLES = Path(__file__).parent / "samples"
 
 
 def imported(text, *options, code=0):
-    result = Cli()("import", "crontab", "-", "--json", *options, typed=text, code=code)
+    zone = () if "--timezone" in options else ("--timezone", "UTC")
+    result = Cli()("import", "crontab", "-", "--json", *zone, *options, typed=text, code=code)
     return json.loads(result.stdout), result.stderr
 
 
@@ -194,3 +195,94 @@ def test_a_word_that_may_be_a_user_is_not_guessed():
     assert "--user-column" in imported(line, code=3)[1]
     assert "-c '/srv/data'" in imported(line, "--user-column")[0]["workflows"]["data"]["script"]
     assert "-c 'backup /srv/data'" in imported(line, "--no-user-column")[0]["workflows"]["backup"]["script"]
+
+
+HEADING = "# *  *  *  *  * user-name  command to be executed\n"
+
+
+def commands(file):
+    return [each["script"].splitlines()[-1].partition(" -c ")[2] for each in file["workflows"].values()]
+
+
+def test_a_heading_comment_never_removes_a_word_from_a_command():
+    assert commands(imported(f"{HEADING}0 3 * * * docker system prune -f")[0]) == ["'docker system prune -f'"]
+    file, said = imported(f"{HEADING}0 3 * * * tidy old files", code=3)
+    assert (file, "--user-column" in said) == ({}, True)
+
+
+@pytest.mark.parametrize("line", ["docker /usr/bin/backup", "git git gc", "mysql cd /srv && ./dump"])
+def test_a_program_that_may_be_an_account_is_not_guessed(line):
+    assert "--user-column" in imported(f"@daily {line}", code=3)[1]
+
+
+@pytest.mark.parametrize(
+    "command", ["source /home/app/.profile && /opt/load.sh", "export A=1; /a", "umask 077; /a", "if true; then /a; fi"]
+)
+def test_a_shell_builtin_is_not_taken_for_a_user(command):
+    assert commands(imported(f"# m h dom mon dow cmd\n15 6 * * * {command}")[0]) == [f"'{command}'"]
+
+
+def test_a_file_in_cron_d_has_a_user_column(tmp_path):
+    (path := tmp_path / "cron.d" / "app").parent.mkdir()
+    path.write_text("@daily deploy /srv/tidy\n")
+    assert commands(Cli().json("import", "crontab", str(path), "--timezone", "UTC")) == ["'/srv/tidy'"]
+
+
+def test_a_line_that_sources_a_profile_runs(run, receiver, tmp_path):
+    (tmp_path / "profile").write_text("STAGE=live\n")
+    run(f'@daily source {tmp_path}/profile; curl -s -d "$STAGE" {receiver.url()}')
+    assert receiver.calls[0].body == b"live"
+
+
+def test_a_crontab_with_no_zone_asks_for_one_and_suggests_this_machines(monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    result = Cli()("import", "crontab", "-", typed="@daily /a\nCRON_TZ=UTC\n@daily /b", code=1)
+    assert (result.stdout, "--timezone Asia/Tokyo" in result.stderr) == ("", True)
+    assert "Europe/Oslo" in Cli()("import", "crontab", "-", typed="CRON_TZ=Europe/Oslo\n@daily /b").stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "user"), [("@daily", pwd.getpwuid(os.getuid()).pw_name), ("@daily nobody", "nobody")]
+)
+def test_a_command_gets_the_name_of_its_user(run, receiver, before, user):
+    run(f'{before} curl -s -d "backups/$USER/$LOGNAME" {receiver.url()}')
+    assert receiver.calls[0].body.decode() == f"backups/{user}/{user}"
+
+
+def test_a_variable_that_nothing_sets_is_named():
+    assert "it uses $BACKUPS," in imported('@daily rm -r "$BACKUPS/old"')[1]
+    for line in ("B=1\n@daily /a $B $HOME '$C'", "@daily . /env; /a $B", "@daily for b in 1; do C=2; /a $b $C; done"):
+        assert "it uses $" not in imported(line)[1]
+
+
+def test_a_command_fails_only_by_its_end_as_in_cron():
+    assert imported("@daily /a")[0]["workflows"]["a"]["strict"] is False
+
+
+def test_a_line_with_a_field_for_seconds_is_not_read_as_five_fields():
+    assert "more than five" in imported("0 30 2 * * * /a\n", code=3)[1]
+
+
+def test_all_of_200_variables_reach_the_command(run, receiver):
+    variables = "".join(f"V{n}=it's {n}\n" for n in range(200))
+    run(f'{variables}@daily curl -s -d "$V0, $V199" {receiver.url()}')
+    assert receiver.calls[0].body == b"it's 0, it's 199"
+
+
+@pytest.mark.parametrize(
+    ("lines", "names"),
+    [
+        (["python -m src.jobs.sync", "python3 -u -m src.jobs.Report"], ["src-jobs-sync", "src-jobs-Report"]),
+        (["npm run digest >> /log/a 2>&1", "npm run tidy"], ["npm-run-digest", "npm-run-tidy"]),
+        (["/opt/backup.sh db1", "/opt/backup.sh db2"], ["backup-db1", "backup-db2"]),
+        (["/srv/shop/run.sh", "/srv/blog/run.sh"], ["run-srv-shop", "run-srv-blog"]),
+        (["curl https://a.example/cron.php", "curl https://b.example/cron.php"], ["cron-a-example", "cron-b-example"]),
+    ],
+)
+def test_names_tell_jobs_apart(lines, names):
+    assert list(imported("".join(f"@daily {each}\n" for each in lines))[0]["schedules"]) == names
+
+
+def test_a_job_with_no_latin_name_is_named_after_the_file(tmp_path):
+    (path := tmp_path / "shop.crontab").write_text("@daily /备份\n")
+    assert list(Cli().json("import", "crontab", str(path), "--timezone", "UTC")["schedules"]) == ["shop"]

@@ -93,3 +93,72 @@ def test_another_kind_of_file_is_refused(tmp_path, text, words):
 def test_a_line_may_be_folded_inside_a_character():
     folded = SAMPLE.read_bytes().replace("ü".encode(), b"\xc3\r\n \xbc")
     assert "Buro-closures" in Cli()("import", "ics", "-", typed=folded, code=3).stdout
+
+
+def named(tmp_path, file, title, code=0):
+    (path := tmp_path / file).write_text(
+        f"BEGIN:VCALENDAR\nX-WR-CALNAME:{title}\nBEGIN:VEVENT\n{PLAIN}\nEND:VEVENT\nEND:VCALENDAR\n"
+    )
+    return Cli()("import", "ics", str(path), "--json", code=code)
+
+
+@pytest.mark.parametrize("title", ["公司假期", "会社の休日 2030", "ACME Москва", "Calendar", ""])
+def test_a_calendar_whose_title_gives_no_name_of_its_own_is_named_after_its_file(tmp_path, title):
+    assert list(json.loads(named(tmp_path, "east.ics", title).stdout)["calendars"]) == ["east"]
+
+
+@pytest.mark.parametrize("file", ["假期.ics", "basic.ics"])
+def test_a_calendar_with_no_name_to_go_by_asks_for_one(tmp_path, file):
+    assert "--name" in named(tmp_path, file, "公司假期", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("event", "days"),
+    [
+        ("DTSTART:20301224T000000\nDTEND:20301224T235959", "2030-12-24"),
+        ("DTSTART;TZID=Asia/Tokyo:20301224T000000\nDTEND;TZID=Asia/Tokyo:20301226T235900", "2030-12-24/2030-12-26"),
+        ("DTSTART:20301224T000000Z\nDURATION:PT23H59M59S", "2030-12-24"),
+        ("DTSTART:20301223T230000Z\nDTEND:20301224T230000Z\nX-MICROSOFT-CDO-ALLDAYEVENT:TRUE", "2030-12-24"),
+        ("DTSTART:20301224T080000Z\nDTEND:20301225T080000Z\nX-MICROSOFT-CDO-ALLDAYEVENT:TRUE", "2030-12-24"),
+        ("DTSTART:20301224T000000\nDTEND:20301224T000000\nX-MICROSOFT-CDO-ALLDAYEVENT:TRUE", "2030-12-24"),
+    ],
+)
+def test_a_whole_day_is_closed_however_it_is_written(event, days):
+    assert imported(event)[0] == [days]
+
+
+def test_a_day_in_utc_is_whole_if_it_is_whole_in_the_calendars_zone():
+    event = "BEGIN:VEVENT\nDTSTART:20301223T150000Z\nDTEND:20301224T150000Z\nEND:VEVENT\nEND:VCALENDAR\n"
+    for zone, code in (("Asia/Tokyo", 0), ("Europe/Berlin", 3)):
+        text = f"BEGIN:VCALENDAR\nX-WR-TIMEZONE:{zone}\n{event}"
+        assert ("2030-12-24" in Cli()("import", "ics", "-", "--name", "c", typed=text, code=code).stdout) == (not code)
+
+
+@pytest.mark.parametrize(
+    "until",
+    ["1019T220000Z", "1019T110000Z", "1020T070000Z", "1020T000000Z", "1020T215959Z", "1021T035959Z", "1020T235959Z"],
+    ids=["Berlin", "Auckland", "Seattle", "UTC", "end of day in Berlin", "end of day in New York", "end of day in UTC"],
+)
+def test_an_all_day_repeat_ends_on_the_local_day_of_its_until(until):
+    closed, _ = imported(f"DTSTART;VALUE=DATE:{YEAR}1018\nRRULE:FREQ=DAILY;UNTIL={YEAR}{until}")
+    assert closed == [f"{YEAR}-10-18/{YEAR}-10-20"]
+
+
+def test_an_all_day_repeat_is_dropped_on_the_local_day_of_its_exdate():
+    closed, _ = imported(f"DTSTART;VALUE=DATE:{YEAR}1018\nRRULE:FREQ=DAILY;COUNT=3\nEXDATE:{YEAR}1018T220000Z")
+    assert closed == [f"{YEAR}-10-18", f"{YEAR}-10-20"]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "DESCRIPTION:Observance",
+        "DESCRIPTION:Gedenktag\\nZum Ausblenden: Google Kalender-Einstellungen > Feiertage",
+        "CATEGORIES:Holidays,Observance",
+    ],
+)
+def test_an_observance_is_left_out_and_listed(mark):
+    holiday = f"{PLAIN}\nDESCRIPTION:Observance of New Year\\nThe office is closed"
+    closed, said = imported(holiday, f"UID:20300214_a@google.com\nSUMMARY:Hearts\nDTSTART:20300214\n{mark}", code=3)
+    assert closed == ["2030-01-01"]
+    assert 'event 2 "Hearts": left out: 2030-02-14 is marked as an observance' in said

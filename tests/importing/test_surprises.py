@@ -12,7 +12,7 @@ KEY = "Hush7" * 8
 
 
 def imported(source, text, **given):
-    options = Options(base_url="https://example.com", **given)
+    options = Options(base_url="https://example.com", timezone="UTC", **given)
     return assemble(SOURCES[source].read(text, options), options)
 
 

@@ -1,5 +1,6 @@
 """App Engine's cron.yaml."""
 
+import re
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -9,10 +10,13 @@ from tickwork.cli.importing.addresses import APP_ENGINE_HEADERS, app_engine_addr
 from tickwork.cli.importing.entries import entry_as, leaving_out
 from tickwork.cli.importing.google_retries import Retries, retry_of
 from tickwork.cli.importing.google_times import google_times
-from tickwork.cli.importing.result import Form, Found, Job, Options
+from tickwork.cli.importing.result import MOST_ENTRIES, Form, Found, Job, Options, check_count
 from tickwork.model.jsontext import JsonText
 from tickwork.model.yamltext.reading import Unparsable, YamlDocument
 from tickwork.timing import SECOND, parse_duration
+
+_MOST_VALUES = 25 * MOST_ENTRIES
+"""A job with every field has 23 keys and values."""
 
 Count = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(ge=0, le=10**9)]
@@ -56,14 +60,16 @@ def read_app_engine(text: str, options: Options) -> Found:
 def _document(text: str) -> YamlDocument:
     if text.lstrip().startswith("<"):
         raise UserError("this is XML; convert a cron.xml to a cron.yaml first")
+    check_count(len(re.findall(r"(?m)^[ -]*schedule:", text)), "jobs")  # Parsing them takes far longer.
     try:
-        document = _CronYaml(text, most_values=20_000)
+        document = _CronYaml(text, most_values=_MOST_VALUES)
     except Unparsable as error:
         raise UserError(f"line {error.fault.line}: {error.fault.message}") from None
     for fault in document.faults:
         raise UserError(f"line {fault.line}: {fault.message}")
     if not isinstance(document.value, dict) or not isinstance(document.value.get("cron", ""), list | None):
         raise UserError('expected a cron.yaml, with a list under "cron:"')
+    check_count(len(document.value["cron"] or ()), "jobs")
     return document
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tickwork.cli.apply.forms import read_calendar, read_schedule
-from tickwork.cli.importing.names import job_names, schedule_names, slug
+from tickwork.cli.importing.names import calendar_name, job_names, schedule_names, slug
 from tickwork.cli.importing.result import Form, Found, Job, Note, Options
 from tickwork.cli.importing.secrets import with_secrets
 from tickwork.model.errors import Refusal
@@ -25,7 +25,7 @@ def assemble(found: Found, options: Options) -> Imported:
     for title, form in found.calendars:
         try:
             read_calendar(form)
-            file["calendars"][options.name or slug(title)] = form
+            file["calendars"][options.name or calendar_name(title, options.file_stem)] = form
         except Refusal as refusal:
             notes.append(Note("", "left out", _reason(refusal)))
     for name, written in zip(job_names(found.jobs), found.jobs, strict=True):

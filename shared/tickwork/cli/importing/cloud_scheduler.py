@@ -9,7 +9,7 @@ from tickwork.cli.importing.cloud_scheduler_targets import AppEngineTarget, Http
 from tickwork.cli.importing.entries import entry_as, json_of, leaving_out
 from tickwork.cli.importing.google_retries import Retries, retry_of
 from tickwork.cli.importing.google_times import google_times
-from tickwork.cli.importing.result import Found, Job, LeftOut, Options, check_count
+from tickwork.cli.importing.result import Found, Job, LeftOut, Options
 from tickwork.model.limits import STEP_TIMEOUT
 from tickwork.timing import MINUTE, SECOND, format_duration, format_time, parse_duration, parse_time
 
@@ -43,19 +43,17 @@ class _Job(Struct, rename="camel"):
 
 
 def read_cloud_scheduler(text: str, options: Options) -> Found:
-    listed, found = json_of(text, _EXPECTED), Found()
+    listed, found = json_of(text, _EXPECTED, "jobs"), Found()
     if isinstance(listed, dict):  # One job that was described, or a page of the API's answer.
         if listed.get("nextPageToken"):
             found.leave_out("nextPageToken", "this is one page of a longer list, and the later jobs are not in it")
         listed = [listed] if "schedule" in listed else listed.get("jobs")
     if not isinstance(listed, list):
         raise UserError(f"expected {_EXPECTED}")
-    check_count(len(listed), "jobs")
     for number, data in enumerate(listed, 1):
         with leaving_out(found, place := f"job {_id_of(data) or number}"):
             found.jobs.append(_job(place, _id_of(data), entry_as(_Job, data), options))
     if any("headers" in job.workflow for job in found.jobs):
-        found.note("", "calls carry Tickwork-Scheduled-At in place of X-CloudScheduler-ScheduleTime")
         found.note("", "a 301, 302 or 303 is followed only for GET and HEAD, and another origin gets no body or header")
     return found
 
@@ -77,6 +75,8 @@ def _job(place: str, job_id: str, job: _Job, options: Options) -> Job:
     changes = [*times.changes, *request.changes, *retry_changes]
     if retry["attempts"] > 1:
         changes.append("a time that comes during retries waits for them, where the source may skip it")
+        if request.step.get("oauth"):
+            request.step["idempotent"] = True  # The source also repeats a call whose answer was lost.
     timeout = (0 if job.pubsub_target else _length(job.attempt_deadline)) or request.default_timeout
     if timeout > _LONGEST_TIMEOUT:
         changes.append(f"its deadline of {format_duration(timeout)} became 25m, the longest; for more, use a callback")

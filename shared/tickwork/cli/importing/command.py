@@ -13,7 +13,7 @@ from tickwork.cli.importing.sources import SOURCES, Source
 from tickwork.model.checks import is_http_url, require_id
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import dumps
-from tickwork.model.yamltext.writing import to_yaml
+from tickwork.model.yamltext.writing import fields_to_yaml
 from tickwork.timing import build_timing
 
 LARGEST_FILE = 8 * 1024 * 1024
@@ -25,13 +25,14 @@ def run_import(source_name: str, path: Path, options: Options, *, as_json: bool)
         raise typer.BadParameter(f"expected one of {', '.join(SOURCES)}", param_hint="SOURCE")
     _check(options, source, source_name)
     label = "standard input" if str(path) == "-" else str(path)
+    options = options._replace(file=None if str(path) == "-" else path.absolute())
     try:
         imported = assemble(source.read(_text_of(path, source), options), options)
     except UserError as error:
         raise UserError(f"{label}: {error}") from None
     if not imported.file and not imported.notes:
         raise UserError(f"{label}: there is nothing in it to import")
-    write_whole(f"{dumps(imported.file)}\n" if as_json else to_yaml(imported.file))
+    write_whole(f"{dumps(imported.file)}\n" if as_json else fields_to_yaml(imported.file) or "{}\n")
     _report(label, imported)
     if any(each.kind == "left out" for each in imported.notes):
         raise typer.Exit(int(Exit.UNSUCCESSFUL))

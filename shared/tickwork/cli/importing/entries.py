@@ -1,20 +1,26 @@
 """Reads a source's entries one at a time, so that a bad one costs only itself."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import msgspec
 
 from tickwork.cli.common.errors import UserError
-from tickwork.cli.importing.result import Found, LeftOut
+from tickwork.cli.importing.result import Found, LeftOut, check_count
 from tickwork.model.jsontext import loads
 from tickwork.timing import TimingError
 
 Entry = TypeVar("Entry")
 
 
-def json_of(text: str, expected: str) -> Any:
+def json_of(text: str, expected: str, things: str) -> Any:
+    """The entries are the file's list, or its list under the key `things`. They are counted before they are parsed."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        listed = msgspec.json.decode(text, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
+        if isinstance(listed, dict):
+            listed = msgspec.json.decode(listed.get(things, b"[]"), type=list[msgspec.Raw])
+        check_count(len(listed), things)
     try:
         return loads(text)
     except ValueError as error:

@@ -5,6 +5,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from tickwork.cli.importing.five_fields import five_fields, has_both_days
@@ -141,6 +142,7 @@ def _on_the_clock(crons: list[str], zone: Zone, exposed: list[str] | None = None
     return times
 
 
+@lru_cache(maxsize=1024)
 def _meets_a_clock_change(cron: str, zone: Zone) -> bool:
     """Whether it names a local time that is skipped or repeated. Within twelve years, a date falls on each weekday."""
     on_the_wall, now = build_timing(cron=cron), time.time_ns() // 1_000_000

@@ -4,12 +4,15 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.result import Job
 from tickwork.model.jsontext import dumps
 
 _LONGEST = 80  # An id may have 100 characters, which leaves room for what tells two names apart.
+_STOCK_NAMES = ("calendar", "basic")
+"""Outlook's title for everyone's first calendar, and the file name of every feed of Google's."""
 
 
 def slug(title: str) -> str:
@@ -17,23 +20,50 @@ def slug(title: str) -> str:
     return "-".join(re.findall(r"[A-Za-z0-9_]+", letters))[:_LONGEST].strip("-") or "job"
 
 
+def calendar_name(title: str, file_stem: str) -> str:
+    """A name that another calendar is unlikely to get, since the second to be applied would replace the first."""
+    for each in (title, file_stem):
+        letters = [unicodedata.name(letter, "") for letter in each if letter.isalpha()]
+        is_latin = letters and all(letter.startswith("LATIN") for letter in letters)
+        if is_latin and slug(each).lower() not in _STOCK_NAMES:
+            return slug(each)
+    raise UserError("neither its title nor its file's name gives the calendar a name of its own; add --name")
+
+
+class Numbering:
+    """Gives out each name once. Later ones that `key` finds equal get a number."""
+
+    def __init__(self, separator: str, key: Callable[[str], str] = str) -> None:
+        self._separator, self._key = separator, key
+        self._last_numbers: dict[str, int] = {}
+
+    def unique(self, wanted: str) -> str:
+        name, key = wanted, self._key(wanted)
+        while self._key(name) in self._last_numbers:
+            self._last_numbers[key] += 1
+            name = f"{wanted}{self._separator}{self._last_numbers[key]}"
+        self._last_numbers[self._key(name)] = 1
+        return name
+
+
 def job_names(jobs: Sequence[Job]) -> list[str]:
-    """Jobs that share a title each get a mark made from what they do and when. Exact twins are then numbered."""
+    """Jobs that share a title get their qualifiers, or else a mark made from what they do and when, or else numbers."""
     slugs = [slug(job.title) for job in jobs]
+    qualified = [slug(f"{job.title} {job.qualifier}") for job in jobs]
     uses = Counter(each.lower() for each in slugs)
+    qualified_uses = uses + Counter(each.lower() for each in qualified)
     alike = Counter(_mark(job) for job in jobs)
-    # The detail counts only where it must, so that editing a command seldom renames its job.
-    marks = [_mark(job, job.detail) if alike[_mark(job)] > 1 else _mark(job) for job in jobs]
-    marked = [each if uses[each.lower()] == 1 else f"{each}-{mark}" for each, mark in zip(slugs, marks, strict=True)]
-    taken: set[str] = set()
-    names = []
-    for name in marked:
-        unique, number = name, 1
-        while secret_name(unique) in taken:
-            unique = f"{name}-{(number := number + 1)}"
-        taken.add(secret_name(unique))
-        names.append(unique)
-    return names
+
+    def name_of(job: Job, plain: str, longer: str) -> str:
+        if uses[plain.lower()] == 1:
+            return plain
+        if qualified_uses[longer.lower()] == 1:
+            return longer
+        # The detail counts only where it must, so that editing a command seldom renames its job.
+        return f"{longer}-{_mark(job, job.detail if alike[_mark(job)] > 1 else '')}"
+
+    numbering = Numbering("-", secret_name)
+    return [numbering.unique(name) for name in map(name_of, jobs, slugs, qualified)]
 
 
 def _mark(job: Job, detail: str = "") -> str:

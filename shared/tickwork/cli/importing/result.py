@@ -1,6 +1,7 @@
 """What a source is given, and what it hands back."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from tickwork.cli.common.errors import UserError
@@ -16,8 +17,13 @@ class Options(NamedTuple):
     timezone: str | None = None
     name: str | None = None
     paused: bool = False
-    file_stem: str = "imported"
     user_column: bool | None = None
+    file: Path | None = None
+    """Absolute. None for standard input."""
+
+    @property
+    def file_stem(self) -> str:
+        return self.file.stem if self.file else ""
 
 
 class LeftOut(Exception):
@@ -44,6 +50,8 @@ class Job:
     """How it differs from the source. Printed only if the job is kept."""
     secrets: dict[str, str] = field(default_factory=dict)
     """The names of the secrets that it uses, each with where the user finds its value."""
+    qualifier: str = ""
+    """Words that are added to its name if another job has the same title. They must hold no credential."""
     detail: str = ""
     """What tells it from a job with the same title and times. It must hold no credential."""
 

@@ -6,7 +6,7 @@ from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.addresses import joined, title_of
 from tickwork.cli.importing.entries import entry_as, json_of, leaving_out
 from tickwork.cli.importing.five_fields import five_fields, has_both_days
-from tickwork.cli.importing.result import Found, Job, LeftOut, Options, check_count
+from tickwork.cli.importing.result import Found, Job, LeftOut, Options
 
 # Vercel itself stops a function at its maxDuration, which code can set, as a rule to at most 800 s.
 _TIMEOUT = "14m"
@@ -18,12 +18,11 @@ class _Cron(Struct):
 
 
 def read_vercel(text: str, options: Options) -> Found:
-    config = json_of(text, "a vercel.json")
+    config = json_of(text, "a vercel.json", "crons")
     if not isinstance(config, dict) or not isinstance(config.get("crons"), list):
         raise UserError('expected a vercel.json with a list under "crons"')
     if not options.base_url:
         raise UserError("its paths need the production address; add --base-url https://…")
-    check_count(len(config["crons"]), "crons")
     found = Found()
     for number, data in enumerate(config["crons"]):
         with leaving_out(found, place := f"crons[{number}]"):

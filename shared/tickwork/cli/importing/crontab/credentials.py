@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from tickwork.cli.importing.crontab.shell import BREAK, EXPANSION, characters, reference
-from tickwork.cli.importing.names import secret_name
+from tickwork.cli.importing.names import Numbering, secret_name
 from tickwork.cli.importing.secrets import FUNCTION_KEY
 from tickwork.rules.credentials import address_holds_credential, header_holds_credential
 
@@ -63,18 +64,15 @@ class Secrets:
 
     def __init__(self) -> None:
         self._names: dict[tuple[str, str], str] = {}
-        self._taken: set[str] = set()
+        self._numbering = Numbering("_")
 
     def name(self, wanted: str, value: str) -> str:
         if (wanted, value) not in self._names:
-            name, number = wanted, 1
-            while name in self._taken:
-                name = f"{wanted}_{(number := number + 1)}"
-            self._taken.add(name)
-            self._names[wanted, value] = name
+            self._names[wanted, value] = self._numbering.unique(wanted)
         return self._names[wanted, value]
 
 
+@lru_cache(maxsize=1024)
 def variable_holds_credential(name: str, value: str) -> bool:
     return _is_credential(name, value) or any(_spans(BREAK + value.replace(" ", BREAK))) or any(_spans(value))
 

@@ -2,22 +2,36 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from tickwork.cli.importing.crontab.lines import Entry
 from tickwork.cli.importing.result import LeftOut
 
+_BUILTINS = (
+    r"source|cd|pushd|export|declare|unset|set|shopt|umask|ulimit|trap|exec|eval|command|builtin|time|test|echo|printf"
+    r"|read|kill|true|false|if|for|while|until|case"
+)
 _USER = re.compile(r"([A-Za-z_][\w.-]*)\s+([^\s<>|&;].*)")
 _ACCOUNTS = re.compile(r"root|www-data|nobody|apache|daemon|ubuntu|ec2-user")
 _PROGRAMS = re.compile(
-    r"cd|curl|wget|(ba|z)?sh|echo|env|find|flock|nice|ionice|rm|rsync|sleep|tar|test|timeout|(php|python)[\d.]*|perl"
+    rf"{_BUILTINS}|curl|wget|(ba|da|z)?sh|env|flock|nice|ionice|timeout|chronic|nohup|sudo|sleep|run-parts"
+    r"|find|rm|cp|mv|cat|touch|mkdir|chmod|chown|tar|gzip|rsync|rclone|ssh|scp|date|logger|logrotate|systemctl"
+    r"|(php|python)[\d.]*|perl|ruby|bundle|java|npm|npx|yarn|uv|poetry|make|kubectl|mysqldump|pg_dump|psql"
 )
-_HEADING = re.compile(r"(?im)^[ \t]*#[ \t]*(?:m\s+h\s+dom\s+mon\s+dow|(?:\*[ \t]+){4}\*)[ \t]+(user\S*[ \t]+)?command")
+_PROGRAMS_AND_ACCOUNTS = re.compile(r"docker|podman|git|mysql|node|certbot|aws|restic|borg")
+_HEADING_WITH_NO_USER = re.compile(
+    r"(?im)^[ \t]*#[ \t]*(?:m\s+h\s+dom\s+mon\s+dow|(?:\*[ \t]+){4}\*)[ \t]+(command|cmd)"
+)
 
 
-def has_user_column(text: str, entries: Sequence[Entry]) -> bool | None:
+def has_user_column(text: str, entries: Sequence[Entry], file: Path | None) -> bool | None:
     """None if there is no sign either way, or signs of both."""
-    signs = {_has_user(entry.rest) for entry in entries} | {bool(user) for user in _HEADING.findall(text)}
-    signs.discard(None)
+    if file and (file == Path("/etc/crontab") or file.parent.name == "cron.d"):
+        return True
+    signs = {_has_user(entry.rest) for entry in entries} - {None}
+    # The heading that names a user is no sign: people paste it from /etc/crontab into their own crontabs.
+    if not signs and _HEADING_WITH_NO_USER.search(text):
+        return False
     return signs.pop() if len(signs) == 1 else None
 
 
@@ -32,7 +46,12 @@ def user_and_command(rest: str, user_column: bool | None) -> tuple[str | None, s
 
 
 def _has_user(rest: str) -> bool | None:
-    match = _USER.fullmatch(rest)
-    if match is None or _PROGRAMS.fullmatch(match[1]) or match[2].startswith("-"):
+    if (match := _USER.fullmatch(rest)) is None:
         return False
-    return True if _ACCOUNTS.fullmatch(match[1]) else None
+    first, second = match[1], match[2].split()[0]
+    if _ACCOUNTS.fullmatch(first):
+        return True
+    if _PROGRAMS.fullmatch(first) or second.startswith("-"):
+        return False
+    may_start_a_command = re.search(r"[/=$\[({]", second) or second in (first, ".") or _PROGRAMS.fullmatch(second)
+    return False if _PROGRAMS_AND_ACCOUNTS.fullmatch(first) and not may_start_a_command else None

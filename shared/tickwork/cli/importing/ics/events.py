@@ -1,7 +1,7 @@
 """The days that one event covers."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from icalendar import Component
@@ -11,6 +11,7 @@ from tickwork.timing import TimingError, build_timing
 from tickwork.timing.instants import date_of, midnight_of
 
 _ONE_DAY = timedelta(days=1)
+_LAST_MINUTE = time(23, 59)
 _DATED = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
 
 
@@ -44,7 +45,7 @@ def day_of(value: Any) -> date:
     return value.date() if isinstance(value, datetime) else value
 
 
-def first_days(event: Component) -> Days:
+def first_days(event: Component, calendar_zone: tzinfo | None) -> Days:
     """Of the event itself, before any repeat."""
     if broken := [name for name, _ in event.errors if name in _DATED]:
         raise LeftOut(f"its {broken[0]} cannot be read")
@@ -55,14 +56,41 @@ def first_days(event: Component) -> Days:
         raise LeftOut("it has no DTSTART")
     if end is None:
         end = start + (moment(event, "DURATION") or timedelta())
-    # Outlook writes whole days as midnight to midnight.
-    if any(isinstance(each, datetime) and (each.time() != time() or start == end) for each in (start, end)):
-        raise LeftOut("it has a time of day, and a calendar closes only whole days; add its date if it should")
-    first, after = day_of(start), day_of(end)
+    first, after = _whole_days(start, end, event, calendar_zone)
     if after < first:
         raise LeftOut("it ends before it starts")
     # DTEND is the day after the last. Some programs repeat DTSTART there for a single day.
     return Days(first, max(first, after - _ONE_DAY))
+
+
+def _whole_days(start: Any, end: Any, event: Component, calendar_zone: tzinfo | None) -> tuple[date, date]:
+    """The first day, and the day after the last."""
+    is_marked = str(event.get("X-MICROSOFT-CDO-ALLDAYEVENT", "")).strip().upper() == "TRUE"
+    readings = [(start, end)]
+    if is_in_utc := _is_in_utc(start) and _is_in_utc(end):
+        readings += [(start.astimezone(calendar_zone), end.astimezone(calendar_zone))] if calendar_zone else []
+    for begins, ends in readings:
+        if _clock(ends) >= _LAST_MINUTE:
+            ends = day_of(ends) + _ONE_DAY
+        is_an_instant = isinstance(begins, datetime) and begins == ends and not is_marked
+        if _clock(begins) == _clock(ends) == time() and not is_an_instant:
+            return day_of(begins), day_of(ends)
+    if is_marked and is_in_utc:
+        return _nearest_midnight(start), _nearest_midnight(end)
+    raise LeftOut("it has a time of day, and a calendar closes only whole days; add its date if it should")
+
+
+def _clock(value: Any) -> time:
+    return value.time() if isinstance(value, datetime) else time()
+
+
+def _is_in_utc(value: Any) -> bool:
+    return isinstance(value, datetime) and value.tzname() == "UTC"
+
+
+def _nearest_midnight(value: datetime) -> date:
+    """The day that begins then in some zone, from Honolulu (10:00 UTC) to Auckland (11:00 UTC the day before)."""
+    return value.date() + _ONE_DAY if value.time() > time(10, 0) else value.date()
 
 
 def repeats(event: Component, start: date, within: Days) -> Repeats:
@@ -80,21 +108,34 @@ def repeats(event: Component, start: date, within: Days) -> Repeats:
     return Repeats(sorted(starts - set(_dates(event, "EXDATE"))), goes_on)
 
 
-def local_day(value: Any, event: Component) -> date:
-    """The day of `value` on the clock of the event's start, since it may be given in UTC."""
-    zone = getattr(moment(event, "DTSTART"), "tzinfo", None)
-    return day_of(value.astimezone(zone) if zone and getattr(value, "tzinfo", None) else value)
+def zone_of_event(event: Component) -> tzinfo | None:
+    """The zone in which it starts at midnight, if it names one."""
+    start = moment(event, "DTSTART")
+    return start.tzinfo if isinstance(start, datetime) and start.time() == time() else None
+
+
+def local_day(value: Any, zone: tzinfo | None) -> date:
+    """The day of `value` in its event's zone, since it may be given in UTC."""
+    if zone and getattr(value, "tzinfo", None):
+        return day_of(value.astimezone(zone))
+    if _is_in_utc(value):
+        # The event names no zone. Outlook writes the day's first moment, and Google and Apple write its last.
+        if value.minute % 15 == value.second == 0:
+            return _nearest_midnight(value)
+        if value.minute % 15 == 14:
+            return _nearest_midnight(value.replace(second=0) + timedelta(minutes=1)) - _ONE_DAY
+    return day_of(value)
 
 
 def _dates(event: Component, name: str) -> list[date]:
-    return [local_day(each.dt, event) for line in listed(event, name) for each in line.dts]
+    return [local_day(each.dt, zone_of_event(event)) for line in listed(event, name) for each in line.dts]
 
 
 def _days_of_rule(rule: Any, event: Component, start: date, first: date) -> Iterator[date]:
     # Tickwork's own evaluator ends quickly on a rule that never fires, where dateutil searches to the year 9999.
     parts = {name: values for name, values in rule.items() if name not in ("BYHOUR", "BYMINUTE", "BYSECOND")}
     if "UNTIL" in parts:
-        parts["UNTIL"] = [local_day(parts["UNTIL"][0], event)]
+        parts["UNTIL"] = [local_day(parts["UNTIL"][0], zone_of_event(event))]
     text = f"DTSTART:{start:%Y%m%d}T000000\nRRULE:{type(rule)(parts).to_ical().decode()}"
     try:
         timing = build_timing(rrule=text)

@@ -2,25 +2,32 @@
 
 import re
 from collections import defaultdict
-from datetime import UTC, date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 import icalendar
 from icalendar import Component
 
 from tickwork.cli.common.errors import UserError
-from tickwork.cli.importing.ics.events import Days, first_days, listed, local_day, moment, repeats
+from tickwork.cli.importing.ics.events import Days, first_days, listed, local_day, moment, repeats, zone_of_event
 from tickwork.cli.importing.result import Calendar, Found, LeftOut, Options
 from tickwork.model import limits
 from tickwork.model.jsontext import shown
+from tickwork.timing import TimingError
 from tickwork.timing.calendars.days import USUAL_WEEKEND
+from tickwork.timing.zones import find_zone
 
 YEARS_AHEAD = 10
 MOST_REPEATS = 100_000
+_GOOGLE_HOLIDAY = re.compile(r"[0-9]{8}_\w+@google\.com")
+_LISTED_DATES = re.compile(r"(?i)\n(?:R|EX)DATE[;:].*(?:\n[ \t].*)*")
 _POSSIBLE = Days(date(1970, 1, 1), date(9998, 12, 31))
 
 
 def read_ics(text: str, options: Options) -> Found:
-    _check_events(text.upper().count("\nBEGIN:VEVENT"))  # Parsing them takes far longer.
+    # Counted in the text, since parsing them takes far longer.
+    _check_events(text.upper().count("\nBEGIN:VEVENT"))
+    _check_events(sum(line.count(",") + 1 for line in _LISTED_DATES.findall(text)))
     calendars = _parsed(text)
     found, today = Found(), datetime.now(UTC).date()
     within = Days(date(today.year - 1, 1, 1), date(today.year + YEARS_AHEAD, 12, 31))
@@ -29,12 +36,13 @@ def read_ics(text: str, options: Options) -> Found:
         place = f"event {number}" + (f" {shown(str(event['SUMMARY']))}" if event.get("SUMMARY") else "")
         series[str(event.get("UID", "")) or place].append((place, event))
     closed: list[Days] = []
+    zone = _zone_of_calendar(calendars[0])
     for events in series.values():
-        closed += _days_of_series(_latest(events), within, found)
+        closed += _days_of_series(_latest(events), zone, within, found)
         _check_events(len(closed))
     if closed := _within_the_limit(_merged(closed), today, found):
         form = {"weekend": list(USUAL_WEEKEND), "closed": [_written(each) for each in closed]}
-        found.calendars.append(Calendar(str(calendars[0].get("X-WR-CALNAME", "")) or options.file_stem, form))
+        found.calendars.append(Calendar(str(calendars[0].get("X-WR-CALNAME", "")), form))
         found.note("", 'Saturday and Sunday are closed too, since iCalendar names no weekend; edit "weekend" if not')
         found.note("", f"its last closed day is {closed[-1].last}; import it again before then")
     elif series:
@@ -83,7 +91,7 @@ def _latest(events: list[tuple[str, Component]]) -> list[tuple[str, Component]]:
     return [(place, event) for place, event in events if version(event) in newest.items()]
 
 
-def _days_of_series(events: list[tuple[str, Component]], within: Days, found: Found) -> list[Days]:
+def _days_of_series(events: list[tuple[str, Component]], zone: tzinfo | None, within: Days, found: Found) -> list[Days]:
     """An event with a RECURRENCE-ID takes the place of that repeat."""
     overrides = [event for _, event in events if "RECURRENCE-ID" in event]
     if any(each.params.get("RANGE") for event in overrides for each in listed(event, "RECURRENCE-ID")):
@@ -94,12 +102,18 @@ def _days_of_series(events: list[tuple[str, Component]], within: Days, found: Fo
         found.note(events[0][0], "it is cancelled, so it closes no day")
         return []
     days = []
+    replaced: dict[tzinfo | None, set[date]] = {}
     for place, event in events:
         try:
             if _is_cancelled(event):
                 found.note(place, "it is cancelled, so it closes no day")
             else:
-                days += _days_of_event(place, event, overrides, within, found)
+                own = _days_of_event(place, event, zone, within, found)
+                if "RECURRENCE-ID" not in event:
+                    if (own_zone := zone_of_event(event)) not in replaced:
+                        replaced[own_zone] = {local_day(moment(each, "RECURRENCE-ID"), own_zone) for each in overrides}
+                    own = [each for each in own if each.first not in replaced[own_zone]]
+                days += own
         except LeftOut as reason:
             found.leave_out(place, str(reason))
         except (ValueError, TypeError, OverflowError):
@@ -107,10 +121,11 @@ def _days_of_series(events: list[tuple[str, Component]], within: Days, found: Fo
     return days
 
 
-def _days_of_event(place: str, event: Component, overrides: list[Component], within: Days, found: Found) -> list[Days]:
-    first, last = first_days(event)
-    if str(event.get("DESCRIPTION", "")).startswith("Observance"):
-        found.note(place, f"it is only an observance, but closes {first}; remove that day if you work on it")
+def _days_of_event(place: str, event: Component, zone: tzinfo | None, within: Days, found: Found) -> list[Days]:
+    first, last = first_days(event, zone)
+    if _is_observance(event):
+        kind = str(event.get("DESCRIPTION", "")).partition("\n")[0].strip() or "Observance"
+        raise LeftOut(f"{first} is marked as an observance ({shown(kind)}); add the date if you close on it")
     if "RECURRENCE-ID" in event:
         return [Days(first, last)]
     starts, goes_on = repeats(event, first, within)
@@ -118,8 +133,22 @@ def _days_of_event(place: str, event: Component, overrides: list[Component], wit
         found.change(place, f"its repeats are listed from {within.first} to {within.last}, and go on after that")
     elif "RRULE" in event and first < within.first:
         found.change(place, f"its repeats before {within.first} are not listed")
-    replaced = {local_day(moment(each, "RECURRENCE-ID"), event) for each in overrides}
-    return [Days(start, start + (last - first)) for start in starts if start not in replaced]
+    return [Days(start, start + (last - first)) for start in starts]
+
+
+def _zone_of_calendar(calendar: Component) -> tzinfo | None:
+    with suppress(TimingError):
+        return find_zone(str(calendar.get("X-WR-TIMEZONE", ""))).info
+    return None
+
+
+def _is_observance(event: Component) -> bool:
+    """In every language, Google's feeds follow an observance's kind with a line on how to hide it in the settings."""
+    kind, _, hint = str(event.get("DESCRIPTION", "")).partition("\n")
+    labels = [kind, *(str(each) for line in listed(event, "CATEGORIES") for each in line.cats)]
+    if any(re.fullmatch(r"(?i)observances?( in .*)?", each.strip()) for each in labels):
+        return True
+    return bool(_GOOGLE_HOLIDAY.fullmatch(str(event.get("UID", "")))) and "Google" in hint
 
 
 def _is_cancelled(event: Component) -> bool:
