@@ -22,7 +22,7 @@ def test_it_fires_and_prints_starts_skips_and_endings(start, every_second, recei
 
 
 def test_it_needs_no_token_and_refuses_other_sites(start, tmp_path):
-    dev = start("dev", "--port", 0, TICKWORK_API_TOKEN="t" * 32, TICKWORK_AUTH="token", TICKWORK_STORE="sqlite:own.db")
+    dev = start("dev", "--port", 0, "--store", "sqlite:own.db", TICKWORK_API_TOKEN="t" * 32, TICKWORK_AUTH="token")
     url = f"{dev.url}/v1/workflows/job"
     for steps in ({"script": "true"}, {"url": dev.url, "callback": "1h"}):
         assert requests.put(url, json=steps, headers={"Origin": dev.url}).ok
@@ -63,3 +63,21 @@ def test_a_missing_emulator_is_a_clear_error(start):
     dev = start("dev", "--emulator", "--port", 0, FIRESTORE_EMULATOR_JAR="absent.jar")
     assert dev.finish() == 1
     assert "absent.jar, which is not a file" in dev.output
+
+
+def test_it_keeps_away_from_the_deployment_that_the_environment_names(start, every_second, receiver, tmp_path):
+    api = receiver.url("/api")
+    live = {"TICKWORK_STORE": "sqlite:live.db", "TICKWORK_START_URL": api, "TICKWORK_PUBLIC_URL": api}
+    dev = start("dev", every_second, "--port", 0, **live, TICKWORK_DISPATCH="cloud-tasks")
+    dev.expect(r"completed +often:")
+
+    assert all(name in dev.expect("Ignoring .*--store")[0] for name in live)
+    assert [each.name for each in tmp_path.rglob("*.db")] == ["tickwork.db"]
+    assert {call.path for call in receiver.calls} == {"/job"}
+
+
+@pytest.mark.parametrize("options", [["--store", "elsewhere"], ["--store", "sqlite:own.db", "--emulator"]])
+def test_a_store_that_cannot_be_used_is_a_clear_error(start, options):
+    dev = start("dev", "--port", 0, *options)
+    assert dev.finish() == 1
+    assert dev.output.startswith("--store: ")

@@ -3,10 +3,11 @@
 import socket
 import sys
 from pathlib import Path
-from signal import SIGINT
+from signal import SIGINT, SIGTERM
 
 import pytest
 
+from tests.support.one_store import on_each_store
 from tests.support.processes import eventually
 from tickwork import Client
 
@@ -206,3 +207,88 @@ def test_dev_ends_an_import_that_fails_or_hangs_and_takes_the_mended_file(start,
     write(job("mended"))
     dev.expect("mended: runs when started")
     eventually(lambda: not is_running(stuck), "the end of the stuck import")
+
+
+def saved(world):
+    workflows = {("workflow", each["name"]) for each in world.every("/v1/workflows", "workflows")}
+    return workflows | {("schedule", each["schedule_id"]) for each in world.every("/v1/schedules", "schedules")}
+
+
+@on_each_store
+def test_a_job_is_not_pruned_until_its_live_runs_have_ended(cli, world, write):
+    write(job("remind", "cron='0 6 * * *'"))
+    cli("apply", "shop:jobs", "--url", base := world.receiver.url("/jobs"))
+    delayed, before = world.start("remind", delay="3d"), saved(world)
+
+    write()
+    assert "kept because it has live runs" in cli("apply", "shop:jobs", "--url", base, "--prune-jobs").stdout
+    assert saved(world) == before
+
+    cli("run", "cancel", "--workflow", "remind", "--yes")
+    assert world.execution(delayed)["status"] == "CANCELLED"
+    cli("apply", "shop:jobs", "--url", base, "--prune-jobs")
+    assert saved(world) == {("workflow", "job")}
+
+
+def test_a_schedule_whose_job_the_app_has_dropped_is_pruned_so_that_its_runs_can_come_to_an_end(cli, world, write):
+    write(job("often", "cron='* * * * *'"))
+    cli("apply", "shop:jobs", "--url", base := world.receiver.url("/jobs"))
+    world.replies("/jobs/often", 404)
+    world.advance("1m")
+
+    write()
+    assert done(cli.json("apply", "shop:jobs", "--url", base, "--prune-jobs")) == {("delete", "schedule", "often")}
+
+
+def test_changing_the_address_of_saved_jobs_asks_first(cli, world, write):
+    write(job("sync"))
+    cli("apply", "shop:jobs", "--url", BASE)
+    write(job("sync"), job("fresh"))
+    move = ("apply", "shop:jobs", "--url", staging := "https://staging.example.com/jobs")
+
+    assert f"+ url: {staging}/sync" in cli(*move, "--dry-run").stdout
+    refused = cli(*move, code=1).stderr
+    assert f"from {BASE} to {staging}" in refused and "--yes" in refused
+    assert cli.json(*move, code=1)["errors"]
+    assert saved(world) == {("workflow", "job"), ("workflow", "sync")}
+
+    cli(*move, typed="y\n")
+    assert world.get("/v1/workflows/sync")["steps"][0]["url"] == f"{staging}/sync"
+    cli("apply", "shop:jobs", "--url", BASE, "--yes")
+    assert world.get("/v1/workflows/sync")["steps"][0]["url"] == f"{BASE}/sync"
+
+
+def test_dev_does_not_take_over_a_deployed_job_even_on_a_store_that_it_is_given(cli, world, store_url, write, start):
+    write(job("sync"))
+    cli("apply", "shop:jobs", "--url", BASE)
+
+    start("dev", "shop:jobs", "--port", 0, "--store", store_url).expect(f"served at {BASE}(.*\n)+.*were not saved")
+
+    assert world.get("/v1/workflows/sync")["steps"][0]["url"] == f"{BASE}/sync"
+
+
+ENDS_ITS_CHILDREN = """
+import asyncio, multiprocessing, time
+@jobs.job()
+async def spawns(run):
+    child = await asyncio.create_subprocess_exec("sleep", "60")
+    child.terminate()
+    run.cursor = await child.wait()
+@jobs.job()
+def forks(run):
+    child = multiprocessing.Process(target=time.sleep, args=[60])
+    child.start()
+    child.terminate()
+    child.join(10)
+    run.cursor = child.exitcode
+"""
+
+
+def test_under_dev_a_job_can_terminate_its_child_process(start, write):
+    write(ENDS_ITS_CHILDREN)
+    dev = start("dev", "shop:jobs", "--port", 0)
+    dev.expect("forks: runs when started")
+    with Client(dev.url) as client:
+        runs = [client.wait(client.start(name)["execution_id"]) for name in ("forks", "spawns", "forks")]
+
+    assert [run["objects"] for run in runs] == [{"Cursor": -SIGTERM}] * 3

@@ -8,7 +8,7 @@ import os
 import secrets
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import ExitStack, aclosing, suppress
 from pathlib import Path
 from typing import Any
@@ -75,25 +75,41 @@ async def _stop_if_marked(engine: Engine) -> None:
         await asyncio.wait_for(refuse_marked_store(engine.store), MARK_CHECK_SECONDS)
 
 
-def run_dev(source: Path | Reference | None, port: int, *, emulator: bool) -> None:
-    environ = {**os.environ, "TICKWORK_AUTH": "none"}
+def run_dev(source: Path | Reference | None, port: int, store_url: str | None = None, *, emulator: bool) -> None:
+    store_url = (store_url or "").strip()
+    if emulator and store_url and not store_url.startswith("firestore:"):
+        raise UserError("--store: with --emulator, expected firestore://PROJECT; or leave --store out")
+    own = {"TICKWORK_AUTH": "none", "TICKWORK_STORE": store_url or (EMULATOR_STORE if emulator else SQLITE_STORE)}
+    environ = _without_the_deployment(os.environ) | own
     if isinstance(source, Reference) and not environ.get("TICKWORK_SIGNING_KEY", "").strip():
         environ["TICKWORK_SIGNING_KEY"] = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-    if emulator and not environ.get("TICKWORK_STORE", "").strip().startswith("firestore:"):
-        environ["TICKWORK_STORE"] = EMULATOR_STORE
     with as_user_error(SettingsError, EmulatorMissing, EmulatorFailed, StoreUnavailable, Refusal), ExitStack() as stack:
         listener = stack.enter_context(_bind("127.0.0.1", port))
-        settings = Settings.from_env(environ, store=SQLITE_STORE, allow_scripts=True, allow_private_targets=True)
+        settings = Settings.from_env(environ, allow_scripts=True, allow_private_targets=True)
         settings = _with_own_address(settings, listener)
         where = ""
         if emulator:
             where = f" on the emulator at {stack.enter_context(firestore_emulator(Path('emulator.json')))}"
         log_to_stdout(plain=True)
+        try:
+            engine = open_engine(settings)
+        except SettingsError as error:
+            raise UserError(str(error).replace("TICKWORK_STORE", "--store", 1)) from None
         store = describe_store(settings.store) + where
         if isinstance(source, Reference):
-            _run(_serve_with_jobs(settings, listener, source, environ, store))
+            _run(_serve_with_jobs(engine, listener, source, environ, store))
         else:
-            _run(_load_and_serve(open_engine(settings), listener, source, store))
+            _run(_load_and_serve(engine, listener, source, store))
+
+
+def _without_the_deployment(environ: Mapping[str, str]) -> dict[str, str]:
+    """A shell that is set up for a deployed Tickwork must not make `dev` a part of that deployment."""
+    names = ["TICKWORK_STORE", "TICKWORK_START_URL", "TICKWORK_DISPATCH"]
+    if environ.get("TICKWORK_STORE", "").strip():  # By itself, a public address may be a tunnel to this machine.
+        names.append("TICKWORK_PUBLIC_URL")
+    if ignored := [name for name in names if environ.get(name, "").strip()]:
+        print(f"Ignoring {', '.join(ignored)}: dev runs by itself, on its own store unless given --store.", flush=True)
+    return {name: value for name, value in environ.items() if name not in names}
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -142,14 +158,13 @@ async def _load_and_serve(engine: Engine, listener: socket.socket, file: Path | 
 
 
 async def _serve_with_jobs(
-    settings: Settings, listener: socket.socket, reference: Reference, environ: dict[str, str], store: str
+    engine: Engine, listener: socket.socket, reference: Reference, environ: dict[str, str], store: str
 ) -> None:
     from tickwork.cli.jobs.reloading import Reloader
 
     async with aclosing(Reloader(reference, url_of(listener), environ)) as reloader:
-        await reloader.start()
-        engine = open_engine(settings)
         try:
+            await reloader.start()
             await _stop_if_marked(engine)
         except BaseException:
             await engine.aclose()

@@ -1,19 +1,26 @@
 """Saves jobs as the workflows and schedules that stand for them."""
 
-from functools import partial
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import typer
 
 from tickwork.cli.apply.applying import plan_and_check, run_apply, write_all
 from tickwork.cli.apply.document import Document, MadeDocument
+from tickwork.cli.apply.plan import Difference
+from tickwork.cli.common.errors import UserError
+from tickwork.cli.common.output import confirm
 from tickwork.cli.jobs.loading import definitions_of, load_jobs
-from tickwork.cli.jobs.ownership import leftovers
+from tickwork.cli.jobs.ownership import former_bases, leftovers
 from tickwork.cli.jobs.pruned_cursors import PrunedCursors
 from tickwork.cli.jobs.reference import Reference
 from tickwork.client import Client
+from tickwork.jobs.masking import masked
 from tickwork.model.checks import is_http_url
 from tickwork.model.jsontext import JsonText
+
+_OF_DEV = re.compile(r"http://127\.0\.0\.1:[0-9]+")
 
 
 def apply_jobs(
@@ -22,6 +29,7 @@ def apply_jobs(
     label: tuple[str, str] | None,
     *,
     prune_jobs: bool,
+    yes: bool = False,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -33,7 +41,25 @@ def apply_jobs(
     def read() -> Document:
         return MadeDocument(str(reference), definitions_of(reference, load_jobs(reference), base_url))
 
-    run_apply(read, label, partial(leftovers, base_url=base_url, prune=prune_jobs), dry_run=dry_run, as_json=as_json)
+    def before_writing(client: Client, changes: list[Difference]) -> Iterator[Difference]:
+        if (moving := former_bases(changes, base_url)) and not (yes or dry_run):
+            _confirm_move(moving, base_url)
+        return leftovers(client, changes, base_url=base_url, prune=prune_jobs)
+
+    run_apply(read, label, before_writing, dry_run=dry_run, as_json=as_json)
+
+
+def _confirm_move(moving: Mapping[str, str], base_url: str) -> None:
+    jobs = f"the job {next(iter(moving))}" if len(moving) == 1 else f"{len(moving)} jobs"
+    question = f"Move {jobs} from {_listed(moving.values())} to {_listed([base_url])}, with any runs that are waiting?"
+    try:
+        confirm(question, "Give --yes to move jobs without being asked.")
+    except typer.Exit:
+        raise UserError("The jobs keep their address.") from None
+
+
+def _listed(addresses: Iterable[str]) -> str:
+    return " and ".join(sorted(set(map(masked, addresses))))
 
 
 def save_for_dev(
@@ -42,7 +68,10 @@ def save_for_dev(
     """Returns what to print. Jobs that have left the code are deleted, since calls to them could only fail."""
     with Client(tickwork_url, "", parse_float=JsonText) as client:
         changes = plan_and_check(client, MadeDocument(str(reference), document), None)
-        changes += list(leftovers(client, changes, base_url=base_url, prune=True))
+        # `dev` serves jobs at a bare port on loopback. Any other address is a deployed app's.
+        if deployed := [each for each in former_bases(changes, base_url).values() if not _OF_DEV.fullmatch(each)]:
+            raise UserError(f"This store's jobs are served at {_listed(deployed)}; give dev a store of its own.")
+        changes += list(leftovers(client, changes, base_url=base_url, prune=True, app_lacks_them=True))
         for change in changes:
             change.keep_memory = True  # A job may be gone only for a moment, as on another branch.
         pruned.read_before_deleting(client, changes)

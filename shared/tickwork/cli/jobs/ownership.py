@@ -5,6 +5,7 @@ A job must have both the mark and this app's address, so pruning never deletes h
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from tickwork.cli.apply import forms
@@ -12,9 +13,11 @@ from tickwork.cli.apply.kinds import KINDS, Named, named_by_schedule, needs_of
 from tickwork.cli.apply.plan import Difference
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
+from tickwork.wire import LIVE
 
 HEADER = "X-Tickwork-Job"
 LABEL = "tickwork-job"
+_RUNS_CHECKED = 100
 
 
 def mark(document: dict[str, Any]) -> None:
@@ -24,23 +27,42 @@ def mark(document: dict[str, Any]) -> None:
                 entry[field] = given | {key: name}
 
 
-def leftovers(client: Client, changes: list[Difference], *, base_url: str, prune: bool) -> Iterator[Difference]:
+def former_bases(changes: list[Difference], base_url: str) -> dict[str, str]:
+    """By name, where each saved job is served that these changes would move to `base_url`."""
+    bases = {each.name: _base_of(each.name, each.old) for each in changes if each.kind == "workflow" and each.old}
+    return {name: base for name, base in bases.items() if base not in (None, _address(base_url))}
+
+
+def leftovers(
+    client: Client, changes: list[Difference], *, base_url: str, prune: bool, app_lacks_them: bool = False
+) -> Iterator[Difference]:
     """Deletes, or without `prune` warnings, in the order of writing."""
     saved: dict[Named, Any] = {("schedule", view["schedule_id"]): view for view in client.list_schedules()}
     saved |= {(title, view["name"]): view for title in ("workflow", "queue") for view in KINDS[title].views(client)}
+    base = _address(base_url)
     planned = {(change.kind, change.name): change.new for change in changes}
-    jobs = {name for (kind, name), view in saved.items() if kind == "workflow" and _is_job(name, view, base_url)}
+    jobs = {name for (kind, name), view in saved.items() if kind == "workflow" and _base_of(name, view) == base}
     jobs |= {name for kind, name in planned if kind == "workflow"}
     gone = {
         (kind, name): view
         for (kind, name), view in saved.items()
         if name in jobs and (kind, name) not in planned and (kind == "workflow" or _is_timing(name, view))
     }
-    staying = {named: form for named, form in (saved | planned).items() if form and named not in gone}
+    left = [name for kind, name in gone if kind == "workflow" and prune]
+    busy = {named for name in left for named in _kept_for_runs(client, name, app_lacks_it=app_lacks_them)}
+    staying = {
+        named: form for named, form in (saved | planned).items() if form and (named in busy or named not in gone)
+    }
     users = {used: named for named, form in staying.items() for used in _uses(named[0], form)}
     for (kind, name), view in gone.items():
         if not prune:
             warning = "It has left the code, and is still saved. To delete it, add --prune-jobs."
+            yield Difference(kind, name, "unchanged", warnings=[warning])
+        elif (kind, name) in busy:
+            warning = (
+                "It has left the code, and is kept because it has live runs. They need the job's code; "
+                f"to drop them: tickwork run cancel --workflow {name}"
+            )
             yield Difference(kind, name, "unchanged", warnings=[warning])
         elif user := users.get((kind, name)):
             warning = f"It has left the code, and is kept because the {user[0]} {user[1]} uses it."
@@ -49,11 +71,21 @@ def leftovers(client: Client, changes: list[Difference], *, base_url: str, prune
             yield Difference(kind, name, "delete", old=_form(kind, view), etag=view["etag"])
 
 
-def _is_job(name: str, view: Mapping[str, Any], base_url: str) -> bool:
-    match view.get("steps"):
-        case [{"url": str(url), "headers": dict(headers)}]:
-            return headers.get(HEADER) == name and _address(url) == f"{_address(base_url)}/{name}"
-    return False
+def _kept_for_runs(client: Client, name: str, *, app_lacks_it: bool) -> list[Named]:
+    """Once the app lacks the job its schedule must go, or it would keep starting runs that wait for a deploy."""
+    live = list(islice(client.list_executions(workflow=name, status=list(LIVE)), _RUNS_CHECKED))
+    last_attempts = (attempt for run in live for step in run["steps"] for attempt in step["attempts"][-1:])
+    app_lacks_it = app_lacks_it or any(attempt["status_code"] == 404 for attempt in last_attempts)
+    return [(kind, name) for kind in (["workflow"] if app_lacks_it else ["workflow", "schedule"]) if live]
+
+
+def _base_of(name: str, workflow: Mapping[str, Any]) -> str | None:
+    """Where the job's app is served, or None if this view or form is not a job's. A form may be just its one step."""
+    match workflow.get("steps", [workflow]):
+        case [{"url": str(url), "headers": dict(headers)}] if headers.get(HEADER) == name:
+            base, _, last = _address(url).rpartition("/")
+            return base if last == name else None
+    return None
 
 
 def _address(url: str) -> str:

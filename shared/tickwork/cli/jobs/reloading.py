@@ -99,7 +99,7 @@ class Reloader:
                 loading.result()
             except UserError as error:
                 meanwhile = "The last code that loaded still runs" if self._current else "Calls to jobs wait"
-                _say(str(error), f"{meanwhile}. Save a mended file to reload.")
+                _say(str(error), f"{meanwhile}. Save a fixed file to reload.")
             else:
                 await self._save(f"Reloaded {self._reference}.")
 
@@ -109,7 +109,7 @@ class Reloader:
                 save_for_dev, self._tickwork_url, self._reference, self._document, self._base_url, self._pruned
             )
         except (UserError, TickworkError) as error:
-            _say(str(error), "The jobs' definitions were not saved. Mend that, and save a Python file to try again.")
+            _say(str(error), "The jobs' definitions were not saved. Fix that, and save a Python file to try again.")
         else:
             _say(heading, *lines)
 
@@ -162,10 +162,7 @@ def _retire(worker: Process) -> None:
 
 
 def _listen_as_before(reference: Reference) -> socket.socket:
-    """A run keeps the address that it started with, so one that waits over a restart needs the same port.
-
-    Each app has its own, since the address is what tells its departed jobs from another app's.
-    """
+    """Each app keeps its port over a restart, since the address is what tells its departed jobs from another app's."""
     folder, module = reference.located()
     place = os.path.relpath(folder.joinpath(*module.split(".")))
     file = _PORTS / quote(f"{place}:{reference.variable}", safe="")
