@@ -195,3 +195,9 @@ def test_memory_goes_to_the_workflow_or_the_schedule_or_both(world, jobs, keywor
 
     assert world.get("/v1/workflows/sync").get("memory") == of_workflow
     assert document_of(jobs, world.url)["schedules"].get("sync", {}).get("memory") == of_schedule
+
+
+def test_the_client_takes_a_zone_object_too(world):
+    saved = [world.client.put_schedule("s", workflow="job", cron="0 9 * * *", timezone=each) for each in (BERLIN, UTC)]
+
+    assert [each["next_fire_at"] for each in saved] == ["2027-01-05T08:00:00Z", "2027-01-05T09:00:00Z"]
