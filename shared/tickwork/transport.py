@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date
+from datetime import UTC, date, tzinfo
 from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -134,6 +134,8 @@ def as_json(value: Any) -> str | None:
 def _as_text(value: Any) -> str:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, tzinfo) and (name := "UTC" if value is UTC else getattr(value, "key", None)):
+        return str(name)
     raise TypeError(f"{type(value).__name__} cannot be sent as JSON")
 
 

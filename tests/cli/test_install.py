@@ -108,7 +108,7 @@ def test_it_fires_when_installed_from_a_wheel_and_from_git(source, dist, tmp_pat
     for name, origin in (("wheel", next(dist.glob("*.whl"))), ("git", f"git+{source.as_uri()}")):
         run(*pip, "install", "--no-compile", "-c", "pins.txt", origin, cwd=tmp_path)
         program = [tmp_path / "env/bin/tickwork"]
-        dev = start("dev", every_second, "--port", 0, program=program, TICKWORK_STORE=f"sqlite:{name}.db")
+        dev = start("dev", every_second, "--port", 0, "--store", f"sqlite:{name}.db", program=program)
         dev.expect(r"completed +often:")
         assert dev.finish(SIGTERM) == 0
         if name == "wheel":

@@ -25,13 +25,16 @@ _SOURCE = "YAML or JSON with workflows, schedules, queues and calendars; or jobs
 
 def dev(
     file: Annotated[Path | None, typer.Argument(metavar="[FILE|MODULE:JOBS]", help=_SOURCE)] = None,
+    store: Annotated[
+        str | None, typer.Option(metavar="URL", help="Use this store, not dev's own. TICKWORK_STORE is ignored.")
+    ] = None,
     emulator: Annotated[bool, typer.Option("--emulator", help="Use the Firestore emulator, not SQLite.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
 ) -> None:
     """Run Tickwork on this machine: on loopback, with no token and no set-up."""
     from tickwork.cli.serve import run_dev
 
-    run_dev(file and (reference_in(file) or file), port, emulator=emulator)
+    run_dev(file and (reference_in(file) or file), port, store, emulator=emulator)
 
 
 def serve(
@@ -60,6 +63,7 @@ def apply(
     prune_jobs: Annotated[
         bool, typer.Option("--prune-jobs", help="Delete the jobs at --url that have left the code.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before moving saved jobs to --url.")] = False,
     as_json: Json = False,
 ) -> None:
     """Make the server's workflows, schedules and the rest match a file. A file with any error changes nothing."""
@@ -72,7 +76,7 @@ def apply(
     if reference := reference_in(file):
         from tickwork.cli.jobs.applying import apply_jobs
 
-        apply_jobs(reference, url, label, prune_jobs=prune_jobs, dry_run=dry_run, as_json=as_json)
+        apply_jobs(reference, url, label, prune_jobs=prune_jobs, yes=yes, dry_run=dry_run, as_json=as_json)
     elif url is not None or prune_jobs:
         raise typer.BadParameter("--url and --prune-jobs go with jobs in Python, such as app:jobs, and not with a file")
     else:
