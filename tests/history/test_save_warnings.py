@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tickwork.operations.workflows import get_workflow, warnings_of
+from tickwork.operations.workflow_warnings import save_warnings
+from tickwork.operations.workflows import get_workflow
 from tickwork.rules.credentials import written_credentials
 
 HOST = "https://example.com/a"
@@ -58,6 +59,21 @@ def test_a_save_says_where_a_credential_is_and_never_what(world):
     assert "warnings" not in world.get("/v1/workflows/w")
 
 
+def test_a_save_says_where_a_script_has_a_credential(world):
+    [warning] = world.workflow("w", script="curl -u ann:hunter2 $URL", env={"DB_PASS": "x", "URL": HOST})["warnings"]
+    assert "written into script, env.DB_PASS." in warning and "hunter2" not in warning
+
+
+def test_a_save_a_dry_run_and_a_rollback_name_a_called_workflow_that_is_missing(world):
+    steps = [{"name": name, "call": called} for name, called in zip("abcd", ("job", "w", "jbo", "jbo"), strict=True)]
+    for path in ("/v1/workflows/w?dry_run=true", "/v1/workflows/w"):
+        [warning] = world.put(path, {"steps": steps})["warnings"]
+        assert 'no workflow "jbo"' in warning
+    assert "warnings" not in world.workflow("w", call="job")
+    edit = world.get("/v1/history")["entries"][0]["entry_id"]
+    assert world.post(f"/v1/history/{edit}/rollback")["warnings"] == [warning]
+
+
 @pytest.mark.parametrize("tickwork_env", [{"TICKWORK_SECRET_SET": "hunter2", "TICKWORK_ALLOW_SCRIPTS": "true"}])
 def test_each_unset_secret_is_named_once(world):
     steps = [
@@ -75,6 +91,6 @@ def test_an_api_that_runs_no_steps_speaks_only_if_it_was_given_secrets(world, se
 
     async def as_a_function(engine):
         api = replace(engine, runs_steps=False, settings=engine.settings.model_copy(update={"secrets": secrets}))
-        return warnings_of(api, await get_workflow(api, "w"))
+        return await save_warnings(api, await get_workflow(api, "w"))
 
     assert len(world.do(as_a_function)) == warned

@@ -235,15 +235,43 @@ def test_a_fan_out_is_capped_and_a_save_warns_until_its_failures_are_decided(pag
         expect(page.locator("h1")).to_have_text("sync")
 
     edit(lambda: field(page, "Items at once").fill("5"))
-    expect(page.locator(".toast")).to_contain_text('Set "If an item fails" to "Fail the step"')
-    edit(lambda: field(page, "If an item fails").select_option("fail"))
-    expect(page.locator(".toast")).to_contain_text('has "Fail the step" but no "Tell items apart by"')
+    expect(page.locator(".toast")).to_contain_text('has no "Tell items apart by"')
+    assert stored(world, "sync")["steps"][1]["on_item_failure"] == "fail"
     edit(lambda: field(page, "If an item fails").select_option("continue"))
     edit(lambda: field(page, "Items at once").fill("6"))
     expect(page.locator(".toast")).to_have_text("Saved sync")
     expect(page.get_by_text("Go on without it")).to_be_visible()
     saved = stored(world, "sync")["steps"][1]
     assert (saved["max_parallel"], saved["on_item_failure"]) == (6, "continue")
+
+
+def test_memory_strictness_and_repeats_are_set_shown_and_kept_by_a_later_edit(page, world):
+    world.workflow("sync", steps=[world.step("call", timeout="9s"), {"name": "shell", "script": "ls", "timeout": "9s"}])
+    page.goto("/#/flows/sync/edit")
+    expect(field(page, "Stop at a failed command")).to_be_checked()
+    expect(page.get_by_text("Also kept")).to_have_count(0)
+    page.get_by_text("About this flow").click()
+    field(page, "Memory across inputs").select_option("input")
+    field(page, "Safe to send twice").select_option("false")
+    field(page, "Stop at a failed command").uncheck()
+    button(page, "Save").click()
+    for text in ("Each input has its own", "Safe to send twiceNo", "Stop at a failed commandNo"):
+        expect(page.locator(".flow-shown")).to_contain_text(text)
+    link(page, "Edit").click()
+    field(page, "Description").fill("Edited")
+    button(page, "Save").click()
+    expect(page.locator(".flow-shown")).to_contain_text("Edited")
+    saved = world.get("/v1/workflows/sync")
+    assert (saved["memory"], saved["steps"][0]["idempotent"], saved["steps"][1]["strict"]) == ("input", False, False)
+
+
+def test_a_form_with_a_masked_value_is_not_saved_and_points_at_it(page, world):
+    world.workflow("job", headers={"X-Value": world.token})
+    page.goto("/#/flows/job/edit")
+    button(page, "Save").click()
+    expect_error(field(page, "Headers"), "write the real value")
+    world.run()
+    assert world.receiver.calls[0].headers["X-Value"] == world.token
 
 
 def test_a_review_is_given_a_flow_that_tells_someone(page, world):

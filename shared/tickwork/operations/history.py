@@ -17,7 +17,8 @@ from tickwork.model.schedule import Edit
 from tickwork.operations.calendars import put_calendar, warnings_for
 from tickwork.operations.queues import put_queue
 from tickwork.operations.schedules.definitions import restore_schedule
-from tickwork.operations.workflows import put_workflow, warnings_of
+from tickwork.operations.workflow_warnings import save_warnings
+from tickwork.operations.workflows import put_workflow
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, list_page
 from tickwork.records.transact import transact
@@ -86,7 +87,7 @@ async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
         warnings = (await restore_schedule(engine, entry.name, data, note)).warnings
     elif entry.kind == "workflow":
         workflow, _ = await put_workflow(engine, entry.name, data, note=note)
-        warnings = warnings_of(engine, workflow)
+        warnings = await save_warnings(engine, workflow)
     elif entry.kind == "calendar":
         calendar, _ = await put_calendar(engine, entry.name, data, note=note)
         warnings = await warnings_for(engine, calendar)

@@ -15,13 +15,15 @@ _PLACE_IN_A_LIST = re.compile(r"(page|next|continuation|sync|idempotency)token$"
 _SHORT_NAMES = {"auth", "xauth", "key", "sig", "pwd", "pass", "jwt"}
 _SCHEME = re.compile(r"(?i)(bearer|basic|token)( +|$)")
 _ADDRESS = re.compile(r"(?:[^/?#]*//(?:(?P<user>[^/?#]*)@)?)?(?P<rest>[^?#]*)(?:\?(?P<query>[^#]*))?")
-_WEBHOOK = re.compile(
-    r"(?i)(hooks\.slack\.com/(services|workflows|triggers)/|discord(app)?\.com/api/webhooks/|api\.telegram\.org/bot"
-    r"|[\w.-]+\.webhook\.office\.com/webhookb2/)."
+WEBHOOK = (
+    r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot"
+    r"|\.webhook\.office\.com/webhookb2/"
 )
+"""What comes before the secret part of a chat service's webhook."""
+_WEBHOOK = re.compile(rf"(?i)(?:[\w.-]+(?=\.webhook\.))?(?:{WEBHOOK}).")
 
 
-def _names_a_credential(name: str) -> bool:
+def names_a_credential(name: str) -> bool:
     letters = re.sub(r"[^a-z]", "", name.lower())
     return letters in _SHORT_NAMES or bool(_NAME.search(letters) and not _PLACE_IN_A_LIST.search(letters))
 
@@ -33,7 +35,7 @@ def _is_written_out(value: str) -> bool:
 def header_holds_credential(name: str, value: str) -> bool:
     scheme = _SCHEME.match(value := value.strip())
     is_bearer = scheme is not None and scheme[1].lower() == "bearer"
-    return (is_bearer or _names_a_credential(name)) and _is_written_out(value[scheme.end() if scheme else 0 :])
+    return (is_bearer or names_a_credential(name)) and _is_written_out(value[scheme.end() if scheme else 0 :])
 
 
 def address_holds_credential(url: str) -> bool:
@@ -45,7 +47,7 @@ def address_holds_credential(url: str) -> bool:
     if _WEBHOOK.match(parts["rest"]) and _is_written_out(parts["rest"]):
         return True
     pairs = (pair.partition("=") for pair in (parts["query"] or "").split("&"))
-    return any(_names_a_credential(unquote_plus(name)) and _is_written_out(value) for name, _, value in pairs)
+    return any(names_a_credential(unquote_plus(name)) and _is_written_out(value) for name, _, value in pairs)
 
 
 def written_credentials(url: str, headers: Mapping[str, str]) -> list[str]:

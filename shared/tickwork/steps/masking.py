@@ -4,6 +4,7 @@
 a mask on a piece would tell whoever wrote the text that a secret begins so, and they could spell it out.
 """
 
+import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ MASK = b"***"
 
 # A webhook's URL is secret for its path, which a 404 page repeats. Short paths such as /api are not secrets.
 _LONG_PATH = re.compile(r"https?://[^/]+/(.{12,})")
+_SHORTEST_IN_BASE64 = 7
 _GO_ESCAPES = str.maketrans({"&": r"\u0026", "<": r"\u003c", ">": r"\u003e"})
 
 
@@ -28,6 +30,22 @@ def secrets_of(settings: Settings) -> list[str]:
 def secrets_named(names: Iterable[str], settings: Settings) -> list[str]:
     values = [settings.secrets[name] for name in names if name in settings.secrets]
     return [*values, *(path for value in values for path in long_path_of(value))]
+
+
+@lru_cache(maxsize=8)
+def spellings_of(secrets: tuple[str, ...]) -> list[str]:
+    """Each way in which a target may repeat them. Basic authentication puts a secret in base64."""
+    forms = {form for secret in secrets for form in (*_forms(secret), *_in_base64(secret))}
+    return [form.decode(errors="replace") for form in forms]
+
+
+def _in_base64(secret: str) -> list[bytes]:
+    """There are three ways, by where it begins. The letters at each end depend on its neighbours too."""
+    raw = secret.strip().encode(errors="surrogateescape")
+    ways = (
+        base64.b64encode(bytes(shift) + raw)[(shift * 4 + 2) // 3 : (shift + len(raw)) * 4 // 3] for shift in range(3)
+    )
+    return list(ways) if len(raw) >= _SHORTEST_IN_BASE64 else []
 
 
 def long_path_of(url: str) -> list[str]:

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tickwork.model import limits
 from tickwork.model.checks import Checked, Duration, Id, Json, Note, Time, Word, in_any_case, lasting, text
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import EMPTY
+from tickwork.model.masks import unmasked
 from tickwork.model.requests.schedule import Overlap, TimingRequest, ZonedTime
 from tickwork.model.schedule import Pause
 from tickwork.timing import parse_time
@@ -89,7 +90,7 @@ class Occurrence(Checked):
 
 class StartRequest(Checked):
     workflow: Id
-    input: Json = Field(default_factory=lambda: EMPTY)
+    input: Annotated[Json, AfterValidator(unmasked)] = Field(default_factory=lambda: EMPTY)
     execution_id: Word | None = None
     run_at: Time | None = Field(None, description="Begin at this time, or at once if it has passed.")
     delay: Annotated[Duration, lasting("0s", limits.START_AHEAD)] | None = None

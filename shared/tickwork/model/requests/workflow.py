@@ -22,6 +22,7 @@ from tickwork.model.checks import (
 )
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import JsonText, shown
+from tickwork.model.masks import MASKED
 from tickwork.model.requests.expect import ExpectRequest
 from tickwork.model.workflow import SECRET_REFERENCE, STEP_KINDS, Definition, WorkflowMemory, stored_definition
 
@@ -40,7 +41,10 @@ def _without_references(template: str, stand_in: str) -> str:
 def _url(url: str) -> str:
     url = url.strip()
     # A secret may hold the whole address, as with a Slack webhook.
-    plain = _without_references(SECRET_REFERENCE.sub("https://host", url, 1) if url.startswith("${") else url, "1")
+    template = url.replace(MASKED, "${secret:MASKED}")  # `export` reads masked answers. A save refuses them.
+    if template.startswith("${"):
+        template = SECRET_REFERENCE.sub("https://host", template, 1)
+    plain = _without_references(template, "1")
     if not is_http_url(plain):
         raise ValueError(f"got {shown(url)}; expected an address such as https://example.com/report")
     return url

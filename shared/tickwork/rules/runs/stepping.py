@@ -10,6 +10,7 @@ from tickwork.model import limits
 from tickwork.model.execution import Attempt, Execution, Result, StepRun, Waiting, WaitKind, Yield
 from tickwork.model.jsontext import JsonText
 from tickwork.model.workflow import AttemptedStep, Retry, ReviewStep, UrlStep
+from tickwork.rules.credential_search import without_credentials
 from tickwork.rules.runs.yields import BadOutput, with_yields
 from tickwork.timing import format_time, parse_duration
 from tickwork.wire import Status
@@ -63,7 +64,9 @@ def leased(execution: Execution, now: int, token: str, expires_at: int) -> Execu
 def with_result(execution: Execution, result: Result, now: int) -> Execution:
     details = {"status_code": result.status_code, "exit_code": result.exit_code, "output": result.excerpt}
     details["output_cut"] = result.excerpt_cut and bool(result.excerpt)
-    return _with_attempt_closed(execution, now, error=result.error, stderr=result.stderr, **details)
+    return _with_attempt_closed(
+        execution, now, error=result.error and without_credentials(result.error), stderr=result.stderr, **details
+    )
 
 
 def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
@@ -146,7 +149,7 @@ def step_completed(execution: Execution, output: bytes | JsonText | Yield, now: 
 
 
 def step_failed(execution: Execution, reason: str, now: int, status: Status = "FAILED") -> Execution:
-    return ended(with_step_run(execution, now), status, f"{execution.step.name}: {reason}", now)
+    return ended(with_step_run(execution, now), status, f"{execution.step.name}: {without_credentials(reason)}", now)
 
 
 def ended(execution: Execution, status: Status, error: str | None, now: int) -> Execution:

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from tickwork.model.settings import SECRET_PREFIX
-from tickwork.model.workflow import CallStep, Definition, ScriptStep, UrlStep
+from tickwork.model.workflow import CallStep, Definition, ScriptStep, Step, UrlStep
+from tickwork.rules.credential_search import credential_spans
 from tickwork.rules.credentials import written_credentials
 
 
@@ -15,11 +16,23 @@ def workflow_warnings(definition: Definition, secrets: Collection[str] | None) -
 
 def _of_credentials(definition: Definition) -> list[str]:
     return [
-        f'Step "{step.name}" seems to have a credential written into {", ".join(places)}. Anyone who can read this '
-        f"workflow or its history can see it. Write ${{secret:NAME}} there, and set {SECRET_PREFIX}NAME."
+        f'Step "{step.name}" seems to have a credential written into {", ".join(places)}. It is stored as plain '
+        f"text, also in the history. Set {SECRET_PREFIX}NAME, and "
+        + ("write ${secret:NAME} there." if isinstance(step, UrlStep) else 'list NAME under "secrets".')
         for step in definition.steps
-        if isinstance(step, UrlStep) and (places := written_credentials(step.url, step.headers))
+        if (places := _places_of_credentials(step))
     ]
+
+
+def _places_of_credentials(step: Step) -> list[str]:
+    if isinstance(step, ScriptStep):
+        in_env = [f"env.{name}" for name, value in step.env.items() if credential_spans(value, name)]
+        return ["script"] * bool(credential_spans(step.script)) + in_env
+    return written_credentials(step.url, step.headers) if isinstance(step, UrlStep) else []
+
+
+def missing_workflow_warning(name: str) -> str:
+    return f'There is no workflow "{name}", so a step that calls it will fail. Save that workflow, or correct "call".'
 
 
 def _of_unset_secrets(definition: Definition, secrets: Collection[str]) -> list[str]:

@@ -8,11 +8,13 @@ import msgspec
 from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Attempt, Execution
-from tickwork.model.keys import Caller
+from tickwork.model.keys import TICKWORK, Caller
 from tickwork.model.workflow import ReviewStep, Workflow
 from tickwork.operations.runs.executions import max_waits
 from tickwork.records.encoding import Unreadable
+from tickwork.rules.credential_search import credentials_of_definition, credentials_of_input
 from tickwork.rules.preconditions import etag_of
+from tickwork.rules.redaction import Redactor, sees_credentials
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
 from tickwork.timing import format_time, parse_time
@@ -54,7 +56,7 @@ def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
 
 
 def execution_summary(execution: Execution, retried_by: str | None = None) -> wire.ExecutionSummary:
-    return {
+    summary: wire.ExecutionSummary = {
         "execution_id": execution.id,
         "workflow": execution.workflow,
         "schedule_id": execution.schedule_id,
@@ -73,6 +75,9 @@ def execution_summary(execution: Execution, retried_by: str | None = None) -> wi
         "waiting": _waiting(execution),
         "steps": [_step(execution, index) for index in range(len(execution.plan))],
     }
+    # Attempts are masked as they are stored, but a callback's error and the attempts of an earlier release are not.
+    written = credentials_of_definition(execution.stored)
+    return Redactor(written, masks_credentials=False).answer(summary, TICKWORK) if written else summary
 
 
 def execution_view(caller: Caller, execution: Execution, retried_by: str | None = None) -> wire.Execution:
@@ -82,6 +87,9 @@ def execution_view(caller: Caller, execution: Execution, retried_by: str | None 
             view["definition"] = msgspec.to_builtins(step)
     links = {"children_of": parent_ids_of_children(execution)}
     values = {"input": execution.input, "payload": execution.payload, "objects": execution.objects}
+    if not sees_credentials(caller, execution.workflow):  # A target may repeat a credential under any name.
+        written = (*credentials_of_definition(execution.stored), *credentials_of_input(execution.input))
+        values["objects"] = Redactor(written, masks_credentials=False).data(execution.objects)
     return cast(wire.Execution, {**summary, **values, **links})
 
 

@@ -115,6 +115,13 @@ export const choice = (options) => ({
   showsUsual: true,
 });
 
+/** A flag whose default depends on other fields. `options` has words for "", "true" and "false". */
+export const optionalFlag = (options) => ({
+  ...choice(options),
+  read: (text) => (text ? text === "true" : undefined),
+  words: (value) => new Map(options).get(asText(value)),
+});
+
 export const flag = {
   control: (checked) => h("input", { type: "checkbox", checked }),
   show: (value) => isMapping(value) || /^(true|yes|on)$/i.test(asText(value)),

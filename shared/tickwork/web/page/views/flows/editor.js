@@ -34,8 +34,8 @@ function editor({ definition, save, above, buttons, back }) {
   }
 
   function withPointers(error) {
-    if (!["INVALID_WORKFLOW", "QUEUE_NOT_FOUND", "FORBIDDEN"].includes(error.code)) throw error;
-    const point = (each) => (!each.field || each.field === "name" ? each : mode.pointed(each));
+    if (!["INVALID_WORKFLOW", "INVALID_REQUEST", "QUEUE_NOT_FOUND", "FORBIDDEN"].includes(error.code)) throw error;
+    const point = (each) => (!each.field || ["name", "yaml"].includes(each.field) ? each : mode.pointed(each));
     throw Object.assign(point(error), { others: error.others.map(point) });
   }
 

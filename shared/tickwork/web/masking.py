@@ -1,0 +1,32 @@
+"""The one place where answers are masked, so that no route can forget to."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from tickwork.model.jsontext import dumps
+from tickwork.model.keys import Caller
+from tickwork.rules.redaction import Redactor, present_in, sees_credentials
+from tickwork.steps.masking import secrets_of, spellings_of
+
+
+class MaskedAnswer(Response):
+    """Masked as it is sent, when its caller is known. Routes that need no token show nothing that users wrote."""
+
+    def __init__(self, content: Mapping[str, Any], status: int, headers: Mapping[str, str]) -> None:
+        self._content, self._text = content, dumps(content)
+        super().__init__(self._text, status, headers, "application/json")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        caller: Caller | None = getattr(request.state, "caller", None)
+        if caller:
+            secrets = present_in(self._text, spellings_of(tuple(secrets_of(request.app.state.engine.settings))))
+            if secrets or caller.prefixes or not sees_credentials(caller):
+                masked = Redactor(secrets, not sees_credentials(caller)).answer(self._content, caller)
+                self.body = dumps(masked).encode()
+                self.headers["Content-Length"] = str(len(self.body))
+        await super().__call__(scope, receive, send)
