@@ -18,6 +18,7 @@ from tickwork.cli.common.options import connect
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
+from tickwork.model.masks import masked_field
 from tickwork.model.yamltext.writing import to_yaml
 
 Read = TypeVar("Read")
@@ -74,7 +75,8 @@ def _definitions(
     for view in kind.views(client):
         if needed is None or (title, view["name"]) in needed:
             exported.add((title, name := view["name"]))
-            yield name, kind.form(_read(kind.read, view, f"{title} {name}"))
+            yield name, (form := kind.form(_read(kind.read, view, f"{title} {name}")))
+            _warn_of_masks(name, form, warnings)
             if view.get("pause"):
                 warnings.write(f"Warning: the {title} {name} is paused here. A file holds no such pause.\n")
             if title == "workflow":
@@ -88,10 +90,16 @@ def _schedules(
 ) -> Entries:
     for view in client.list_schedules(label=labels):
         name, paused = view["schedule_id"], forms.paused_by_file(view)
-        yield name, forms.schedule_form(_read(forms.read_schedule, view, f"schedule {name}"), paused=paused)
+        yield name, (form := forms.schedule_form(_read(forms.read_schedule, view, f"schedule {name}"), paused=paused))
+        _warn_of_masks(name, form, warnings)
         if view["paused"] and not paused:
             warnings.write(f"Warning: {name} is paused here, but not in the file. On another server it runs.\n")
         _warn_of_missing(caller, name, named_by_schedule(view), exported, warnings)
+
+
+def _warn_of_masks(name: str, form: forms.Form, warnings: IO[str]) -> None:
+    if (field := masked_field(form)) is not None:
+        warnings.write(f"Warning: {name} has a masked value in {field}. Replace it, or apply will refuse the file.\n")
 
 
 def _warn_of_missing(

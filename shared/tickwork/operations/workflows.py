@@ -21,7 +21,6 @@ from tickwork.records.txn import Txn
 from tickwork.rules.access import check_workflow, in_use
 from tickwork.rules.deployable import check_deployable
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
-from tickwork.rules.runs.warnings import workflow_warnings
 from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import QUEUES, SCHEDULES_BY, WORKFLOWS
 
@@ -66,12 +65,6 @@ async def put_workflow(
         return txn.put(replace(new, saved_with_prefixes=txn.caller.prefixes)).value, old is None
 
     return await transact(engine, change, dry_run=dry_run)
-
-
-def warnings_of(engine: Engine, workflow: Workflow) -> list[str]:
-    # An API that runs no steps and has no secrets may simply not have been given those that the runners have.
-    knows = engine.runs_steps or engine.settings.secrets
-    return workflow_warnings(workflow.definition, engine.settings.secrets.keys() if knows else None)
 
 
 async def delete_workflow(

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from tickwork.engine.logs import logger
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import dumps
 from tickwork.store.port import StoreUnavailable
+from tickwork.web.masking import MaskedAnswer
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
@@ -16,7 +16,7 @@ _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": 
 
 def answer(body: Mapping[str, Any], status: int = 200, *, etag: str | None = None) -> Response:
     headers = _HEADERS | _HEADERS_OF_STATUS.get(status, {}) | ({"ETag": etag} if etag else {})
-    return Response(dumps(body), status, headers, "application/json")
+    return MaskedAnswer(body, status, headers)
 
 
 def answer_definition(view: Mapping[str, Any], status: int = 200, *, dry_run: bool = False) -> Response:

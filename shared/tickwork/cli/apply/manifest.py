@@ -12,6 +12,7 @@ from tickwork.cli.apply.kinds import KINDS, Named
 from tickwork.model.checks import parse, require_id
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import shown
+from tickwork.model.masks import refuse_masked
 from tickwork.model.requests.queue import QueueRequest
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.requests.workflow import parse_workflow
@@ -58,6 +59,8 @@ def check_manifest(
     known = {kind: set(getattr(manifest, f"{kind}s")) for kind in KINDS}
     for kind, name in saved:
         known[kind].add(name)
+    with _reporting(document, ""):
+        refuse_masked(manifest._asdict())
     for name, data in manifest.calendars.items():
         _check_calendar(document, name, data)
     for name, data in manifest.queues.items():
@@ -76,7 +79,7 @@ def _reporting(document: Document, at: str) -> Iterator[None]:
         yield
     except Refusal as refusal:
         for each in (refusal, *refusal.others):
-            document.report(f"{at}.{each.field}" if each.field else at, each.message)
+            document.report(".".join(filter(None, (at, each.field))), each.message)
 
 
 def _nearest(name: str, known: Collection[str]) -> str | None:

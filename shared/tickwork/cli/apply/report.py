@@ -10,6 +10,7 @@ from tickwork.cli.apply.document import FileFaults
 from tickwork.cli.apply.plan import Difference
 from tickwork.cli.common.diffs import diff_lines
 from tickwork.cli.common.errors import message_of
+from tickwork.rules.redaction import without_credentials_in
 
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}
 _OUTCOMES = {"written": "", "not_written": " (not written)", "unknown": " (may or may not be written)"}
@@ -48,6 +49,7 @@ def print_json(changes: list[Difference], failure: BaseException | None, *, dry_
     elif failure:
         errors = [{"line": None, "field": "", "message": _message(failure)}]
     shown = [{name: value for name, value in vars(change).items() if name != "etag"} for change in changes]
+    shown = [each | without_credentials_in({"old": each["old"], "new": each["new"]}) for each in shown]
     print(simplejson.dumps({"dry_run": dry_run, "changes": shown, "errors": errors}, indent=2))
 
 
@@ -56,7 +58,10 @@ def _message(failure: BaseException) -> str:
 
 
 def _diff(change: Difference) -> list[str]:
-    return [] if change.action == "unchanged" else diff_lines(change.old, change.new)
+    if change.action == "unchanged":
+        return []
+    lines = diff_lines(without_credentials_in(change.old), without_credentials_in(change.new))
+    return lines or ["  A masked value changes."] * (change.old != change.new)
 
 
 def _say(line: str, *, err: bool = False) -> None:

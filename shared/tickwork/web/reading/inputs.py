@@ -11,6 +11,7 @@ from tickwork.model import limits
 from tickwork.model.checks import Checked
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import loads
+from tickwork.model.masks import MASKED, refuse_masked
 from tickwork.rules.preconditions import Precondition, tags_in
 from tickwork.rules.runs.tracing import parse_traceparent
 from tickwork.rules.webhooks.bodies import charset_of, media_of, text_of, unpacked
@@ -89,7 +90,11 @@ def parse_json(body: bytes) -> Any:
 async def json_body(request: Request) -> Any:
     body = await read_utf8(request)
     await make_room_to_parse(request, body)
-    return parse_json(body)
+    value = parse_json(body)
+    # A callback's sender has read no answer of ours, and converting saves nothing.
+    if MASKED.encode() in body and request.state.caller and request.scope["path"] != "/v1/convert":
+        refuse_masked(value)
+    return value
 
 
 async def precondition_of(

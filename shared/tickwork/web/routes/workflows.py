@@ -6,6 +6,7 @@ from pydantic import Field
 from tickwork import wire
 from tickwork.model.requests.workflow import WorkflowRequest
 from tickwork.operations import lists, workflows
+from tickwork.operations.workflow_warnings import save_warnings
 from tickwork.web.answers import answer, answer_definition
 from tickwork.web.reading.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.web.views.runs import workflow_view
@@ -45,7 +46,7 @@ async def put_workflow(
         engine, name, body, dry_run=params.dry_run, precondition=precondition
     )
     view = workflow_view(workflow)
-    if warnings := workflows.warnings_of(engine, workflow):
+    if warnings := await save_warnings(engine, workflow):
         view["warnings"] = warnings
     return answer_definition(view, 201 if created else 200, dry_run=params.dry_run)
 

@@ -11,6 +11,7 @@ import {
   line,
   lines,
   names,
+  optionalFlag,
   prose,
   shell,
   statuses,
@@ -27,15 +28,29 @@ const BODIES = [
   ["nothing", "Nothing"],
 ];
 const ITEM_FAILURES = [
-  ["", "Not chosen, so go on"],
-  ["continue", "Go on without it"],
+  ["", "Fail the step, if it waits"],
   ["fail", "Fail the step"],
+  ["continue", "Go on without it"],
 ];
+const REPEATS = [
+  ["", "Yes, unless it is a POST or PATCH with an access token"],
+  ["true", "Yes"],
+  ["false", "No"],
+];
+const MEMORIES = [
+  ["", "Refuse a second input once it has memory"],
+  ["input", "Each input has its own"],
+  ["workflow", "All inputs share one"],
+];
+
+// prettier-ignore
+export const MEMORY = { key: "memory", label: "Memory across inputs", type: choice(MEMORIES), folded: true, hint: "The Cursor and the handled items, for runs that start with different inputs." };
 
 // prettier-ignore
 export const FLOW_FIELDS = [
   { key: "description", label: "Description", type: prose, folded: true },
   { key: "procedure", label: "Meant for other flows to call", type: flag, usual: false, folded: true },
+  MEMORY,
 ];
 
 const NAME = { key: "name", label: "Step name", type: line };
@@ -62,8 +77,9 @@ export const KINDS = {
     { key: "url", label: "URL", type: line, wide: true, example: "https://example.com/report" },
     { key: "method", label: "Method", type: choice(METHODS), usual: "POST" },
     NAME,
-    { key: "headers", label: "Headers", type: headers, folded: true, example: "Authorization: Bearer ${secret:CRM_TOKEN}", hint: "One on each line. Readers see them, so write a secret as ${secret:NAME}." },
+    { key: "headers", label: "Headers", type: headers, folded: true, example: "Authorization: Bearer ${secret:CRM_TOKEN}", hint: "One on each line. They are stored as plain text, so write a secret as ${secret:NAME}." },
     ...ATTEMPTS,
+    { key: "idempotent", label: "Safe to send twice", type: optionalFlag(REPEATS), folded: true, hint: "If not, it is retried only when it was never sent, or got 429 or 503." },
     { key: "send", label: "Request body", type: choice(BODIES), folded: true, hint: "Usually the run's details and input; nothing for GET and HEAD." },
     { key: "callback", label: "Wait for a callback", type: line, folded: true, hint: "How long, such as 2h, for a job that reports back later." },
     YIELDS,
@@ -78,7 +94,8 @@ export const KINDS = {
     { key: "script", label: "Script", type: shell, hint: "It runs in bash. What it prints is the step's output." },
     NAME,
     { key: "secrets", label: "Secrets", type: lines, folded: true, hint: "One name on each line. Each becomes a variable of the script." },
-    { key: "env", label: "Variables", type: variables, folded: true, example: "REGION=eu", hint: "One on each line. Readers see them, so keep secrets out." },
+    { key: "env", label: "Variables", type: variables, folded: true, example: "REGION=eu", hint: "One on each line. They are stored as plain text, so keep secrets out." },
+    { key: "strict", label: "Stop at a failed command", type: flag, usual: true, folded: true, hint: "Unless the script handles it with if or ||, or the command has 2>/dev/null." },
     ...ATTEMPTS,
     YIELDS,
   ] },
@@ -102,11 +119,9 @@ export const KINDS = {
 };
 
 const FORM_WORDS = [
-  ['on_item_failure "fail"', '"Fail the step"'],
-  ['on_item_failure to "fail"', '"If an item fails" to "Fail the step"'],
-  ['to "continue"', 'to "Go on without it"'],
   ['no "unique"', 'no "Tell items apart by"'],
   ['Add "unique"', "Fill that in"],
+  ['correct "call"', 'correct "Flow to run"'],
 ];
 
 /** A save's warning, with the form's labels in place of the names of fields. */

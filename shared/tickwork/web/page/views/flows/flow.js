@@ -8,12 +8,12 @@ import { historyCard } from "../history/index.js";
 import { runsList } from "../runs/index.js";
 import { deleteButton, runLater, runNow, runWithInput, schedulesLink } from "./actions.js";
 import { beyond, definitionOf, valueAt } from "./definition.js";
-import { FLOW_FIELDS, formOf, kindOf } from "./fields.js";
+import { FLOW_FIELDS, MEMORY, formOf, kindOf } from "./fields.js";
 import { yamlOf } from "./modes.js";
 
 function said({ key, type, usual }, values) {
   const value = valueAt(values, key);
-  if (value === undefined || (value === false && !usual)) return null;
+  if (value === undefined || (value === false && usual === false)) return null;
   const text = (type.words ?? type.show)(value);
   if (key === "queue") return link("queues", value);
   return key === "call" ? link("flows", value) : text && type.isCode ? pre(text) : text;
@@ -57,7 +57,7 @@ function draw(flow) {
       [schedulesLink(name), partLink("edit", "Edit"), partLink("copy", "Copy"), deleteButton(name)],
       [runLater(name), runWithInput(name), runNow(name, { class: "primary" })],
     ),
-    facts(unknownFacts(FLOW_FIELDS, top)),
+    facts([[MEMORY.label, said(MEMORY, top)], ...unknownFacts(FLOW_FIELDS, top)]),
     listCard("Steps", h("ol.rows", {}, steps.map(stepRow)), h("div.row.as-yaml", {}, yamlFold(definitionOf(flow)))),
   );
 }
