@@ -278,10 +278,18 @@ class QueuePage(TypedDict):
     next_page_token: str | None
 
 
+MovedSchedule = TypedDict(
+    "MovedSchedule", {"schedule_id": str, "from": str | None, "to": str | None, "runs_at_once": bool}
+)
+"""A schedule's next time, before and after a save of its calendar."""
+
+
 class Calendar(TypedDict):
     name: str
     description: str | None
-    weekend: list[str]
+    weekend: list[str] | None
+    """Null if it comes from the countries in `holidays`."""
+    weekend_in_use: list[str]
     holidays: list[str]
     closed: list[str]
     open: list[str]
@@ -291,6 +299,9 @@ class Calendar(TypedDict):
     updated_at: str | None
     warnings: NotRequired[list[str]]
     error: NotRequired[str]
+    moved_schedules: NotRequired[list[MovedSchedule]]
+    more_may_move: NotRequired[bool]
+    """The list was cut short, or the calendar has more schedules than a save compares."""
 
 
 class CalendarPage(TypedDict):

@@ -79,13 +79,13 @@ def test_a_backfill_under_shifting_calendars_repeats_no_time_of_a_day(world):
     assert world.delivered() == [day("01-22"), day("01-25", "12:00"), day("01-22", "16:00")]
 
 
-def test_a_time_moved_into_the_past_along_with_one_that_never_ran_is_still_missed(world):
+def test_a_time_moved_into_the_past_along_with_one_that_never_ran_still_runs(world):
     calendar(world)
     world.jump(to=day("01-26", "12:00"))
     world.schedule(**PAYROLL | {"cron": "0 8 26,27 * *"})
     calendar(world, "01-26", "01-27")
     world.advance(to=day("01-31"))
-    assert (world.delivered(), world.skips()) == ([], [("missed", 1)])
+    assert (world.delivered(), world.skips()) == ([day("01-25")], [])
 
 
 @pytest.fixture
@@ -114,14 +114,14 @@ def test_an_upgrade_of_holidays_brings_payday_forward_and_the_next_does_not_repe
     assert (world.delivered(), world.skips()) == ([day("01-22")], [])
 
 
-def test_an_upgrade_that_moves_payday_into_the_past_is_a_missed_time(world, upgrade):
+def test_an_upgrade_that_moves_payday_into_the_past_runs_it_late(world, upgrade):
     upgrade("1")
     calendar(world, holidays=["GB-ENG"])
     world.schedule(**PAYROLL)
     world.advance(to=day("01-23"))
     upgrade("2", "2027-01-25")
     world.advance(to=day("01-31"))
-    assert (world.delivered(), world.skips()) == ([], [("missed", 1)])
+    assert (world.delivered(), world.skips()) == ([day("01-22")], [])
 
 
 @pytest.mark.parametrize("harm", ["missing", "damaged"])

@@ -107,10 +107,12 @@ class History:
         awaited = [origin for origin, at in self.owed.items() if at > self.now and origin not in self.spent]
         self.owed = kept | {origin: at for origin, at in self.landings.items() if at > self.now}
         if is_swept and not self.schedule.pause:
+            passed = set(self.skips)
             self.tick()
             for origin in awaited:
                 if (at := self.landings.get(origin, self.now + 1)) <= self.now and at not in self.held.values():
-                    assert self.is_accounted_for(at), f"{origin} was moved into the past without a word"
+                    was_passed = any(first <= at <= last for first, last in passed)
+                    assert at in self.started or was_passed, f"{origin} was moved into the past and did not run"
 
     def pause(self):
         began = self.now

@@ -27,7 +27,7 @@ for code in sorted({names[1] for names in _places().values()}):
     [
         ("holidays", [" de-by ", "nyse", "jp:Bank", "SE:de facto"], ["DE-BY", "NYSE", "JP:bank", "SE:de_facto"]),
         ("holidays", ["de-augsburg", "AT-9", "NO-3", "DE-Bayern"], ["DE-Augsburg", "AT-9", "NO-03", "DE-BY"]),
-        ("holidays", [False, "SE"], ["NO", "SE"]),
+        ("holidays", [False, "SE"], ["NO", "SE:de_facto"]),
         ("holidays", False, ["NO"]),
         ("holidays", "US, GB-ENG", ["US", "GB-ENG"]),
         ("weekend", ["Saturday", "fri", "FRI"], ["FRI", "SAT"]),
@@ -43,7 +43,7 @@ def test_a_calendar_is_read_as_people_type_it(field, typed, meant):
 @pytest.mark.parametrize(
     ("code", "hint"),
     [
-        ("UK", 'did you mean "GB"'),
+        ("UK", "did you mean one of GB-ENG"),
         ("Germany", 'did you mean "DE"'),
         ("DE-XX", "BW, BY"),
         ("SE-AB", "it has none"),
@@ -79,13 +79,13 @@ def test_names_are_the_same_in_every_locale_and_the_package_warns_of_nothing():
 @pytest.mark.parametrize(
     ("calendar", "words"),
     [
-        ({"holidays": ["GB"]}, ['"GB-ENG" also closes']),
+        ({"holidays": ["GB:public"]}, ['"GB-ENG" also closes']),
         ({"holidays": ["GB-ENG"]}, []),
-        ({"holidays": ["GB", "GB-SCT"]}, []),
+        ({"holidays": ["GB:public", "GB-SCT"]}, []),
         ({"holidays": ["JP"]}, ['"JP:bank"']),
-        ({"holidays": ["SE"]}, ['"SE:de_facto"', '"SE:bank"']),
+        ({"holidays": ["SE"]}, []),
         ({"holidays": ["SE:de_facto"]}, []),
-        ({"holidays": ["IL"]}, ["FRI and SAT"]),
+        ({"holidays": ["IL"]}, []),
         ({"holidays": ["IL"], "weekend": ["SAT", "SUN"]}, []),
         ({"holidays": ["TR"]}, ["estimates"]),
     ],
@@ -93,11 +93,6 @@ def test_names_are_the_same_in_every_locale_and_the_package_warns_of_nothing():
 def test_a_save_warns_where_a_code_closes_fewer_days_than_one_may_think(calendar, words):
     now = midnight_of(date(2040 if words == ["estimates"] else 2027, 1, 4))
     days = Calendar("c", parse(CalendarRequest, calendar).stored(), now, now).days
-    warnings = calendar_warnings(days, now, weekend_chosen="weekend" in calendar)
+    warnings = calendar_warnings(days, now)
     assert len(warnings) == len(words), warnings
     assert all(word in warning for word, warning in zip(words, warnings, strict=True))
-
-
-def test_weekend_days_that_a_country_works_are_pointed_out():
-    days = Calendar("c", parse(CalendarRequest, {"holidays": "CN", "open": "2026-09-20"}).stored(), 0, 0).days
-    assert any("CN works on 2026-10-10" in each for each in calendar_warnings(days, midnight_of(date(2026, 9, 1))))

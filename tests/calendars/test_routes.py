@@ -13,7 +13,7 @@ def test_a_calendar_is_saved_read_listed_and_deleted_once_nothing_uses_it(world)
     assert world.get(UK, 404)["error"]["code"] == "CALENDAR_NOT_FOUND"
     saved = world.put(UK, {"holidays": ["gb-eng"], "closed": ["2027-12-29"], "open": ["2027-12-26"]}, 201)
     assert world.put(UK, saved, 200) == saved
-    assert saved.pop("warnings") == []
+    assert [saved.pop(each) for each in ("warnings", "moved_schedules", "more_may_move")] == [[], [], False]
     assert world.get("/v1/calendars")["calendars"] == [world.get(UK)] == [saved]
     closed = world.get(f"{UK}/days", **{"from": "2027-12-25", "to": "2027-12-29"})["closed"]
     assert [each["date"][-2:] for each in closed] == ["25", "27", "28", "29"]
@@ -26,7 +26,7 @@ def test_a_calendar_is_saved_read_listed_and_deleted_once_nothing_uses_it(world)
 
 @on_each_store
 def test_an_edit_and_a_delete_can_be_rolled_back_with_the_warnings_of_a_save(world):
-    first = world.put(UK, {"holidays": ["GB"]})
+    first = world.put(UK, {"holidays": ["GB:public"]})
     world.advance("1m")
     world.put(UK, {"holidays": ["GB-ENG"]})
     world.advance("1m")
@@ -35,7 +35,7 @@ def test_an_edit_and_a_delete_can_be_rolled_back_with_the_warnings_of_a_save(wor
     assert world.post(f"/v1/history/{deleted['entry_id']}/rollback")["warnings"] == []
     assert world.get(UK)["holidays"] == ["GB-ENG"]
     assert world.post(f"/v1/history/{edited['entry_id']}/rollback")["warnings"] == first["warnings"] != []
-    assert world.get(UK)["holidays"] == ["GB"]
+    assert world.get(UK)["holidays"] == ["GB:public"]
 
 
 @on_each_store

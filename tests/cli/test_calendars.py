@@ -64,7 +64,7 @@ def test_a_dry_run_needs_no_calendar_on_the_server_and_a_second_apply_changes_no
     assert list(world.client.list_calendars()) == []
     apply(FILE)
     assert changed(apply(FILE)) == changed(apply(cli("export").stdout)) == {}
-    assert changed(apply(FILE.replace("[GB-ENG]", "[gb-eng], weekend: [sun, sat]").replace("[-1]", "-1"))) == {}
+    assert changed(apply(FILE.replace("[GB-ENG]", "[gb-eng]").replace("[-1]", "-1"))) == {}
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,7 @@ def test_a_dry_run_needs_no_calendar_on_the_server_and_a_second_apply_changes_no
         ("INTERVAL=2", "INTERVAL=3", {"sprint": ["rrule"]}),
         ("01-06 09:00", "01-13 09:00", {"sprint": ["start_at"]}),
         ("GB-ENG", "GB-SCT", {"uk": ["holidays"]}),
+        ("[GB-ENG]", "[GB-ENG], weekend: [sun, sat]", {"uk": ["weekend"]}),
     ],
 )
 def test_an_edit_shows_as_a_change_once(apply, old, new, expected):
@@ -135,11 +136,21 @@ def test_a_rule_needs_no_server_to_preview_and_can_replace_a_cron(cli):
     assert "Wednesday" in cli("schedule", "list").stdout
 
 
-def test_a_weekend_written_out_spares_the_warning_that_the_country_has_another(apply, cli):
-    def warnings(fields):
-        return " ".join(apply(f"calendars: {{sa: {{{fields}}}}}", "--dry-run")["changes"][0]["warnings"])
+def test_a_weekend_that_comes_from_the_country_is_listed_and_stays_unset(cli):
+    cli("calendar", "put", "sa", "--holidays", "SA")
+    cli("calendar", "put", "sa", "--description", "Riyadh")
+    assert "FRI,SAT" in cli("calendar", "list").stdout
+    assert "FRI" in cli("calendar", "get", "sa").stdout
+    assert cli.json("export")["calendars"] == {"sa": {"holidays": ["SA"], "description": "Riyadh"}}
+    cli("calendar", "put", "sa", "--weekend", "SAT,SUN")
+    assert cli.json("export")["calendars"]["sa"]["weekend"] == ["SAT", "SUN"]
+    assert cli.json("calendar", "put", "sa", "--unset", "weekend")["weekend_in_use"] == ["FRI", "SAT"]
 
-    assert "weekend" in warnings("holidays: [SA]")
-    assert "weekend" not in warnings("holidays: [SA], weekend: [SAT, SUN]")
-    assert "weekend" in cli("calendar", "put", "sa", "--holidays", "SA").stderr
-    assert cli.json("export")["calendars"] == {"sa": {"holidays": ["SA"]}}
+
+def test_put_and_apply_say_whose_next_time_moves(apply, cli, world):
+    apply(FILE)
+    told = "The next time of payroll moves from 2027-01-25T08:00:00Z to 2027-01-22T08:00:00Z."
+    assert apply(FILE.replace("2027-12-29/2027-12-31", "2027-01-25"), "--dry-run")["changes"][0]["warnings"] == [told]
+    assert told in cli("calendar", "put", "uk", "--closed", "2027-01-25", "--dry-run").stdout
+    assert world.view("payroll")["next_fire_at"] == "2027-01-25T08:00:00Z"
+    assert told in cli("calendar", "put", "uk", "--closed", "2027-01-25").stdout

@@ -17,7 +17,16 @@ SCRIPT = "false\necho loaded"
 
 @pytest.fixture
 def recorded(store_url):
-    return load(OLD_DEFAULTS, store_url)
+    return _with_old_holidays_spelt_out(load(OLD_DEFAULTS, store_url))
+
+
+def _with_old_holidays_spelt_out(answer):
+    """A bare `GB` or `HK` meant the nationwide public holidays, and is shown so."""
+    if isinstance(answer, dict):
+        return {name: _with_old_holidays_spelt_out(value) for name, value in answer.items()}
+    if answer in (["GB"], ["HK"]):
+        return [f"{answer[0]}:public"]
+    return list(map(_with_old_holidays_spelt_out, answer)) if isinstance(answer, list) else answer
 
 
 @pytest.fixture
@@ -39,6 +48,7 @@ def test_each_old_value_is_shown(world):
     assert world.get("/v1/workflows/billing")["steps"][1]["on_item_failure"] == "continue"
     assert world.get("/v1/workflows/google")["steps"][0]["idempotent"] is True
     assert world.get("/v1/calendars/il")["weekend"] == ["SAT", "SUN"]
+    assert world.get("/v1/calendars/gb")["holidays"] == ["GB:public"]
 
 
 def test_an_old_schedule_still_skips_a_time_that_is_ten_minutes_late(world):
@@ -90,7 +100,8 @@ def test_a_cut_output_is_still_shown_as_cut(world):
 
 
 def test_doctor_lists_a_definition_until_it_is_saved_again(world, cli):
-    calendars = [f"calendar {name} (weekend)" for name in ("cn", "gb", "hk", "il", "us")]
+    marks = {"cn": "weekend", "gb": "holidays, weekend", "hk": "holidays, weekend", "il": "weekend", "us": "weekend"}
+    calendars = [f"calendar {name} ({fields})" for name, fields in marks.items()]
     workflows = [
         "workflow billing (memory, on_item_failure)",
         "workflow google (idempotent)",

@@ -121,8 +121,38 @@ def test_a_calendar_is_made_edited_restored_and_deleted(page, world):
 def test_the_editor_warns_of_a_country_whose_regions_close_more(page):
     page.goto("/#/calendars?new")
     field(page, "Name").fill("office")
-    field(page, "Holidays").fill("GB")
-    expect(page.locator("form .warning").first).to_contain_text("GB-")
+    field(page, "Holidays").fill("DE")
+    expect(page.locator("form .warning").first).to_contain_text("DE-")
+
+
+def test_the_weekend_follows_the_country_until_a_day_is_ticked(page, world):
+    page.goto("/#/calendars?new")
+    field(page, "Name").fill("office")
+    field(page, "Holidays").fill("IL")
+    expect(field(page, "Friday")).to_be_checked()
+    button(page, "Create calendar").click()
+    expect(page.get_by_text("FRI, SAT, as in the holidays' country")).to_be_visible()
+    link(page, "Edit").click()
+    field(page, "Friday").uncheck()
+    field(page, "Sunday").check()
+    expect(field(page, "As in the holidays' country")).not_to_be_checked()
+    button(page, "Save").click()
+    expect(page.get_by_text("SAT, SUN", exact=True)).to_be_visible()
+    assert world.get("/v1/calendars/office")["weekend"] == ["SAT", "SUN"]
+
+
+def test_the_editor_shows_whose_next_time_would_move(page, world):
+    world.put("/v1/calendars/office", {})
+    world.schedule("payroll", cron="0 8 5 * *", calendar="office", roll="previous")
+    page.goto("/#/calendars/office/edit")
+    field(page, "Also closed").fill("2027-01-05")
+    expect(page.locator("form .moves li")).to_contain_text(["payroll"])
+    expect(page.locator("form .moves li")).to_contain_text("runs at once")
+    button(page, "Save").click()
+    expect(link(page, "Edit")).to_be_visible()
+    world.tick()
+    page.goto("/#/schedules/payroll")
+    expect(page.locator("li.row", has_text="so it runs late")).to_contain_text("Moved")
 
 
 @pytest.mark.parametrize("role", ["read", "write"])

@@ -189,8 +189,7 @@ class Witness:
             self.expect(account.until is not None and account.until <= now, 2, f"{new.id} resumed by itself")
             account.lapse(now)
         for skip in set(new.history) - set(old.history):
-            # An edit of a calendar can move a time to a moment ago.
-            if isinstance(skip, Skip) and skip.reason == "missed" and not new.spec.calendar:
+            if isinstance(skip, Skip) and skip.reason == "missed":
                 self.expect(now - skip.until > 30_000, 2, f"{new.id} called a time missed that was not late")
         if intent and intent.kind in ("pause", "resume"):
             self.expect(intent.is_about_schedule(new), 2, f"a {intent.kind} of others reached {new.id}")

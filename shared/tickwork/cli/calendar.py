@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -40,9 +41,12 @@ def put(
     ] = None,
     description: Annotated[str | None, typer.Option(metavar="TEXT", help="Whose days these are.")] = None,
     unset: Unset = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Save nothing, and show whose next time moves.")] = False,
     as_json: Json = False,
 ) -> None:
     """Create a calendar, or change the settings that you name. The others stay."""
+    from tickwork.rules.schedules.moved import moves_in_words
+
     days = several(weekend)
     fields: dict[str, Any] = {
         "holidays": several(holidays),
@@ -53,8 +57,9 @@ def put(
     }
     changes = with_unset(given(**fields), several(unset), fields)
     with connect() as client:
-        old, saved = create_or_change(client.get_calendar, client.put_calendar, name, changes)
-    report(saved, as_json, f"Saved {name}.", *(_removals(old, saved) if old else ()))
+        old, saved = create_or_change(client.get_calendar, partial(client.put_calendar, dry_run=dry_run), name, changes)
+    done = f"Would save {name}." if dry_run else f"Saved {name}."
+    report(saved, as_json, done, *(_removals(old, saved) if old else ()), *moves_in_words(saved))
     note(*(f"Warning: {warning}" for warning in saved.get("warnings", ())))
 
 
@@ -72,7 +77,7 @@ def list_calendars(as_json: Json = False) -> None:
 
 
 def _row(view: wire.Calendar) -> tuple[Any, ...]:
-    weekend, holidays = ",".join(view["weekend"]), ",".join(view["holidays"])
+    weekend, holidays = ",".join(view["weekend_in_use"]), ",".join(view["holidays"])
     return view["name"], weekend or None, holidays or None, view.get("error") or view["description"]
 
 

@@ -24,13 +24,14 @@ from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
 from tickwork.model.settings import Settings, SettingsError
 from tickwork.model.workflow import Workflow
-from tickwork.operations.calendars import get_calendar, put_calendar, warnings_for
+from tickwork.operations.calendars import SavedCalendar, save_calendar
 from tickwork.operations.queues import put_queue
 from tickwork.operations.schedules.definitions import put_schedule
 from tickwork.operations.workflows import put_workflow
 from tickwork.records.encoding import decode
 from tickwork.records.marks import StoreMarked, refuse_marked_store
 from tickwork.records.paging import Scan, pages, values
+from tickwork.rules.schedules.moved import moves_in_words
 from tickwork.store import describe_store
 from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import CALENDARS, QUEUES, SCHEDULES, WORKFLOWS
@@ -42,7 +43,7 @@ SQLITE_STORE = "sqlite:.tickwork/tickwork.db"
 EMULATOR_STORE = "firestore://demo-tickwork"
 MARK_CHECK_SECONDS = 3
 _PUT: dict[str, Callable[[Engine, str, Any], Awaitable[object]]] = {
-    "calendar": put_calendar,
+    "calendar": save_calendar,
     "queue": put_queue,
     "workflow": put_workflow,
 }
@@ -188,10 +189,8 @@ async def _save(engine: Engine, file: Path) -> None:
     saved |= {("calendar", each.id) async for each in values(engine, Scan(CALENDARS), Calendar)}
     manifest = load_manifest(file, saved=saved, settings=engine.settings)
     for (kind, name), form in saves_in_order(manifest._asdict(), saved):
-        await _PUT[kind](engine, name, form)
-        if kind == "calendar":
-            calendar = await get_calendar(engine, name)
-            for warning in await warnings_for(engine, calendar, weekend_chosen="weekend" in form):
+        if isinstance(answer := await _PUT[kind](engine, name, form), SavedCalendar):
+            for warning in answer.warnings + moves_in_words(answer.moves):
                 print(f"Warning for {name}: {warning}")
     for name, schedule in manifest.schedules.items():
         for warning in (await put_schedule(engine, name, schedule)).warnings:

@@ -15,7 +15,7 @@ SWEEP_PREFIX = "~calendar/"
 
 class CalendarSpec(Struct, frozen=True, forbid_unknown_fields=True):
     description: str | None
-    weekend: tuple[str, ...]
+    weekend: tuple[str, ...] | None
     holidays: tuple[str, ...]
     closed: tuple[str, ...]
     open: tuple[str, ...]

@@ -8,7 +8,7 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.jsontext import JsonText
 from tickwork.model.spec import OverlapPolicy, Scope, Spec, stored_spec
 from tickwork.timing import Timing, format_time
-from tickwork.timing.calendars.moves import Landing, Pin
+from tickwork.timing.calendars.moves import Landing, Overdue, Pin
 from tickwork.wire import Status
 
 SkipReason = Literal["overlap", "missed", "superseded", "buffer_full", "start_failed", "edited", "paused"]
@@ -29,7 +29,7 @@ class Skip(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="skip"
 
 class Edit(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="change"):
     at: int
-    action: Literal["created", "edited", "paused", "resumed"]
+    action: Literal["created", "edited", "paused", "resumed", "moved"]
     note: str | None = None
     fields: tuple[str, ...] = ()
 
@@ -155,6 +155,8 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The origins that have started, under `roll` or `business_days`."""
     awaited: tuple[Landing, ...] = ()
     """Where the next origins landed when `next_at` was worked out. It shows which an edit moved into the past."""
+    overdue: tuple[Overdue, ...] = ()
+    """Those that an edit did move into the past, oldest first. The next tick starts them."""
     calendar: Calendar | None = None
     """Never stored here. `Txn.get` fills it in."""
 

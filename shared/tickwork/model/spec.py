@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from tickwork.model.calendar import Calendar
 from tickwork.timing import Timing, TimingError, build_timing
 from tickwork.timing.calendars.applying import on_calendar
+from tickwork.timing.calendars.days import EVERY_DAY
 from tickwork.timing.calendars.moves import Pin, Roll
 
 OverlapPolicy = Literal["skip", "allow", "cancel_previous", "buffer_one", "buffer_all"]
@@ -40,7 +41,7 @@ class TimingSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
 
     def timing_on(self, calendar: Calendar | None, pins: tuple[Pin, ...] = ()) -> Timing:
         if self.calendar is None:
-            return self.timing
+            return on_calendar(self.timing, EVERY_DAY, None, None, pins) if pins else self.timing
         if calendar is None:
             raise TimingError(f'The calendar "{self.calendar}" is missing or damaged; save it again.', "calendar")
         return on_calendar(self.timing, calendar.days, self.roll, self.business_days, pins)

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,9 +23,21 @@ from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.rules.access import check_may_use, in_use
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
+from tickwork.rules.schedules.moved import moved_by
 from tickwork.rules.schedules.preview import preview
 from tickwork.store.queries import CALENDARS, SCHEDULES_BY
 from tickwork.timing.calendars.cautions import calendar_warnings
+
+SCHEDULES_COMPARED = 1000
+MOVES_LISTED = 100
+
+
+class SavedCalendar(NamedTuple):
+    calendar: Calendar
+    created: bool
+    warnings: list[str]
+    moves: dict[str, Any]
+    """The answer's `moved_schedules` and `more_may_move`."""
 
 
 async def get_calendar(engine: Engine, name: str) -> Calendar:
@@ -62,9 +75,39 @@ async def put_calendar(
     return await transact(engine, change, dry_run=dry_run)
 
 
-async def warnings_for(engine: Engine, calendar: Calendar, *, weekend_chosen: bool = False) -> list[str]:
-    # In a thread, since a country can have a hundred subdivisions to look through.
-    return await asyncio.to_thread(calendar_warnings, calendar.days, engine.now(), weekend_chosen=weekend_chosen)
+async def save_calendar(
+    engine: Engine,
+    name: str,
+    data: Any,
+    *,
+    dry_run: bool = False,
+    precondition: Precondition = UNCONDITIONAL,
+    note: str | None = None,
+) -> SavedCalendar:
+    """As `put_calendar`, and finds what to tell the caller."""
+    require_id(name, "INVALID_CALENDAR", "name")
+    # Read first, since a tick may update them as soon as the calendar is saved.
+    schedules, has_more = await _schedules_of(engine, name)
+    calendar, created = await put_calendar(engine, name, data, dry_run=dry_run, precondition=precondition, note=note)
+    old = schedules[0].calendar if schedules else None
+    if old and replace(old.spec, description=None) == replace(calendar.spec, description=None):
+        schedules, has_more = [], False
+
+    def findings() -> SavedCalendar:
+        moved = list(islice(moved_by(calendar, schedules, now), MOVES_LISTED + 1))
+        more = len(moved) > MOVES_LISTED or has_more
+        effects = {"moved_schedules": moved[:MOVES_LISTED], "more_may_move": more}
+        return SavedCalendar(calendar, created, calendar_warnings(calendar.days, now), effects)
+
+    now = engine.now()
+    return await asyncio.to_thread(findings)  # A country can have a hundred subdivisions to look through.
+
+
+async def _schedules_of(engine: Engine, name: str) -> tuple[list[Schedule], bool]:
+    """The first of those that the caller reaches, and whether there may be more."""
+    scans = within_prefixes(engine, [Scan(SCHEDULES_BY["calendar"], name)])
+    found, token = await list_page(engine, scans, SCHEDULES_COMPARED, None, lambda _, each: each)
+    return [each for each in await with_calendars(engine, found) if isinstance(each, Schedule)], token is not None
 
 
 async def delete_calendar(engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL) -> None:

@@ -14,7 +14,7 @@ from tickwork.model.jsontext import shown
 from tickwork.model.keys import Caller
 from tickwork.model.requests.filters import HistoryFilters
 from tickwork.model.schedule import Edit
-from tickwork.operations.calendars import put_calendar, warnings_for
+from tickwork.operations.calendars import save_calendar
 from tickwork.operations.queues import put_queue
 from tickwork.operations.schedules.definitions import restore_schedule
 from tickwork.operations.workflow_warnings import save_warnings
@@ -23,6 +23,7 @@ from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, list_page
 from tickwork.records.transact import transact
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
+from tickwork.rules.schedules.moved import moves_in_words
 from tickwork.store.queries import HISTORY, HISTORY_BY
 from tickwork.timing import parse_time
 
@@ -89,8 +90,8 @@ async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
         workflow, _ = await put_workflow(engine, entry.name, data, note=note)
         warnings = await save_warnings(engine, workflow)
     elif entry.kind == "calendar":
-        calendar, _ = await put_calendar(engine, entry.name, data, note=note)
-        warnings = await warnings_for(engine, calendar)
+        saved = await save_calendar(engine, entry.name, data, note=note)
+        warnings = saved.warnings + moves_in_words(saved.moves)
     else:
         await put_queue(engine, entry.name, data, note=note)
     return {"kind": entry.kind, "name": entry.name, "warnings": warnings}

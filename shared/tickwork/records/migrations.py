@@ -16,6 +16,7 @@ from tickwork.model.jsontext import JsonText
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import CURSOR, Workflow
 from tickwork.records.formats import AnyValue
+from tickwork.timing.calendars.holiday_lists import with_public_spelt_out
 
 _CUT_MARK = "…\uffff"
 """Up to format 6, this ended an attempt's output that had been cut."""
@@ -30,8 +31,10 @@ def _to_format_7(value: AnyValue) -> AnyValue:
     match value:
         case Schedule() if value.spec.missed_after == "3m":
             return replace(value, old_defaults=("missed_after",))
-        case Calendar() if value.spec.holidays and value.spec.weekend == ("SAT", "SUN"):
-            return replace(value, old_defaults=("weekend",))
+        case Calendar() if value.spec.holidays:
+            stored = _with_old_holidays(value.stored)
+            old = {"holidays": stored != value.stored, "weekend": value.spec.weekend == ("SAT", "SUN")}
+            return replace(value, stored=stored, old_defaults=tuple(name for name in old if old[name]))
         case Workflow():
             stored, fields = _with_old_step_defaults(value.stored)
             return replace(value, stored=stored, old_defaults=fields)
@@ -41,7 +44,18 @@ def _to_format_7(value: AnyValue) -> AnyValue:
         case HistoryEntry(kind="workflow"):
             before, after = (each and _with_old_step_defaults(each)[0] for each in (value.before, value.after))
             return replace(value, before=before, after=after)
+        case HistoryEntry(kind="calendar"):
+            before, after = (each and _with_old_holidays(each) for each in (value.before, value.after))
+            return replace(value, before=before, after=after)
     return value
+
+
+@lru_cache(maxsize=256)
+def _with_old_holidays(stored: JsonText) -> JsonText:
+    """A country's bare code meant its nationwide public holidays, and for some countries that has to be spelt out."""
+    spec = stored.value()
+    codes = list(map(with_public_spelt_out, spec["holidays"]))
+    return stored if codes == spec["holidays"] else JsonText.of(spec | {"holidays": codes})
 
 
 @lru_cache(maxsize=512)

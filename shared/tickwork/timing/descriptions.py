@@ -56,7 +56,7 @@ def describe(timing: Timing) -> str:
 
 
 def _on_calendar(plain: str, timing: Timing) -> str:
-    if (wall := moved_wall(timing)) is None:
+    if (wall := moved_wall(timing)) is None or not wall.moves.can_move:
         return f"{plain}, except on closed days"
     if not wall.moves.business_days:
         return f"{plain}, {_ROLLS[str(wall.moves.roll)]}"

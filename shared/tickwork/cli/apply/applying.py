@@ -24,6 +24,7 @@ from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import dumps
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.rules.runs.warnings import missing_workflow_warning
+from tickwork.rules.schedules.moved import moves_in_words
 
 _INTERRUPTED = 130
 _LARGEST_PAGE = 1000
@@ -174,7 +175,7 @@ def _dry_run(client: Client, change: Difference, saved: Collection[Named], calen
         view = KINDS[change.kind].put(client, change.name, dry_run=True, **without_unsaved(change.kind, new, saved))
         # Each workflow that it calls is saved already or is in the file, as the manifest's check has shown.
         untrue = [missing_workflow_warning(step["call"]) for step in view.get("steps", ()) if "call" in step]
-        change.warnings += [each for each in view.get("warnings", []) if each not in untrue]
+        change.warnings += [each for each in view.get("warnings", []) if each not in untrue] + moves_in_words(view)
     elif all(named in saved for named in named_by_schedule(new)):
         change.warnings += client.put_schedule(change.name, dry_run=True, **new).get("warnings", [])
     else:

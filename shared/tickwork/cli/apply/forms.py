@@ -70,15 +70,11 @@ def queue_changes(old: QueueRequest, new: QueueRequest) -> list[str]:
 def read_calendar(data: Any) -> CalendarRequest:
     request = parse(CalendarRequest, data)
     request.stored()  # It makes the checks that span fields.
-    if "updated_at" in data:  # A view shows a weekend whether or not one was chosen.
-        request.model_fields_set.discard("weekend")
     return request
 
 
 def calendar_form(request: CalendarRequest) -> Form:
-    """A default weekend that was written out stays, since it spares the warning that a country's differs."""
-    chosen = {"weekend": request.weekend} if "weekend" in request.model_fields_set else {}
-    return chosen | request.model_dump(exclude_defaults=True)
+    return request.model_dump(exclude_defaults=True)
 
 
 def calendar_changes(old: CalendarRequest, new: CalendarRequest) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import msgspec
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from tickwork import wire
 from tickwork.model import limits
 from tickwork.model.calendar import CalendarSpec
 from tickwork.model.checks import Checked, Description, Word
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import JsonText, shown
-from tickwork.timing.calendars.days import USUAL_WEEKEND, WEEKDAYS
+from tickwork.timing.calendars.days import WEEKDAYS
 from tickwork.timing.calendars.holiday_lists import checked_code
 from tickwork.timing.windows import parse_ranges
 
@@ -57,10 +58,12 @@ Dates = Annotated[list[Date], Field(max_length=limits.CALENDAR_DATES), _LISTED]
 
 class CalendarRequest(Checked):
     CODE = "INVALID_CALENDAR"
-    IGNORED = frozenset(("name", "created_at", "updated_at", "warnings", "old_defaults", "etag"))
+    IGNORED = wire.Calendar.__annotations__.keys() - {*CalendarSpec.__struct_fields__}
 
     description: Description | None = None
-    weekend: Annotated[list[Weekday], Field(max_length=7), _LISTED, _IN_WEEK_ORDER] = Field(list(USUAL_WEEKEND))
+    weekend: Annotated[list[Weekday], Field(max_length=7), _LISTED, _IN_WEEK_ORDER] | None = Field(
+        None, description="By default, that of the countries in `holidays`, or else Saturday and Sunday."
+    )
     holidays: Annotated[list[Holidays], Field(max_length=20), _LISTED] = Field(default_factory=list)
     closed: Dates = Field(default_factory=list)
     open: Dates = Field(default_factory=list)
@@ -68,6 +71,6 @@ class CalendarRequest(Checked):
     def stored(self) -> JsonText:
         if len(self.closed) + len(self.open) > limits.CALENDAR_DATES:
             raise Refusal(self.CODE, f"with open, it has over {limits.CALENDAR_DATES:,} entries; use ranges", "closed")
-        if set(self.weekend) == set(WEEKDAYS) and not self.open:
+        if set(self.weekend or ()) == set(WEEKDAYS) and not self.open:
             raise Refusal(self.CODE, 'it closes every day, so nothing would fire; list some under "open"', "weekend")
         return JsonText(msgspec.json.encode(msgspec.convert(self, CalendarSpec, from_attributes=True)).decode())

@@ -7,7 +7,6 @@ from tickwork.model.jsontext import JsonText
 from tickwork.model.schedule import Schedule
 from tickwork.rules.alerts import QUOTED_LENGTH, Place, alert_input
 from tickwork.rules.schedules.blocking import is_blocked
-from tickwork.rules.schedules.calendars import MOVED_BACK
 from tickwork.rules.schedules.endings import item_counts
 from tickwork.rules.schedules.ledger import new_skips
 from tickwork.rules.schedules.overlap import blocker_of
@@ -50,11 +49,8 @@ def _events(before: Schedule, after: Schedule, ended: Execution | None) -> Itera
             f"{name} has failed items. In its run {ended.id}, {failed:,} of {total:,} did not complete.",
         )
     for skip in new_skips(before, after):
-        times = _times(skip.count, skip.until)
-        if skip.note == MOVED_BACK:
-            yield "missed", f"{name} missed {times}: {MOVED_BACK}. Backfill it if it should run."
-        elif skip.reason == "missed" and after.missing and not before.missing:
-            yield "missed", f"{name} missed {times}. Check that ticks are coming."
+        if skip.reason == "missed" and after.missing and not before.missing:
+            yield "missed", f"{name} missed {_times(skip.count, skip.until)}. Check that ticks are coming."
     for entry in after.missed:
         if entry.reason in ("overlap", "buffer_full") and entry.at > before.handled_until:
             advice = "another run was still live. Backfill it if it should run."

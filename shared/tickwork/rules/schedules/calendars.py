@@ -1,57 +1,186 @@
-"""What a schedule does about a calendar that may have changed since its next time was worked out."""
+"""What a schedule does when its calendar changes, or the way that it keeps to one.
+
+No origin runs twice, and one that a change moves into the past is *overdue*: it runs at once.
+"""
+
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tickwork.model.schedule import Schedule, Skip
-from tickwork.rules.schedules import ledger
-from tickwork.rules.schedules.pending import pending_after, runs_left
-from tickwork.timing import DAY
-from tickwork.timing.calendars.applying import moved_back, moved_wall, with_pinned
-from tickwork.timing.calendars.moves import Landing, Pin
+from tickwork.model.schedule import Edit, Schedule, Skip, SkipReason
+from tickwork.rules.schedules import ledger, missed
+from tickwork.rules.schedules.overlap import admit, blocker_of, is_turn
+from tickwork.rules.schedules.pending import overdue_times, pending_after, pending_at, runs_left
+from tickwork.timing import DAY, TimingError
+from tickwork.timing.calendars.applying import landings_from, moved_wall, with_pinned
+from tickwork.timing.calendars.days import EVERY_DAY, OpenDays
+from tickwork.timing.calendars.edits import (
+    OriginTime,
+    inherited_pins,
+    overdue_among,
+    pins_between,
+    successors,
+    times_from,
+)
+from tickwork.timing.calendars.moves import LONGEST_ROLL, Landing, MovedWall, Moves, month_of
+from tickwork.timing.calendars.origins import local_day
 from tickwork.timing.instants import END_OF_TIME
+from tickwork.timing.series import Zoned
 
-MOVED_BACK = "a change to its calendar moved it there, when that was already past"
+NEARBY_DAYS = 7
+"""A business day that replaces a coming one is overdue only if it is this near. The 1st is no late month-end."""
 
 
 def up_to_date(schedule: Schedule, now: int) -> Schedule:
-    """Raises TimingError. An edit never reaches into the past, but a time that was due before it stays due."""
+    """Raises TimingError. An edit adds no time in the past, but a time that was due before it stays due."""
     if schedule.spec.calendar is None or schedule.pause or runs_left(schedule) == 0:
         return schedule
     timing, edited_at = schedule.timing, schedule.calendar.updated_at if schedule.calendar else 0
-    past = min(max(edited_at, schedule.updated_at), now, (schedule.next_at or END_OF_TIME) - 1)
-    moved = moved_back(timing, schedule.awaited, max(past, schedule.handled_until))
-    if lost := [each for each in moved if not _was_skipped(schedule, each)]:
-        skip = Skip(lost[0], lost[-1], len(lost), "missed", note=MOVED_BACK)
-        schedule = ledger.with_skip(schedule, skip, previous=END_OF_TIME)
-    return pending_after(schedule, past)
+    moved: list[OriginTime] = []
+    if (wall := moved_wall(timing)) and schedule.next_at is not None:
+        landings = wall.moves.origins_in
+        gone = (each for each in schedule.awaited if each.origin not in landings(month_of(each.day)).get(each.day, ()))
+        moved += times_from(wall.moves, timing, gone, schedule.next_at)
+    if moved or schedule.overdue:
+        schedule = _with_overdue(schedule, moved, now)
+    return pending_after(schedule, min(max(edited_at, schedule.updated_at), now, (schedule.next_at or END_OF_TIME) - 1))
+
+
+def _with_overdue(schedule: Schedule, moved: Iterable[OriginTime], now: int) -> Schedule:
+    """Finds where these times land, along with those that were overdue already."""
+    wall, timing = _wall_of(schedule), schedule.timing
+    assert wall is not None
+    # Backfilling a later time of its day pins an overdue time without starting it.
+    pinned = {at: wall.pinned_on(local_day(timing, at)) for at in overdue_times(schedule)}
+    held = (each for each in schedule.overdue if each.time in pinned.get(each.at, {}).get(each.origin, ()))
+    times = (*moved, *((each.origin, each.time) for each in schedule.overdue))
+    found = (*held, *overdue_among(wall, timing, times, max(now, schedule.handled_until)))
+    return replace(schedule, overdue=tuple(sorted(each for each in found if not _was_skipped(schedule, each.at))))
+
+
+def _wall_of(schedule: Schedule, days: OpenDays | None = None) -> MovedWall | None:
+    """Its times by origin, even if it moves none. None unless it has a cron or a rule that can be read."""
+    try:
+        series, spec = schedule.spec.timing.series, schedule.spec
+    except TimingError:
+        return None
+    if not isinstance(series, Zoned):
+        return None
+    days = days or (schedule.calendar.days if schedule.calendar else EVERY_DAY)
+    return MovedWall(Moves(series.wall, days, spec.roll or "skip", spec.business_days), schedule.pins)
 
 
 def _was_skipped(schedule: Schedule, instant: int) -> bool:
     return any(isinstance(each, Skip) and each.at <= instant <= each.until for each in schedule.history)
 
 
+def decide_overdue(schedule: Schedule, now: int, blocker: str | None, most: int) -> tuple[Schedule, tuple[int, ...]]:
+    """The overdue times to start. `overlap` applies as to any late time, but none counts as missed."""
+    if not schedule.overdue:
+        return schedule, ()
+    due, policy = [at for at in overdue_times(schedule) if at <= now], schedule.spec.overlap
+    starts: list[int] = []
+    previous = END_OF_TIME
+    for at in due:
+        if len(starts) >= most or runs_left(schedule) == 0 or (schedule.next_at or at) < at:
+            break
+        admitted, turn = admit(schedule, schedule.execution_id(at), policy, blocker)
+        if policy in ("skip", "cancel_previous") and at != due[-1]:
+            schedule = ledger.with_skip(schedule, Skip(at, at, 1, "superseded"), previous)
+        elif is_turn(turn):
+            starts.append(at)
+            schedule = replace(admitted, clock_starts=schedule.clock_starts + 1, block=None)
+            schedule = with_origins_spent(schedule, at, now)
+        else:
+            skip = Skip(at, at, 1, "buffer_full")
+            if turn == "overlap":
+                skip = Skip(at, at, 1, "overlap", blocker_of(schedule, blocker))
+            schedule = missed.with_skip_listed(ledger.with_skip(schedule, skip, previous), skip, now)
+        previous = END_OF_TIME if at in starts else at
+        schedule = replace(_without_overdue(schedule, at), handled_until=max(schedule.handled_until, at))
+        if schedule.next_at == at:
+            schedule = pending_after(schedule, at)
+    if runs_left(schedule) == 0:
+        schedule = replace(schedule, overdue=())
+    return _with_move_noted(schedule, starts, now) if starts else schedule, tuple(starts)
+
+
+def _with_move_noted(schedule: Schedule, starts: list[int], now: int) -> Schedule:
+    times = schedule.timing.zone.format_local(starts[0]) + (f" and {len(starts) - 1} more" if starts[1:] else "")
+    note = f"A change to its calendar, roll or business days moved a time to {times}. That had passed, so it runs late."
+    return replace(ledger.with_edit(schedule, Edit(now, "moved", note)), updated_at=schedule.updated_at)
+
+
+def _without_overdue(schedule: Schedule, at: int) -> Schedule:
+    return replace(schedule, overdue=tuple(each for each in schedule.overdue if each.at != at))
+
+
+def with_overdue_skipped(schedule: Schedule, reason: SkipReason) -> Schedule:
+    """Leaves those from the pending time on, which are skipped with it."""
+    times = [at for at in overdue_times(schedule) if at < (schedule.next_at or END_OF_TIME)]
+    if times:
+        schedule = ledger.with_skip(schedule, Skip(times[0], times[-1], len(times), reason), previous=END_OF_TIME)
+    return replace(schedule, overdue=())
+
+
 def with_origins_spent(schedule: Schedule, occurrence: int, now: int) -> Schedule:
-    """Pins the occurrence's times, so that a calendar edit cannot run them again. Call in the write that starts it."""
-    if schedule.spec.calendar is None:
+    """Pins the occurrence's times, so that no edit can run them again. Call in the write that starts it."""
+    if schedule.spec.calendar is None and not schedule.pins and not schedule.overdue:
         return schedule
-    return replace(schedule, pins=with_pinned(schedule.timing, schedule.pins, occurrence, now))
+    pins = with_pinned(schedule.timing, schedule.pins, occurrence, now)
+    return replace(_without_overdue(schedule, occurrence), pins=pins)
 
 
-def with_last_time_pinned(old: Schedule, new: Schedule) -> Schedule:
-    """For an edit that adds `roll`: the time that has just run unrolled must not run again on its new day."""
-    if not new.spec.roll or old.spec.roll not in (None, "skip") or old.spec.business_days or not old.clock_starts:
+def with_pins_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
+    """For an edit: what has run stays where it ran, whatever becomes of `roll`, `calendar` and `business_days`."""
+    if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
-    day, time = divmod(old.handled_until + new.timing.zone.offset(old.handled_until), DAY)
-    return replace(new, pins=(*new.pins, Pin(day, day, time)))
+    if after.moves.can_move and not before.moves.can_move and old.handled_until:
+        old = _with_past_pinned(old, now)
+    inherited = inherited_pins(old.pins, successors(before.moves, after.moves, (pin.origin for pin in old.pins)))
+    return replace(new, pins=tuple(dict.fromkeys((*old.pins, *inherited))))
 
 
-def rolled_into_the_past(schedule: Schedule, now: int) -> int | None:
-    """Where its next unrolled time lands, if that has passed and did not run."""
-    if (wall := moved_wall(timing := schedule.timing)) is None or wall.moves.business_days:
+def _with_past_pinned(schedule: Schedule, now: int) -> Schedule:
+    """A schedule that cannot move its times pins none as they start, so they are pinned once it can."""
+    last = schedule.handled_until
+    # The runs that it still knows of are pinned even if their days have been closed since.
+    spans: list[tuple[OpenDays | None, int, int]] = [(None, max(schedule.created_at, now - LONGEST_ROLL * DAY), last)]
+    spans += [(EVERY_DAY, at, at) for at in (*(each.at for each in schedule.recent), last)]
+    for days, first, until in spans:
+        wall = _wall_of(schedule, days)
+        assert wall is not None
+        schedule = replace(schedule, pins=(*schedule.pins, *pins_between(wall, schedule.spec.timing, first, until)))
+    return schedule
+
+
+def with_overdue_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
+    """For an edit of only `roll`, `calendar` or `business_days`: a coming time that it moves into the past runs."""
+    if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None or old.pause:
+        return new
+    timing, pending = old.spec.timing, pending_at(old)
+    landings = () if pending is None else landings_from(before, timing, pending)
+    times = [*times_from(before.moves, timing, landings, max(pending or 0, now + 1))]
+    times += [(each.origin, each.time) for each in old.overdue]
+    nearby = {
+        origin: successor
+        for origin, successor in successors(before.moves, after.moves, (origin for origin, _ in times)).items()
+        if abs((before.moves.landing_of(origin) or 0) - (after.moves.landing_of(successor) or 0)) <= NEARBY_DAYS
+    }
+    moved = ((nearby.get(origin, origin), time) for origin, time in times)
+    return _with_overdue(replace(new, overdue=old.overdue), moved, now)
+
+
+def rolled_into_the_past(before: Schedule | None, schedule: Schedule, now: int) -> int | None:
+    """For a new timing: where its next unrolled time lands, if that has passed and does not run."""
+    if (wall := moved_wall(timing := schedule.timing)) is None or wall.moves.roll == "skip":
+        return None
+    if before and (old := _wall_of(before)) and old.moves.base.key == wall.moves.base.key:
         return None
     if (unrolled := schedule.spec.timing.after(now)) is None:
         return None
-    day = (unrolled + timing.zone.offset(unrolled)) // DAY
+    day = local_day(timing, unrolled)
+    landed = overdue_among(wall, timing, times_from(wall.moves, timing, [Landing(day, day)], unrolled), now)
     # One that only joins an unrolled time, as a daily schedule's weekend joins its Friday, is not worth a warning.
-    lost = [each for each in moved_back(timing, [Landing(day, day)], now) if schedule.spec.timing.latest(each) != each]
-    return lost[0] if lost and lost[0] > schedule.handled_until and lost[0] != schedule.next_at else None
+    lost = min((each.at for each in landed if schedule.spec.timing.latest(each.at) != each.at), default=0)
+    return lost if lost > schedule.handled_until and lost != schedule.next_at else None

@@ -10,9 +10,10 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest, TimingRequest
 from tickwork.model.schedule import Edit, Pause, Schedule, SkipReason
+from tickwork.model.spec import Spec
 from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.blocking import to_report_again
-from tickwork.rules.schedules.calendars import up_to_date, with_last_time_pinned
+from tickwork.rules.schedules.calendars import up_to_date, with_overdue_carried, with_overdue_skipped, with_pins_carried
 from tickwork.rules.schedules.missed import with_paused_one_off_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.timing import Timing, TimingError, format_time, named_zone
@@ -106,9 +107,9 @@ def edited(schedule: Schedule, request: ScheduleRequest, now: int, calendar: Cal
 
 def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: Calendar | None) -> Schedule:
     new = replace(old, stored=request.stored(), input=request.input, not_before=0, calendar=calendar)
-    is_same = _same_occurrences(old, new := with_last_time_pinned(old, new))
+    is_same = _same_occurrences(old, new := with_pins_carried(old, new, now))
     if not is_same:
-        check_open_days(new.timing, now)
+        check_open_days(new.spec.timing_on(calendar), now)
     new = replace(new, stale=old.stale and is_stale(new, now), last_error=old.last_error if old.claim else None)
     if (
         request.notify and not old.spec.notify
@@ -120,12 +121,14 @@ def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: 
     pending = pending_at(old)
     if pending is not None and pending_at(new) is not None and is_same:
         return replace(new, next_fire_at=new.timing.fire_time(new.id, pending))
-    closed = _skip_pending(old, now, "edited")
-    new = replace(new, history=closed.history, skipped=closed.skipped, handled_until=closed.handled_until)
-    return pending_after(new, now)
+    keeps_origins = _same_occurrences(old.spec, new.spec)
+    closed = _skip_pending(replace(old, overdue=()) if keeps_origins else old, now, "edited")
+    new = replace(new, history=closed.history, skipped=closed.skipped, handled_until=closed.handled_until, overdue=())
+    return pending_after(with_overdue_carried(old, new, now) if keeps_origins else new, now)
 
 
-def _same_occurrences(old: Schedule, new: Schedule) -> bool:
+def _same_occurrences(old: Schedule | Spec, new: Schedule | Spec) -> bool:
+    """Two specs are compared without their calendars."""
     try:
         return old.timing.same_occurrences(new.timing)
     except TimingError:
@@ -134,6 +137,7 @@ def _same_occurrences(old: Schedule, new: Schedule) -> bool:
 
 def _skip_pending(schedule: Schedule, now: int, reason: SkipReason) -> Schedule:
     """Record due times that no tick has claimed as skipped, so that an edit or a pause drops none silently."""
+    schedule = with_overdue_skipped(schedule, reason)
     if (pending := pending_at(schedule)) is not None and pending <= now:
         schedule = ledger.with_pending_skipped(schedule, now, reason)
     return replace(schedule, next_at=None, next_fire_at=None, awaited=())

@@ -10,7 +10,7 @@ from tickwork.model.limits import LIVE_PER_SCHEDULE
 from tickwork.model.schedule import Claim, Schedule, Skip, SkipReason
 from tickwork.rules.clock import TOLERANCE
 from tickwork.rules.schedules import blocking, lateness, ledger, missed
-from tickwork.rules.schedules.calendars import up_to_date, with_origins_spent
+from tickwork.rules.schedules.calendars import decide_overdue, up_to_date, with_origins_spent
 from tickwork.rules.schedules.editing import with_pause_lapsed
 from tickwork.rules.schedules.overlap import GIVEN_UP, admit, blocker_of, is_turn, lane, without
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
@@ -46,9 +46,9 @@ def claimed(schedule: Schedule, now: int, token: str, expires_at: int, blocker: 
         if schedule.claim.expires_at > now:
             return schedule
         return replace(schedule, claim=replace(schedule.claim, token=token, expires_at=expires_at))
-    if pending_at(schedule) is None or (schedule.next_fire_at or 0) > now:
-        return schedule
-    schedule, starts = _decide(schedule, now, blocker, most)
+    schedule, starts = decide_overdue(schedule, now, blocker, most)
+    if not starts and pending_at(schedule) is not None and (schedule.next_fire_at or 0) <= now:
+        schedule, starts = _decide(schedule, now, blocker, most)
     return replace(schedule, claim=Claim(token, expires_at, starts)) if starts else schedule
 
 

@@ -29,10 +29,15 @@ def pending_at(schedule: Schedule) -> int | None:
     return None if runs_left(schedule) == 0 else schedule.next_at
 
 
+def overdue_times(schedule: Schedule) -> list[int]:
+    """The occurrences that an edit moved into the past, which a tick decides on first."""
+    return sorted({each.at for each in schedule.overdue}) if schedule.overdue and runs_left(schedule) != 0 else []
+
+
 def state_of(schedule: Schedule) -> State:
     if schedule.pause:
         return "paused"
-    if pending_at(schedule) is not None or schedule.claim:
+    if pending_at(schedule) is not None or schedule.claim or overdue_times(schedule):
         return "active"
     try:
         return "active" if schedule.spec.timing.never else "ended"
@@ -56,7 +61,7 @@ def due_at(schedule: Schedule) -> int | None:
     reasons += [next_expiry(schedule), schedule.block.check_at if schedule.block else None]
     if schedule.claim:
         reasons.append(schedule.claim.expires_at)
-    elif pending_at(schedule) is not None:
-        reasons.append(schedule.next_fire_at)
+    else:
+        reasons += [None if pending_at(schedule) is None else schedule.next_fire_at, *overdue_times(schedule)[:1]]
     instants = [instant for instant in reasons if instant is not None]
     return max(min(instants), schedule.not_before) if instants else None

@@ -21,7 +21,7 @@ def save_warnings(before: Schedule | None, after: Schedule, now: int) -> list[st
     warnings = timing_warnings(timing, now) + data_warnings(timing, now)
     if spent := _why_spent(after, now):
         warnings.append(spent)
-    if (landed := rolled_into_the_past(after, now)) is not None:
+    if (landed := rolled_into_the_past(before, after, now)) is not None:
         warnings.append(
             f"Its next time rolls back to {timing.zone.format_local(landed)}, which has passed, so that one will not "
             "run. Backfill it if it should."
@@ -74,7 +74,7 @@ def _fires_with(one: Schedule, other: Schedule, now: int) -> bool:
 def _why_spent(schedule: Schedule, now: int) -> str | None:
     """Never names `now`: `apply` saves twice, as a dry run and for real, and drops a warning that repeats."""
     spec = schedule.spec
-    if spec.timing.never or pending_at(schedule) is not None or schedule.claim:
+    if spec.timing.never or pending_at(schedule) is not None or schedule.claim or schedule.overdue:
         return None
     if runs_left(schedule) == 0:
         return f'"max_runs" is {spec.max_runs}, which is used up, so this schedule will not fire. Raise or remove it.'

@@ -1,8 +1,10 @@
 """Warnings about a calendar that is valid, but may close other days than its author expects."""
 
+import json
 from collections.abc import Iterator
+from datetime import date
 
-from tickwork.timing.calendars.days import USUAL_WEEKEND, WEEKDAYS, OpenDays, day_of
+from tickwork.timing.calendars.days import OpenDays, day_of
 from tickwork.timing.calendars.holiday_lists import Code, facts_of, holidays_in, last_full_year
 from tickwork.timing.calendars.origins import calendar_of
 from tickwork.timing.instants import date_of
@@ -13,21 +15,10 @@ _YEARS_AHEAD = 20
 """How long a schedule with no end is taken to last. Every list ends some day, most in 2100."""
 
 
-def calendar_warnings(calendar: OpenDays, now: int, *, weekend_chosen: bool = False) -> list[str]:
+def calendar_warnings(calendar: OpenDays, now: int) -> list[str]:
     found, year = list[str](), date_of(now).year
     for code in calendar.holidays:
-        facts = facts_of(code, year)
         found += _closing_more(calendar, Code.of(code), year)
-        theirs = tuple(WEEKDAYS[day] for day in sorted(facts.weekend))
-        if not weekend_chosen and calendar.weekend == USUAL_WEEKEND != theirs:
-            found.append(
-                f"The weekend of {code} is {' and '.join(theirs)}, but this calendar closes SAT and SUN. "
-                'Set "weekend" to the days that you mean.'
-            )
-        if worked := sorted(
-            str(day) for day in facts.working_weekend_days if day >= date_of(now) and not calendar.is_open(day_of(day))
-        ):
-            found.append(f'{code} works on {", ".join(worked)}, which this calendar closes. "open" can list them.')
         coming = (each for ahead in (0, 1) for each in sorted(holidays_in(code, year + ahead).items()))
         if guess := next(((day, name) for day, name in coming if day >= date_of(now) and "estimated" in name), None):
             found.append(
@@ -55,22 +46,30 @@ def data_warnings(timing: Timing, now: int, listed_until: int = 0) -> list[str]:
 def _closing_more(calendar: OpenDays, code: Code, year: int) -> Iterator[str]:
     """Whoever has named one of a place's subdivisions or categories knows that it has them."""
     named = [each for each in map(Code.of, calendar.holidays) if each.place == code.place]
-    facts = facts_of(str(code), year)
+    facts = facts_of(str(code))
     if not any(each.subdivision for each in named):
-        wider = (_extra_day(calendar, code._replace(subdivision=each), year) for each in facts.subdivisions)
-        if example := next(filter(None, wider), None):
-            yield f"{code} has only nationwide holidays: {example}. Name your subdivision."
+        # A subdivision may also lack a nationwide day, as Texas lacks Columbus Day. The example is one that lacks none.
+        wider = (Code(code.place, each) for each in facts.subdivisions)
+        whole = (each for each in wider if _days_of(Code(code.place), year) <= _days_of(each, year))
+        if advice := next(filter(None, (_advice(calendar, each, year) for each in whole)), None):
+            yield f"{code} has only nationwide holidays: {advice}"
     if not any(each.category for each in named):
         for category in _WORKING_CATEGORIES:
-            if category in facts.categories and (
-                example := _extra_day(calendar, code._replace(category=category), year)
-            ):
-                yield f"{code} has only public holidays: {example}. Name that category if you close then."
+            if category in facts.categories and (advice := _advice(calendar, code._replace(category=category), year)):
+                yield f"{code} has only public holidays: {advice}"
 
 
-def _extra_day(calendar: OpenDays, wider: Code, year: int) -> str | None:
+def _days_of(code: Code, year: int) -> set[date]:
+    return {*holidays_in(str(code), year), *holidays_in(str(code), year + 1)}
+
+
+def _advice(calendar: OpenDays, wider: Code, year: int) -> str | None:
+    """Always to add a code, since replacing one could open a day."""
     for each in (year, year + 1):
         for day, name in sorted(holidays_in(str(wider), each).items()):
             if calendar.is_open(day_of(day)) and not any(first <= day <= last for first, last in calendar.open):
-                return f'"{wider}" also closes days such as {day}, {name}'
+                return (
+                    f'"{wider}" also closes days such as {day}, {name}. If such days apply to you, add their code and '
+                    f"keep the others, as in {json.dumps([*calendar.holidays, str(wider)])}."
+                )
     return None

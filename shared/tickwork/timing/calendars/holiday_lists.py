@@ -2,9 +2,10 @@
 
 import re
 import warnings
+from calendar import isleap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, timedelta
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from threading import RLock
@@ -15,6 +16,13 @@ from tickwork.timing.errors import TimingError, quoted
 _FILTERS = RLock()
 _MOST_NAMED = 20
 _MISTAKEN = {"UK": "GB", "GREATBRITAIN": "GB", "ENGLAND": "GB-ENG", "SCOTLAND": "GB-SCT", "WALES": "GB-WLS"}
+_SATURDAY, _SUNDAY = 5, 6
+
+PUBLIC = "public"
+_BY_SUBDIVISION = {"AU": "AUS", "BA": "BIH", "CA": "CAN", "CH": "CHE", "GB": "GBR", "MY": "MYS"}
+"""Each has several holidays a year that most of the country keeps, and that its nationwide list lacks."""
+_USUAL_CATEGORY = {"HK": "optional", "HKG": "optional", "SE": "de_facto", "SWE": "de_facto"}
+"""Hong Kong's general holidays and Sweden's three eves close banks and offices, but are not listed as public."""
 
 
 class Code(NamedTuple):
@@ -35,9 +43,12 @@ class Code(NamedTuple):
 class Facts(NamedTuple):
     subdivisions: tuple[str, ...]
     categories: tuple[str, ...]
-    weekend: frozenset[int]
-    """Monday is 0."""
-    working_weekend_days: frozenset[date]
+
+
+class Weekend(NamedTuple):
+    days: frozenset[date]
+    worked: frozenset[date]
+    """Those of `days` that are worked, to make up for a long holiday."""
 
 
 @cache
@@ -60,7 +71,26 @@ def checked_code(text: str) -> str:
     category = re.sub(r"[ -]", "_", typed.category.lower())
     if category and category not in plain.supported_categories:
         raise TimingError(_not_among(place, "category", typed.category, plain.supported_categories))
-    return str(Code(place, typed.subdivision and spellings[_folded(typed.subdivision)], category))
+    if _needs_subdivision(place) and not typed.subdivision and not category:
+        raise TimingError(
+            f"{place} alone lacks holidays that most of the country keeps; expected {_parts_of(place)}. "
+            f'For only the nationwide ones, write "{place}:{PUBLIC}".'
+        )
+    subdivision = typed.subdivision and spellings[_folded(typed.subdivision)]
+    return str(Code(place, subdivision, category or _USUAL_CATEGORY.get(place, "")))
+
+
+def with_public_spelt_out(code: str) -> str:
+    """How to ask for only the nationwide public holidays, where the bare code is refused or gives more."""
+    return f"{code}:{PUBLIC}" if _needs_subdivision(code) or code in _USUAL_CATEGORY else code
+
+
+def _needs_subdivision(place: str) -> bool:
+    return place in (*_BY_SUBDIVISION, *_BY_SUBDIVISION.values())
+
+
+def _parts_of(place: str) -> str:
+    return "one of " + ", ".join(f"{_places()[place][1]}-{each}" for each in facts_of(place).subdivisions)
 
 
 @lru_cache(maxsize=4096)
@@ -70,10 +100,20 @@ def holidays_in(code: str, year: int) -> Mapping[date, str]:
 
 
 @lru_cache(maxsize=1024)
-def facts_of(code: str, year: int) -> Facts:
-    found = _open(Code.of(code), range(year, year + 2))
-    working = frozenset(day for day in found.weekend_workdays if day.year >= year)
-    return Facts(tuple(found.subdivisions), tuple(found.supported_categories), frozenset(found.weekend), working)
+def facts_of(code: str) -> Facts:
+    found = _open(Code.of(code))
+    return Facts(tuple(found.subdivisions), tuple(found.supported_categories))
+
+
+@lru_cache(maxsize=1024)
+def weekend_in(code: str, year: int) -> Weekend:
+    found = _open(Code.of(code), range(year - 1, year + 2))
+    dates = (date(year, 1, 1) + timedelta(each) for each in range(365 + isleap(year)))
+    # Where the law's only day of rest is Sunday, as in Hong Kong, payments and offices still stop on Saturday.
+    days = frozenset(
+        day for day in dates if found.is_weekend(day) or (day.weekday() == _SATURDAY and found.weekend == {_SUNDAY})
+    )
+    return Weekend(days, days.intersection(found.weekend_workdays))
 
 
 @lru_cache(maxsize=1024)
@@ -135,7 +175,8 @@ def _folded(name: str) -> str:
 def _hint_for(typed: str) -> str:
     names = {_folded(each[0]): each[1] for each in _places().values()} | _MISTAKEN
     if nearest := get_close_matches(_folded(typed[:100]), names, n=1, cutoff=0.8):
-        return f'did you mean "{names[nearest[0]]}"?'
+        code = names[nearest[0]]
+        return f"did you mean {_parts_of(code)}?" if _needs_subdivision(code) else f'did you mean "{code}"?'
     return 'expected one such as "US", "DE-BY", "NYSE" or "JP:bank".'
 
 

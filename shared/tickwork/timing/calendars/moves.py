@@ -32,15 +32,32 @@ class Pin(NamedTuple):
     through: int
     """The origin's times of day up to this one are pinned, less those of its earlier pins."""
 
+    @property
+    def is_rolled(self) -> bool:
+        return self.day != self.origin < _FIRST_COUNTED
+
 
 class Landing(NamedTuple):
     origin: int
     day: int
 
 
+class Overdue(NamedTuple):
+    """A time that had not run when an edit moved it to `at`, which had passed."""
+
+    at: int
+    origin: int
+    time: int
+    """Its time of day."""
+
+
 def month_of(day: int) -> int:
     when = date_of(day * DAY)
     return when.year * 12 + when.month - 1
+
+
+def month_of_origin(origin: int) -> int:
+    return (origin - _FIRST_COUNTED) // 100 if origin >= _FIRST_COUNTED else month_of(origin)
 
 
 def days_of(month: int) -> range:
@@ -52,8 +69,12 @@ def days_of(month: int) -> range:
 class Moves:
     base: Wall
     calendar: OpenDays
-    roll: Roll | None
+    roll: Roll
     business_days: tuple[int, ...] | None
+
+    @property
+    def can_move(self) -> bool:
+        return bool(self.business_days) or self.roll != "skip"
 
     def times_of(self, origin: int, day: int) -> tuple[int, ...]:
         return self.base.times_on(day if origin >= _FIRST_COUNTED else origin)
@@ -68,12 +89,26 @@ class Moves:
                     found[day].append(origin)
         return dict(found)
 
+    def origins_of(self, month: int) -> dict[int, int]:
+        """The month's own origins, each with its day before any roll."""
+        if self.business_days:
+            return {origin: day for day, origins in self.origins_in(month).items() for origin in origins}
+        return {day: day for day in days_of(month) if self.base.times_on(day)}
+
+    def landing_of(self, origin: int) -> int | None:
+        own, reach = month_of_origin(origin), 0 if self.roll == "skip" else LONGEST_ROLL // 28
+        months = sorted(range(max(own - reach, month_of(0)), own + reach + 1), key=lambda month: abs(month - own))
+        return next((day for each in months for day, found in self.origins_in(each).items() if origin in found), None)
+
     def _counted(self, month: int, opened: list[int]) -> Iterator[Landing]:
         for number in self.business_days or ():
             if abs(number) <= len(opened):
                 yield Landing(_FIRST_COUNTED + month * 100 + 50 + number, opened[number - (number > 0)])
 
     def _rolled(self, month: int, opened: list[int]) -> Iterator[Landing]:
+        if self.roll == "skip":
+            yield from map(Landing, opened, opened)
+            return
         before, after = (self._next_open(day, step) for day, step in ((opened[0], -1), (opened[-1], 1)))
         for origin in range(max(before + 1, 0), after):
             previous, following = bisect_right(opened, origin) - 1, bisect_left(opened, origin)

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from tickwork.timing.calendars.applying import moved_wall
-from tickwork.timing.calendars.days import OpenDays, day_of
+from tickwork.timing.calendars.days import EVERY_DAY, OpenDays, day_of
 from tickwork.timing.calendars.moves import LONGEST_ROLL, MovedWall
 from tickwork.timing.durations import DAY
 from tickwork.timing.occurrences import Timing
@@ -13,7 +13,7 @@ from tickwork.timing.series import OnOpenDays
 
 def calendar_of(timing: Timing) -> OpenDays | None:
     if wall := moved_wall(timing):
-        return wall.moves.calendar
+        return None if wall.moves.calendar is EVERY_DAY else wall.moves.calendar
     return timing.series.calendar if isinstance(timing.series, OnOpenDays) else None
 
 
@@ -25,7 +25,7 @@ def unrolled_days(timing: Timing, occurrence: int) -> list[int]:
     """The days whose times land on this occurrence, its own among them. Empty unless the timing rolls."""
     if (wall := _rolled_wall(timing)) is None:
         return []
-    first, last = _clock_around(timing, occurrence)
+    first, last = clock_around(timing, occurrence)
     return sorted(
         origin
         for day in range(first // DAY, last // DAY + 1)
@@ -38,13 +38,13 @@ def rolled_to(timing: Timing, unrolled: int) -> int | None:
     """The occurrence on another day that this time of the plain timing became."""
     if (wall := _rolled_wall(timing)) is None:
         return None
-    first, last = _clock_around(timing, unrolled)
+    first, last = clock_around(timing, unrolled)
     if (shown := wall.moves.base.first(first, last + 1)) is None:
         return None
     origin, time = divmod(shown, DAY)
     for day in wall.days(max(origin - LONGEST_ROLL, 0), origin + LONGEST_ROLL):
         if day != origin and time in wall.origins_on(day).get(origin, ()):
-            found = _first_from(timing, day * DAY + time)
+            found = occurrence_at(timing, day * DAY + time)
             return found if found is not None and origin in unrolled_days(timing, found) else None
     return None
 
@@ -54,7 +54,7 @@ def times_rolled_onto(timing: Timing, days: range, most_a_day: int) -> Iterator[
         return
     for day in wall.days(days[0], days[-1]):
         for time in _times_from_elsewhere(wall, day)[:most_a_day]:
-            if (found := _first_from(timing, day * DAY + time)) is not None:
+            if (found := occurrence_at(timing, day * DAY + time)) is not None:
                 yield found
 
 
@@ -68,16 +68,16 @@ def _times_from_elsewhere(wall: MovedWall, day: int) -> list[int]:
     return sorted({time for times in moved for time in times})
 
 
-def _clock_around(timing: Timing, t: int) -> tuple[int, int]:
+def clock_around(timing: Timing, t: int) -> tuple[int, int]:
     """The wall times that fire at `t`: one, or all that the clock skipped as it jumped there."""
     shown = t + timing.zone.offset(t)
     return min(shown, t + timing.zone.offset(t - 1)), shown
 
 
-def _first_from(timing: Timing, shown: int) -> int | None:
+def occurrence_at(timing: Timing, shown: int) -> int | None:
     """The occurrence for this wall time, unless it is out of bounds or excluded."""
     offsets = (timing.zone.offset(shown - DAY), timing.zone.offset(shown + DAY))
     found = timing.after(shown - max(offsets) - 1)
-    while found is not None and _clock_around(timing, found)[1] < shown:
+    while found is not None and clock_around(timing, found)[1] < shown:
         found = timing.after(found)
-    return found if found is not None and _clock_around(timing, found)[0] <= shown else None
+    return found if found is not None and clock_around(timing, found)[0] <= shown else None

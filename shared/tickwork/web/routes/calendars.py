@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import date
 from typing import Annotated, Any, cast
 
@@ -13,8 +14,9 @@ from tickwork.model.requests.calendar import CalendarRequest
 from tickwork.operations import calendars
 from tickwork.rules.preconditions import etag_of
 from tickwork.rules.schedules.preview import closed_days
-from tickwork.timing import format_time
+from tickwork.timing import TimingError, format_time
 from tickwork.timing.calendars.days import day_of
+from tickwork.timing.instants import date_of
 from tickwork.web.answers import answer, answer_definition
 from tickwork.web.reading.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.web.views.shapes import WorkflowDeleted
@@ -30,7 +32,7 @@ class DaysParams(Params):
 @router.get("", response_model=wire.CalendarPage)
 async def list_calendars(engine: TheEngine, params: Annotated[PageParams, Query()]) -> Response:
     found, token = await calendars.list_calendars(engine, params.limit, params.page_token)
-    return answer({"calendars": [_view(each) for each in found], "next_page_token": token})
+    return answer({"calendars": [_view(each, engine.now()) for each in found], "next_page_token": token})
 
 
 @router.put(
@@ -42,17 +44,14 @@ async def list_calendars(engine: TheEngine, params: Annotated[PageParams, Query(
 async def put_calendar(
     engine: TheEngine, name: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
-    calendar, created = await calendars.put_calendar(
-        engine, name, body, dry_run=params.dry_run, precondition=precondition
-    )
-    chosen = isinstance(body, dict) and body.get("weekend") is not None
-    warnings = await calendars.warnings_for(engine, calendar, weekend_chosen=chosen)
-    return answer_definition({**_view(calendar), "warnings": warnings}, 201 if created else 200, dry_run=params.dry_run)
+    saved = await calendars.save_calendar(engine, name, body, dry_run=params.dry_run, precondition=precondition)
+    view = {**_view(saved.calendar, engine.now()), "warnings": saved.warnings, **saved.moves}
+    return answer_definition(view, 201 if saved.created else 200, dry_run=params.dry_run)
 
 
 @router.get("/{name}", response_model=wire.Calendar)
 async def get_calendar(engine: TheEngine, name: str) -> Response:
-    return answer_definition(_view(await calendars.get_calendar(engine, name)))
+    return answer_definition(_view(await calendars.get_calendar(engine, name), engine.now()))
 
 
 @router.get("/{name}/days", response_model=wire.ClosedDays)
@@ -70,13 +69,17 @@ async def delete_calendar(engine: TheEngine, name: str, precondition: Conditions
     return answer({"name": name, "deleted": True})
 
 
-def _view(found: Any) -> wire.Calendar:
+def _view(found: Any, now: int) -> wire.Calendar:
     if isinstance(found, Calendar):
         times = {"created_at": format_time(found.created_at), "updated_at": format_time(found.updated_at)}
         marks = {"old_defaults": found.old_defaults, "etag": etag_of(found)}
-        return cast(wire.Calendar, {"name": found.id, **asdict(found.spec), **marks, **times})
+        view: dict[str, Any] = {"name": found.id, **asdict(found.spec), "weekend_in_use": [], **marks, **times}
+        with suppress(TimingError):  # The package has dropped one of its codes, which a save of it reports.
+            view["weekend_in_use"] = found.days.weekend_from(date_of(now))
+        return cast(wire.Calendar, view)
     empty: dict[str, Any] = {
         "weekend": [],
+        "weekend_in_use": [],
         "holidays": [],
         "closed": [],
         "open": [],

@@ -18,7 +18,7 @@ from tickwork.rules.preconditions import etag_of
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.endings import RECENT_ENDINGS
 from tickwork.rules.schedules.overlap import lane
-from tickwork.rules.schedules.pending import is_stale, pending_at, runs_left, state_of
+from tickwork.rules.schedules.pending import is_stale, overdue_times, pending_at, runs_left, state_of
 from tickwork.store.port import Key
 from tickwork.timing import TimingError, describe, format_time
 from tickwork.web.views.runs import time_or_null, without_nulls
@@ -89,9 +89,10 @@ def _upcoming(schedule: Schedule) -> list[str]:
     if schedule.pause:
         return []
     timing, times = schedule.timing, list(schedule.claim.starts if schedule.claim else ())
-    if (pending := pending_at(schedule)) is not None:
-        times += [pending, *timing.upcoming(pending, UPCOMING - 1)][: runs_left(schedule)]
-    return [format_time(timing.fire_time(schedule.id, time)) for time in times[:UPCOMING]]
+    pending, overdue = pending_at(schedule), overdue_times(schedule)
+    coming = [] if pending is None else [pending, *timing.upcoming(pending, UPCOMING - 1)]
+    times += sorted({*overdue, *coming})[: runs_left(schedule)]
+    return [format_time(time if time in overdue else timing.fire_time(schedule.id, time)) for time in times[:UPCOMING]]
 
 
 def _recent(schedule: Schedule) -> list[wire.TimelineEntry]:

@@ -113,4 +113,5 @@ const SKIPS = {
 
 export const whySkipped = (reason) => SKIPS[reason] ?? reason;
 
-export const skipSentence = ({ count, reason }) => `Skipped ${counted(count, "time")}: ${whySkipped(reason)}`;
+export const skipSentence = ({ count, reason, note }) =>
+  `Skipped ${counted(count, "time")}${reason === "missed" && note ? "" : `: ${whySkipped(reason)}`}`;

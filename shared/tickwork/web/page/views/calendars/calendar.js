@@ -27,10 +27,10 @@ export function deleteButton(name) {
   return action("Delete", remove, { class: "quiet" });
 }
 
-function draw({ name, description, weekend, holidays, closed, open }) {
+function draw({ name, description, weekend, weekend_in_use: inUse, holidays, closed, open }) {
   const edit = canWrite() && h("a.button.quiet", { href: href("calendars", name, "edit") }, "Edit");
   const settings = facts([
-    ["Weekend", some(weekend) || "None"],
+    ["Weekend", (some(inUse) || "None") + (!weekend && holidays.length ? ", as in the holidays' country" : "")],
     ["Holidays", some(holidays) || "None"],
     ["Also closed", some(closed)],
     ["Open anyway", some(open)],

@@ -14,12 +14,15 @@ import {
   submit,
   textarea,
 } from "../../parts/forms.js";
-import { formView, href } from "../../parts/widgets.js";
+import { formView, href, link } from "../../parts/widgets.js";
+import { absolute } from "../../parts/words.js";
 import { weekdayName } from "./month.js";
 
 const TYPING_PAUSE_MS = 400;
 const WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"];
 const USUAL_WEEKEND = ["SAT", "SUN"];
+const AUTOMATIC = "As in the holidays' country";
+const MOVES_IN_TOAST = 3;
 const HINTS = {
   holidays: "Codes of countries, regions or markets, such as US, GB-ENG or NYSE. JP:bank adds a category.",
   closed: "One date, or first/last, on each line.",
@@ -30,11 +33,25 @@ const listIn = (control) => control.value.split(/[\s,]+/).filter(Boolean);
 const rehearse = (name, settings) => send("PUT", `${path("calendars", name)}?dry_run=true`, settings);
 const warningsOf = ({ warnings = [] }) => warnings.map((text) => h("p.warning", {}, reworded(text)));
 
+function moveOf({ schedule_id: id, from, to, runs_at_once: atOnce }) {
+  const time = (at) => (at ? absolute(at) : "none");
+  const late = atOnce && h("strong", {}, ". That has passed, so it runs at once");
+  return h("li", {}, link("schedules", id), `: from ${time(from)} to ${time(to)}`, late);
+}
+
+function movesOf({ moved_schedules: moved = [], more_may_move: more }, most = Infinity) {
+  const others = (more || moved.length > most) && h("p", {}, "Other schedules may move too.");
+  const items = moved.slice(0, most).map(moveOf);
+  const list = items.length > 0 && [h("p", {}, "Next times that change:"), h("ul", {}, items)];
+  return (list || others) && h("div.moves", {}, list, others);
+}
+
 function controlsFor(start, warnings) {
-  const weekend = start.weekend ?? USUAL_WEEKEND;
-  const boxes = WEEKDAYS.map((value) =>
-    input("weekend", { type: "checkbox", value, checked: weekend.includes(value) }),
-  );
+  const automatic = input("automatic_weekend", { type: "checkbox", checked: !start.weekend });
+  const boxes = WEEKDAYS.map((value) => input("weekend", { type: "checkbox", value }));
+  const tick = (days) => boxes.forEach((box) => (box.checked = days.includes(box.value)));
+  tick(start.weekend_in_use ?? USUAL_WEEKEND);
+  for (const box of boxes) box.addEventListener("input", () => (automatic.checked = false));
   const ticks = boxes.map((box, place) => h("label.tick", {}, box, weekdayName(place)));
   const dates = (name, placeholder) => textarea(name, start[name]?.join("\n"), { rows: 3, class: "code", placeholder });
   const holidays = input("holidays", { value: start.holidays?.join(", "), placeholder: "None" });
@@ -43,8 +60,7 @@ function controlsFor(start, warnings) {
 
   const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const read = () => ({
-    // The usual one is left out, so that the server can warn of a country whose weekend differs.
-    weekend: ticked().join() === USUAL_WEEKEND.join() ? undefined : ticked(),
+    weekend: automatic.checked ? null : ticked(),
     holidays: listIn(holidays),
     closed: listIn(closed),
     open: listIn(open),
@@ -53,12 +69,12 @@ function controlsFor(start, warnings) {
 
   const elements = [
     field("Holidays", holidays, HINTS.holidays),
-    h("fieldset.weekend", {}, h("legend", {}, "Weekend"), ticks),
-    warnings,
+    h("fieldset.weekend", {}, h("legend", {}, "Weekend"), h("label.tick.automatic", {}, automatic, AUTOMATIC), ticks),
     h("div.fields", {}, field("Also closed", closed, HINTS.closed), field("Open anyway", open, HINTS.open)),
     field("Description", description),
+    warnings,
   ];
-  return { elements, read };
+  return { elements, read, showWeekend: (days) => automatic.checked && days && tick(days) };
 }
 
 /** `save(settings)` resolves with the saved calendar, or with null if nothing was saved. */
@@ -71,14 +87,16 @@ function editor({ start, name, save, above, buttons, onSaved }) {
     const mine = ++asked;
     // A fault shows at its field, on saving.
     const rehearsed = await (async () => rehearse(name(), controls.read()))().catch(() => ({}));
-    if (mine === asked) fill(warnings, warningsOf(rehearsed));
+    if (mine !== asked) return;
+    controls.showWeekend(rehearsed.weekend_in_use);
+    fill(warnings, warningsOf(rehearsed), movesOf(rehearsed));
   }
 
   async function work() {
     const saved = await save(controls.read());
     if (!saved) return false;
     markSaved(element);
-    toast(h("strong", {}, `Saved ${saved.name}`), warningsOf(saved));
+    toast(h("strong", {}, `Saved ${saved.name}`), warningsOf(saved), movesOf(saved, MOVES_IN_TOAST));
     if (element.isConnected) onSaved(saved.name);
   }
 

@@ -15,7 +15,7 @@ import { webhookCard } from "./webhook.js";
 import { whyCard } from "./why.js";
 import { LABELS, POLICIES, ROLLS, inFormWords } from "./wording.js";
 
-const CHANGES = { created: "Created", edited: "Edited", paused: "Disabled", resumed: "Enabled" };
+const CHANGES = { created: "Created", edited: "Edited", paused: "Disabled", resumed: "Enabled", moved: "Moved" };
 const IN_THE_SUMMARY = ["schedule_id", "description", "labels", "paused"];
 const SETTINGS = Object.keys(LABELS).filter((name) => !IN_THE_SUMMARY.includes(name));
 
