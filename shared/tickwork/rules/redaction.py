@@ -60,6 +60,8 @@ class Redactor(NamedTuple):
         if "execution_id" in value and "workflow" in value and not sees_credentials(caller, value["workflow"]):
             produced, written = self._replace(masks_credentials=True), written._replace(masks_credentials=True)
         shown = {name: produced._walk(each, name, caller, written) for name, each in value.items()}
+        if self.masks_credentials and value.get("etag") and dumps(shown) != dumps(value):
+            shown["etag"] = None  # A digest of the definition would let its reader test guesses at what is masked.
         is_new_hook = "secret" in value
         return shown | {"url": written.text(value["url"])} if value.get("url") and not is_new_hook else shown
 

@@ -29,4 +29,6 @@ class MaskedAnswer(Response):
                 masked = Redactor(secrets, not sees_credentials(caller)).answer(self._content, caller)
                 self.body = dumps(masked).encode()
                 self.headers["Content-Length"] = str(len(self.body))
+                if not masked.get("etag"):
+                    del self.headers["ETag"]
         await super().__call__(scope, receive, send)
