@@ -39,6 +39,9 @@ class Account:
     was_reset: bool = False
     deleted: bool = False
 
+    def __post_init__(self):
+        self.periods = {self.period}
+
     @property
     def serial(self):
         return not self.overlaps & {"allow", "cancel_previous"}
@@ -66,6 +69,7 @@ class Account:
         self.edited_at.append(now)
         if period != self.period:
             self.period = period
+            self.periods.add(period)
             if not self.paused:
                 self._close(now)
                 self._open(now)

@@ -12,6 +12,7 @@ CHANCES = {
     "replicas": 0.15,
     "wrong clocks": 0.2,
     "clock jump": 0.1,
+    "slow hours": 0.15,
 }
 
 

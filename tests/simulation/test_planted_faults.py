@@ -14,8 +14,8 @@ from tickwork.operations.runs import reviews_and_callbacks
 from tickwork.operations.schedules import hooks
 from tickwork.records import transact
 from tickwork.rules.runs import calling, stepping
-from tickwork.rules.schedules import calendars
-from tickwork.scheduler import heartbeat, start
+from tickwork.rules.schedules import blocking, calendars, lateness, missed
+from tickwork.scheduler import admission, heartbeat, start
 
 
 def a_minute_tick_that_trusts_the_tasks(patch):
@@ -142,7 +142,37 @@ def no_rewind(patch):
     patch(heartbeat, "rewind", rewind)
 
 
+def three_minutes_for_every_schedule(patch):
+    patch(lateness, "allowed_lateness", lambda schedule, time: 180_000)
+
+
+def no_limit_to_lateness(patch):
+    patch(lateness, "last_missed", lambda schedule, now: 0)
+
+
+def missed_times_that_go_unlisted(patch):
+    patch(missed, "with_skip_listed", lambda schedule, skip, now: schedule)
+
+
+def backfills_that_count_as_overlap(patch):
+    patch(admission, "_is_backfilled", lambda txn, run: False)
+
+
+def blocks_that_go_unreported(patch):
+    patch(blocking, "BLOCKED_AFTER", 86_400_000)
+
+
+def blocks_reported_at_once(patch):
+    patch(blocking, "BLOCKED_AFTER", 0)
+
+
 PLANTED = [
+    ("slow hours", three_minutes_for_every_schedule, 0, "promise 2: hourly called a time missed too soon"),
+    ("slow hours", no_limit_to_lateness, 0, "promise 2: .* started a missed time"),
+    ("slow hours", missed_times_that_go_unlisted, 0, "promise 2: .* lists 0 missed times"),
+    ("slow hours", backfills_that_count_as_overlap, 0, "promise 2: .* skipped a time for a backfill"),
+    ("slow hours", blocks_that_go_unreported, 0, "promise 2: hourly has skipped for an hour"),
+    ("slow hours", blocks_reported_at_once, 0, "promise 2: .* was called blocked too soon"),
     ("cloud tasks", a_minute_tick_that_trusts_the_tasks, 1, "promise 3: .* never ended"),
     ("cloud tasks", no_wake_ups, 0, "promise 6: the hand-off left"),
     (None, giving_up_an_attempt_early, 0, "promise 2: .* without cause"),

@@ -9,6 +9,7 @@ from tests.simulation.entry_witness import EntryWitness
 from tests.simulation.machine import SKEW, true_time
 from tests.simulation.queue_witness import QueueWitness
 from tests.simulation.request_witness import RequestWitness
+from tests.simulation.skip_witness import SkipWitness
 from tests.simulation.step_witness import StepWitness
 from tickwork.model.execution import Execution
 from tickwork.model.memory import Cursor, Heartbeat
@@ -44,6 +45,7 @@ class Witness:
         self.queue = QueueWitness(self.expect, margin)
         self.entries = EntryWitness(self.expect)
         self.steps = StepWitness(self.expect, self.executions, self.queue)
+        self.skips = SkipWitness(self.expect, self.executions)
         self.requests = RequestWitness(self.expect, self.executions, self.steps)
 
     def expect(self, holds, promise, message):
@@ -79,6 +81,9 @@ class Witness:
             elif key.kind == "schedules" and isinstance(new or old, Schedule):
                 self._schedule(old, new, process.intent, decided_at)
                 self.requests.schedule_written(key.id, new)
+                if old and new and old.incarnation == new.incarnation:
+                    created = [each for was, each, _ in changes if was is None and isinstance(each, Execution)]
+                    self.skips.changed(old, new, created, decided_at)
                 if old and new and new.since != old.since and not by_hand:
                     starts = [each.started_at for each in completed if each.trigger == "schedule"]
                     self.expect(new.since in starts, 4, f"SINCE of {new.id} moved without a completed run")
@@ -141,6 +146,7 @@ class Witness:
         account = self.accounts[cancelled.incarnation]
         successor = cancelled.error.removeprefix("Replaced by ")
         replaced = (cancelled.incarnation, successor) in self.replacing and "cancel_previous" in account.overlaps
+        replaced = replaced and self.skips.is_backfill(cancelled.id) == self.skips.is_backfill(successor)
         return replaced or (account.deleted and cancelled.buffered and cancelled.started_at is None)
 
     def _serial(self, written):
@@ -148,7 +154,9 @@ class Witness:
             if (account := self.accounts[incarnation]).serial and not account.deleted:
                 mine = [each for each in self.executions.values() if each.incarnation == incarnation]
                 running = [each.id for each in mine if each.status in ("RUNNING", "WAITING")]
-                self.expect(len(running) == 1, 1, f"{running} overlap")
+                # A backfill's run may go on beside another, unless every start was to wait for all before it.
+                lanes = 1 if account.overlaps == {"buffer_all"} else len(set(map(self.skips.is_backfill, running)))
+                self.expect(len(running) == lanes, 1, f"{running} overlap")
 
     def _cursor(self, new, completed, by_hand):
         if by_hand:
@@ -188,9 +196,6 @@ class Witness:
         elif old.pause and not new.pause and intent is None:
             self.expect(account.until is not None and account.until <= now, 2, f"{new.id} resumed by itself")
             account.lapse(now)
-        for skip in set(new.history) - set(old.history):
-            if isinstance(skip, Skip) and skip.reason == "missed":
-                self.expect(now - skip.until > 30_000, 2, f"{new.id} called a time missed that was not late")
         if intent and intent.kind in ("pause", "resume"):
             self.expect(intent.is_about_schedule(new), 2, f"a {intent.kind} of others reached {new.id}")
         if intent and intent.is_about_schedule(new):
@@ -233,19 +238,20 @@ class Witness:
         if schedule.spec.calendar:
             calendar_witness.check_origins(self.expect, mine, skips)
         else:
-            self._times_accounted(account, schedule.id, mine, skips)
+            self._times_accounted(account, schedule, mine, skips)
         self.expect(schedule.skipped == sum(skip.count for skip in skips), 2, f"{schedule.id} miscounts its skips")
         if not account.deleted:
             self._settled(account, schedule, mine)
 
-    def _times_accounted(self, account, name, mine, skips):
+    def _times_accounted(self, account, schedule, mine, skips):
+        name = schedule.id
         account.lapse(true_time())
         possible = account.possibly_due(self.margin)
         started = {each.scheduled_at for each in mine if each.trigger == "schedule"}
         self.expect(started <= set().union(*possible), 1, f"{name} started a time that was never due")
         self.expect(len(started) <= (account.max_runs or len(started)), 1, f"{name} went past max_runs")
 
-        skipped = Counter()
+        skipped, missed = Counter(), set()
         for skip in skips:
             covered = ({time for time in times if skip.at <= time <= skip.until} for times in possible)
             fitting = next(
@@ -254,10 +260,13 @@ class Witness:
             self.expect(fitting, 2, f"{name} has {skip}, which is not a run of its due times")
             self.expect(account.may_skip_for(skip.reason), 2, f"{name} has no policy that explains {skip}")
             skipped.update(fitting)
+            missed.update(fitting if skip.reason == "missed" else ())
         twice = [time for time, count in skipped.items() if count > 1 or time in started]
         self.expect(not twice, 1, f"{name} dealt with {twice} twice")
         if account.deleted:
             return
+        if len(account.periods) == 1:  # Otherwise a backfill's times need not be those that were missed.
+            self.skips.check_listed(schedule, sorted(missed - {each.scheduled_at for each in mine}))
         due = account.surely_due(self.margin)
         if len(started) == account.max_runs:
             due = {time for time in due if time <= max(started)}
