@@ -9,7 +9,16 @@ from unittest import mock
 
 from msgspec import structs
 
-from tests.simulation import calendar_week, callers, clock_jump, cloud_tasks, punctuality, queue_users, users
+from tests.simulation import (
+    calendar_week,
+    callers,
+    clock_jump,
+    cloud_tasks,
+    punctuality,
+    queue_users,
+    slow_hours,
+    users,
+)
 from tests.simulation.account import MARGIN
 from tests.simulation.machine import FAULTS, START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
 from tests.simulation.parts import parts_of
@@ -184,6 +193,11 @@ class History(logging.Handler):
             asyncio.get_running_loop().longest += 7 * 86_400
             self.fault_rate = self._storm_rate
             await calendar_week.unfold(self)
+            await self._calm()
+            await self._tick_until_all_has_ended()
+        if "slow hours" in self.parts:
+            self.fault_rate = self._storm_rate
+            await slow_hours.unfold(self)
             await self._calm()
             await self._tick_until_all_has_ended()
         if self.task_service or "replicas" in self.parts:

@@ -98,7 +98,8 @@ class StepWitness:
         children = [each for each in self._executions.values() if each.id.startswith(prefix)]
         firsts = [each for each in children if not each.id.endswith(":retry")]
         retried = {each.id.replace(":retry", "") for each in children if each.status == "COMPLETED"}
-        failed = any(each.was_stopped and each.id not in retried for each in firsts)
+        # Under `unique`, another run may have handled the item since.
+        failed = not parent.step.unique and any(each.was_stopped and each.id not in retried for each in firsts)
         is_strict = parent.step.on_item_failure == "fail"
         if (
             not any(each.is_live for each in firsts)

@@ -78,7 +78,7 @@ const named = (field) => `"${LABELS[field]}"`;
 export const FORCE = "Include times too old to check";
 
 const PHRASES = [
-  [/Set (catchup|overlap_scope) to "(\w+)"/, (_, field, value) => `Set ${named(field)} to ${chosen(field, value)}`],
+  [/Set (overlap_scope) to "(\w+)"/, (_, field, value) => `Set ${named(field)} to ${chosen(field, value)}`],
   [
     /^"run_all" would lose times to overlap "(\w+)".*/,
     (_, overlap) =>
