@@ -13,6 +13,7 @@ from tickwork.model.jsontext import dumps, loads
 from tickwork.model.schedule import Schedule
 from tickwork.model.yamltext.writing import to_yaml
 
+ACCOUNT = "caller@project.iam.gserviceaccount.com"
 HOURLY = "schedules:\n  s:\n    workflow: job\n    interval: 1h\n"
 TEXTS = [
     *("no", "y", "007", "1e3", "null", "~", "@daily", "09:30", "2026-12-25", "<<", "="),
@@ -229,3 +230,27 @@ def test_a_workflows_warning_shows_once_and_an_export_keeps_a_chosen_continue(ap
         assert apply(file % "", *options).stdout.count('Add "unique"') == 1
     assert "Warning" not in apply(file % ", on_item_failure: continue").stdout
     assert "on_item_failure: continue" in cli("export").stdout
+
+
+@pytest.mark.parametrize("tickwork_env", [{"TICKWORK_ALLOW_SCRIPTS": "true", "TICKWORK_OAUTH_ACCOUNT": ACCOUNT}])
+def test_fields_whose_default_depends_on_others_survive_an_export(world, apply, cli):
+    google = {"url": "https://run.googleapis.com/v2/jobs/j:run", "oauth": True}
+    listing = {"name": "list", "review": "Go?", "yields": ["Items"]}
+    each = {"name": "each", "call": "job", "each": "Items"}
+    workflows = [{"script": "date"}, {"script": "date", "strict": False}, google, google | {"idempotent": True}]
+    workflows += [{"url": "https://example.com", "idempotent": False}, {"review": "Go?", "memory": "input"}]
+    workflows += [{"steps": [listing, each | more]} for more in ({}, {"on_item_failure": "continue"}, {"wait": False})]
+    file = {
+        "calendars": {"il": {"holidays": ["IL"]}, "chosen": {"holidays": ["IL"], "weekend": ["SAT", "SUN"]}},
+        "workflows": {f"w{place}": workflow for place, workflow in enumerate(workflows)},
+        "schedules": {
+            "s": {"workflow": "job", "interval": "1d"},
+            "t": {"workflow": "job", "interval": "1d", "missed_after": "3m"},
+        },
+    }
+    apply(json.dumps(file))
+    assert apply(json.dumps(file)).stdout == "13 unchanged.\n"
+    assert apply(cli("export").stdout).stdout == "14 unchanged.\n"
+    exported = cli.json("export")
+    del exported["workflows"]["job"]
+    assert exported == file | {"queues": {}}

@@ -80,6 +80,19 @@ def test_a_list_gives_each_tag_and_an_answer_can_be_saved_again(api, path):
     assert save(api, path, "second", dry_run="true").json()["etag"] is None
 
 
+@pytest.mark.parametrize("tickwork_env", [{"TICKWORK_READ_TOKEN": "only-reads"}])
+def test_a_reader_gets_no_tag_with_which_to_test_guesses_at_a_masked_value(api):
+    api.workflow("guarded", headers={"Authorization": "Bearer sk_live_0123456789abcdef"})
+    api.schedule(input={"password": "correct-horse"})
+    reader = {"Authorization": "Bearer only-reads"}
+    for path in ("/v1/workflows/guarded", SCHEDULE):
+        answer = api.http.get(api.url + path, headers=reader)
+        assert (answer.json()["etag"], answer.headers.get("ETag")) == (None, None)
+        assert tag(api, path)
+    listed = api.call("GET", "/v1/workflows", headers=reader)["workflows"]
+    assert [each["etag"] for each in listed] == [None, tag(api, "/v1/workflows/job")]
+
+
 def test_a_queues_tag_outlasts_its_runs_and_pauses(api):
     made = save(api, QUEUE, "first").headers["ETag"]
     api.workflow("job", queue="q")

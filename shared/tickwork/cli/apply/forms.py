@@ -25,6 +25,8 @@ FILE_PAUSE = "Paused in the applied file"
 """The note that tells a pause made by `paused: true` from an operator's."""
 
 _DURATIONS = ("timeout", "callback", "backoff", "max_backoff", "missed_after", "catchup_window", "expect_success_every")
+_DEFAULTS_FROM_OTHERS = {"idempotent", "on_item_failure"}
+"""A step's fields whose default depends on its other fields."""
 _QUEUE_MEANINGS = {"rate": parse_rate, "max_wait": parse_duration, "probe_every": parse_duration}
 _SPEC_FIELDS = set(Spec.__struct_fields__)
 _VIEW_FIELDS = set(wire.Schedule.__annotations__)
@@ -99,6 +101,10 @@ def _step_form(step: StepRequest) -> Form:
     form = step.model_dump(exclude_defaults=True)
     if not form.get("retry"):
         form.pop("retry", None)
+    for field in form.keys() & _DEFAULTS_FROM_OTHERS:
+        without = {name: value for name, value in form.items() if name != field}
+        if getattr(parse(type(step), without), field) == form[field]:
+            form = without
     return _leading(form, "name", *STEP_KINDS)
 
 
