@@ -44,7 +44,7 @@ def test_a_huge_file_is_refused_without_being_read_to_its_end(cli, tmp_path, com
 
 def test_a_file_of_too_many_small_values_is_refused_before_it_is_parsed(apply):
     with within_cpu_seconds(1):
-        assert "over the limit of 2,000,000" in apply("x-data: [" + "1," * 2_000_000 + "]", code=1).stderr
+        assert "over the limit of 1,000,000" in apply("x-data: [" + "1," * 1_000_000 + "]", code=1).stderr
 
 
 @pytest.mark.parametrize(

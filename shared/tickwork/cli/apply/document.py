@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tickwork.cli.apply.sizes import FILE_BYTES, SPLIT_IT, size_fault
+from tickwork.cli.apply.sizes import FILE_BYTES, SPLIT_IT, VALUES, size_fault
 from tickwork.cli.common.errors import UserError, in_commands
 from tickwork.cli.common.files import read_at_most
 from tickwork.model.yamltext.reading import Fault, Unparsable, YamlDocument
@@ -30,7 +30,7 @@ class Document(YamlDocument):
     def __init__(self, path: Path) -> None:
         self.path: Path | str = path
         try:
-            super().__init__(_read(path))
+            super().__init__(_read(path), most_values=VALUES)
         except Unparsable as error:
             raise FileFaults(path, [error.fault]) from None
 

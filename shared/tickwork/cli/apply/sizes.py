@@ -12,8 +12,10 @@ from tickwork.model.jsontext import MAX_DEPTH
 from tickwork.model.yamltext.reading import Fault
 
 FILE_BYTES = 32 * MIB
-SEPARATORS = 2_000_000
+SEPARATORS = 1_000_000
 """Lines, commas and opening brackets. They stand for the number of values, and can be counted at once."""
+VALUES = 3 * SEPARATORS
+"""For what that count misses: lists nested on one line, as in `- - - 1`. A value takes about 500 bytes."""
 SPLIT_IT = "split it into several files"
 
 
