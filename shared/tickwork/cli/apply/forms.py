@@ -29,7 +29,6 @@ _DEFAULTS_FROM_OTHERS = {"idempotent", "on_item_failure"}
 """A step's fields whose default depends on its other fields."""
 _QUEUE_MEANINGS = {"rate": parse_rate, "max_wait": parse_duration, "probe_every": parse_duration}
 _SPEC_FIELDS = set(Spec.__struct_fields__)
-_VIEW_FIELDS = set(wire.Schedule.__annotations__)
 _TIMES = (*TIMING_KINDS, "timezone", "start_at", "end_at", "exclude")
 
 
@@ -46,11 +45,7 @@ def read_schedule(data: Mapping[str, Any]) -> ScheduleRequest:
 def shows_exactly(view: Mapping[str, Any], request: ScheduleRequest) -> bool:
     """Whether the view is of this request, spelt the same. Most are, and this is quicker than reading one."""
     wanted = vars(request) | {"timezone": request.timezone or "UTC"}
-    return (
-        view.keys() <= _VIEW_FIELDS
-        and all(view.get(field) == wanted[field] for field in _SPEC_FIELDS)
-        and JsonText.of(view["input"]) == request.input
-    )
+    return all(view[field] == wanted[field] for field in _SPEC_FIELDS) and JsonText.of(view["input"]) == request.input
 
 
 def read_queue(data: Any) -> QueueRequest:
