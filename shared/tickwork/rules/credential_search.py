@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, AnyStr
 from urllib.parse import unquote_plus
 
 import msgspec
@@ -44,6 +44,8 @@ _PLACES = [
         rf"(?i:{WEBHOOK})([^\s?\"'\\]+)",
     )
 ]
+_SHORTEST_KEY = 12
+_ONE_WORD = re.compile(r"[\w.-]*")
 _AFTER_SCHEME = re.compile(r"(?i)\b(?:bearer|basic) +([\w.~+/=-]+)")
 _SCHEME = re.compile(r"(?i)\s*(?:(?:bearer|basic|token)(?: +|$))?")
 # `name=`, `"name":`, `Name: `, `-H "Name:` and `--name `. A colon with no space is otherwise part of a run's id.
@@ -67,6 +69,8 @@ def may_hold_credentials(text: str) -> bool:
 
 def credential_spans(text: str, name: str = "") -> list[Span]:
     """`name` is that of the header, variable or field whose value the text is."""
+    if len(text) < _SHORTEST_KEY and _ONE_WORD.fullmatch(text) and _kind_of_name(name[-80:]) != "credential":
+        return []  # Most fields and most of their names, so this keeps large answers cheap.
     scheme = _SCHEME.match(text)
     assert scheme
     value = text[scheme.end() :]
@@ -128,15 +132,16 @@ def _named_spans(text: str) -> Iterator[Span]:
         position = max(end, position)
 
 
-def with_mask(text: str, spans: Iterable[Span], mask: str) -> str:
+def with_mask(text: AnyStr, spans: Iterable[Span], mask: AnyStr) -> AnyStr:
     """Spans that overlap get one mask."""
-    pieces: list[str] = []
+    pieces: list[AnyStr] = []
     done = 0
     for start, end in sorted(spans):
         if start >= done:
             pieces += text[done:start], mask
         done = max(done, end)
-    return "".join([*pieces, text[done:]])
+    pieces.append(text[done:])
+    return mask[:0].join(pieces)
 
 
 def without_credentials(error: str) -> str:
@@ -158,6 +163,7 @@ def credentials_of_definition(stored: JsonText) -> tuple[str, ...]:
     return _echoes(msgspec.to_builtins(stored_definition(stored.encoded_json).steps))
 
 
+@lru_cache(maxsize=16)  # The children of a fan-out all have their parent's input.
 def credentials_of_input(value: JsonText) -> tuple[str, ...]:
     return _echoes(value.value()) if may_hold_credentials(value.encoded_json) else ()
 

@@ -13,6 +13,7 @@ from urllib.parse import quote, quote_plus
 
 from tickwork.model.limits import EXCERPT_BYTES
 from tickwork.model.settings import Settings
+from tickwork.rules.credential_search import with_mask
 
 MASK = b"***"
 
@@ -100,13 +101,7 @@ def _masked(
         spans.append((len(data) - size, len(data)))
     if cut_at_start and (size := _first_word(data, longest)):
         spans.append((0, size))
-    pieces: list[bytes] = []
-    done = 0
-    for start, end in sorted(spans):
-        if start >= done:
-            pieces += data[done:start], MASK
-        done = max(done, end)
-    return b"".join([*pieces, data[done:]]).decode(errors="replace")
+    return with_mask(data, spans, MASK).decode(errors="replace")
 
 
 def _first_word(data: bytes, most: int) -> int:
