@@ -24,6 +24,7 @@ class Retry(TypedDict, total=False):
 class StepFields(TypedDict, total=False):
     timeout: Duration | None
     retry: Retry | None
+    idempotent: bool | None
     queue: str | None
     headers: Mapping[str, str] | None
     oidc: bool | Mapping[str, str] | None
