@@ -1,4 +1,4 @@
-"""After the storm: a week in which a month's two times are due, and their calendar is edited around each noon."""
+"""After the storm: a week in which a month's two times are due, and their calendar and roll are edited each noon."""
 
 import asyncio
 from functools import partial
@@ -15,6 +15,12 @@ TIMINGS = (
     {"cron": "0,1 12 * * *", "business_days": [7]},
 )
 """Only the 6th to the 8th are ever closed, so these land between the 5th and the 10th."""
+ROLLS = (
+    {"calendar": "days", "roll": "previous"},
+    {"calendar": "days", "roll": "next"},
+    {"calendar": None, "roll": None},
+)
+COUNTS = ({"business_days": [6]}, {"business_days": [7]})
 
 
 def _edit(dice):
@@ -42,9 +48,14 @@ async def unfold(history):
         intent = Intent("backfill", NAME, {"from": format_time(_noon(5)), "to": format_time(true_time() - 5000)})
         history.ask(intent.send, faulty=True, intent=intent)
 
+    def edit_schedule():
+        intent = Intent("edit", NAME, dice.choice(ROLLS if "roll" in body else COUNTS))
+        history.ask(intent.send, faulty=True, intent=intent)
+
     for noon in map(_noon, range(5, 11)):
         await asyncio.gather(
             around(noon, lambda: history.spawn(history.tick, faulty=True), dice.choice((0, 2, 4))),
             around(noon, lambda: history.ask(_edit(dice), faulty=True), dice.choice((0, 1, 2))),
+            around(noon, edit_schedule, dice.choice((0, 0, 1, 2))),
             around(noon + 60_000, backfill, dice.random() < 0.2),
         )

@@ -121,6 +121,10 @@ def no_pins(patch):
     patch(calendars, "with_pinned", lambda timing, pins, occurrence, now: pins)
 
 
+def no_overdue_times(patch):
+    patch(calendars, "overdue_among", lambda wall, timing, times, until: ())
+
+
 def replicas_that_never_step_in(patch):
     def takes(share, seen_by, record, real=replicas.Share._takes):
         return real(share, [""] * len(seen_by), record)
@@ -192,6 +196,7 @@ PLANTED = [
         for kind in ("retry", "pause", "resume")
     ),
     ("calendar", no_pins, 4, "promise 1: pay started an origin twice"),
+    ("calendar", no_overdue_times, 2, "promise 2: pay lost its origin"),
     ("replicas", replicas_that_never_step_in, 0, "promise 6: the hand-off left"),
     ("wrong clocks", writes_with_no_look_at_the_clock, 0, "promise 1: a process with a wrong clock wrote"),
     ("clock jump", no_rewind, 0, "promise 2: .* did not run after the clock came back"),

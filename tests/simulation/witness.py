@@ -235,7 +235,7 @@ class Witness:
     def _accounted(self, account, schedule):
         mine = [each for each in self.executions.values() if each.incarnation == schedule.incarnation]
         skips = [entry for entry in schedule.history if isinstance(entry, Skip)]
-        if schedule.spec.calendar:
+        if schedule.id == calendar_witness.NAME:
             calendar_witness.check_origins(self.expect, mine, skips)
         else:
             self._times_accounted(account, schedule, mine, skips)

@@ -35,8 +35,8 @@ const warningsOf = ({ warnings = [] }) => warnings.map((text) => h("p.warning", 
 
 function moveOf({ schedule_id: id, from, to, runs_at_once: atOnce }) {
   const time = (at) => (at ? absolute(at) : "none");
-  const late = atOnce && h("strong", {}, ". That has passed, so it runs at once");
-  return h("li", {}, link("schedules", id), `: from ${time(from)} to ${time(to)}`, late);
+  const late = atOnce && h("strong", {}, " That has passed, so it runs at once.");
+  return h("li", {}, link("schedules", id), `: from ${time(from)} to ${time(to)}.`, late);
 }
 
 function movesOf({ moved_schedules: moved = [], more_may_move: more }, most = Infinity) {
