@@ -12,7 +12,7 @@ from dateutil import tz
 
 import tickwork
 from tests.jobs.serving import save
-from tickwork.jobs import RetryAfter, fields
+from tickwork.jobs import Jobs, RetryAfter, fields
 from tickwork.jobs.definitions import document_of
 from tickwork.model import spec
 from tickwork.model.requests.schedule import ScheduleRequest
@@ -201,3 +201,13 @@ def test_the_client_takes_a_zone_object_too(world):
     saved = [world.client.put_schedule("s", workflow="job", cron="0 9 * * *", timezone=each) for each in (BERLIN, UTC)]
 
     assert [each["next_fire_at"] for each in saved] == ["2027-01-05T08:00:00Z", "2027-01-05T09:00:00Z"]
+
+
+def test_missed_after_may_be_set_and_left_to_its_default_again(world):
+    shown = []
+    for missed_after in (timedelta(minutes=10), None):
+        (jobs := Jobs()).job(print, name="report", cron="@daily", missed_after=missed_after)
+        save(world, jobs, world.receiver.url())
+        shown.append(world.view("report")["missed_after"])
+
+    assert shown == ["10m", None]

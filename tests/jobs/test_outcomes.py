@@ -86,7 +86,7 @@ def test_retry_after_delays_that_run_and_neither_holds_nor_trips_its_queue(world
 def test_the_cursor_moves_when_set_or_changed_in_place_and_only_then(world, jobs, base):
     seen = []
 
-    @jobs.job()
+    @jobs.job(memory="workflow")
     def page(run):
         seen.append(str(run.cursor))
         if run.input == "set":
@@ -107,7 +107,7 @@ def test_the_cursor_moves_when_set_or_changed_in_place_and_only_then(world, jobs
 def test_a_run_that_leaves_the_cursor_alone_does_not_undo_one_that_overlapped_it(world, jobs):
     seen = []
 
-    @jobs.job(retry={"backoff": "1m"})
+    @jobs.job(retry={"backoff": "1m"}, memory="workflow")
     def page(run):
         seen.append(run.cursor)
         if run.input.get("slow") and run.attempt == 1:
