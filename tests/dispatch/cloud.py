@@ -17,6 +17,10 @@ TICK, RUN = "http://127.0.0.1/tick", "http://127.0.0.1/run"
 """Never connected to: a task's URL only chooses the function."""
 
 
+async def _no_body():
+    return {"type": "http.request"}
+
+
 class Cloud(World):
     """Each call of `tick` or `run` lands on a new instance, which remembers no earlier task."""
 
@@ -50,7 +54,8 @@ class Cloud(World):
         settings = self._engine.settings.model_copy(update={"auth": "none"})
         store, tasks = WatchedStore(self.store, self.on_write), CloudTasks(settings, self._engine.now)
         engine = dataclasses.replace(self._engine, settings=settings, store=store, handoff=tasks)
-        request = Request({"type": "http", "method": "POST", "query_string": url.query.encode(), "headers": []})
+        scope = {"type": "http", "method": "POST", "query_string": url.query.encode(), "headers": []}
+        request = Request(scope, _no_body)
         response = await (serve_tick if url.path.startswith("/tick") else serve_run)(engine, tasks, request)
         assert response.status_code == 200, response.body
         return json.loads(response.body)

@@ -235,7 +235,7 @@ def _write(client: Client, change: Difference, etags: dict[Named, str]) -> None:
         # None leaves the pause as it is, so a pause that an operator made since we planned survives.
         paused = True if _pauses(change) else False if "paused" in change.fields else None
         fields: forms.Form = {**change.new, "paused": paused}
-        saved = client.put_schedule(change.name, **condition, **fields)
+        saved = client.put_schedule(change.name, dry_run=False, **condition, **fields)
         change.warnings += [each for each in saved.get("warnings", []) if each not in change.warnings]
         if paused and not (saved["pause"] and (saved["pause"]["note"] or saved["pause"]["until"])):
             client.pause(change.name, note=forms.FILE_PAUSE)
