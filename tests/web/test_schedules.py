@@ -140,7 +140,7 @@ def test_saving_warns_of_what_may_surprise(api):
     assert api.schedule(cron="1 12 * * *")["warnings"] == []
     api.advance("2m")
     assert "already fired today" in api.patch(PATH, {"cron": "0 18 * * *"})["warnings"][0]
-    assert "Cursor" in api.patch(PATH, {"input": {"customer": 1}})["warnings"][0]
+    assert "Cursor" in api.patch(PATH, {"memory": "schedule"})["warnings"][0]
 
 
 def test_several_last_statuses_are_listed_together_in_order_at_any_page_size(world):
