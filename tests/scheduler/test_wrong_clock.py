@@ -211,6 +211,7 @@ def test_a_clock_that_jumps_twice_and_stays_wrong_for_a_while_is_undone_too(worl
     tick_at(world, "12:01", "14:00", "14:01", "14:02", "18:00", "18:01", "12:07")
     assert world.delivered()[-2:] == [at("18:01"), at("12:07")]
     assert (world.skips(), world.view()["skipped"]) == ([("missed", 2), ("superseded", 3)], 5)
+    assert [(each["at"], each["count"]) for each in world.client.attention()["missed"]] == [(at("12:02"), 2)]
     assert world.received("/job", "since")[-1] == at("12:01")
 
 
@@ -226,6 +227,7 @@ def test_a_one_off_time_that_was_called_missed_still_runs(world):
     world.schedule(at=at("13:00"), expect_success_every="1d")
     tick_at(world, "12:01", at("12:00", "2027-03-01"), "12:02")
     assert (world.view()["state"], world.view()["stale"], world.skips()) == ("active", False, [])
+    assert world.client.attention()["missed"] == []
     tick_at(world, "13:00")
     assert world.delivered() == [at("13:00")]
 

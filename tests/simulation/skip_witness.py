@@ -1,5 +1,6 @@
 """Checks that each skip has its cause, and that `attention` hears of lost times. It shares no code with the rules."""
 
+from tests.simulation import calendar_witness
 from tests.simulation.account import PERIODS
 from tickwork.model.schedule import Skip
 
@@ -10,8 +11,9 @@ DECIDING = 50
 """The most that passes between a look at the clock and the write that follows."""
 
 
-def limit_of(spec):
-    if spec.calendar:
+def limit_of(schedule):
+    spec = schedule.spec
+    if schedule.id == calendar_witness.NAME:
         return DURATIONS["3m"]  # The least that it can be.
     if spec.missed_after:
         return DURATIONS[spec.missed_after]
@@ -48,9 +50,10 @@ class SkipWitness:
             self._expect(len(alerts) == bool(new.spec.notify), 2, f"{new.id} was blocked with no alert")
 
     def _lateness(self, schedule, missed, starts, now):
-        spec, limit = schedule.spec, limit_of(schedule.spec)
+        spec, limit = schedule.spec, limit_of(schedule)
         self._expect(all(now - each > limit for each in missed), 2, f"{schedule.id} called a time missed too soon")
-        if spec.catchup == "skip_missed" and not spec.calendar:  # A time that a calendar moves back runs however late.
+        # A time that a calendar moves back runs however late.
+        if spec.catchup == "skip_missed" and schedule.id != calendar_witness.NAME:
             latest = limit + DURATIONS[spec.jitter] + DECIDING
             self._expect(all(now - each <= latest for each in starts), 2, f"{schedule.id} started a missed time")
 
