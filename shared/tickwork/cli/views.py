@@ -35,12 +35,12 @@ def _state(view: wire.Schedule) -> str:
 
 
 def _timing(view: wire.Schedule) -> str | None:
-    if "rrule" in view:
+    if view["rrule"]:
         return view["timing_description"]
     times = f"every {view['interval']}" if view["interval"] else view["at"]
     if view["cron"]:
         times = f"{view['cron']} ({view['timezone']})"
-    return f"{times}, calendar {view['calendar']}" if "calendar" in view else times
+    return f"{times}, calendar {view['calendar']}" if view["calendar"] else times
 
 
 def _entry_row(entry: wire.TimelineEntry) -> tuple[Any, ...]:
