@@ -59,9 +59,19 @@ def test_serve_waits_for_a_running_step_even_if_a_wrapper_repeats_the_signal(bus
     assert world.execution("backup")["status"] == "COMPLETED"
 
 
+def test_a_start_is_accepted_while_serve_waits_and_is_left_for_the_next_server(busy_server, world, tmp_path):
+    busy_server.terminate()
+    eventually(lambda: "Waiting for 1 running step" in busy_server.stdout, "the server to say why it stays")
+    busy_server.call("POST", "/v1/executions", {"workflow": "job", "execution_id": "follow-up"})
+    (tmp_path / "go").touch()
+
+    assert busy_server.wait() == 0
+    assert (world.execution("follow-up")["status"], world.receiver.calls) == ("QUEUED", [])
+
+
 def test_a_second_signal_cuts_the_step_off_and_records_that(busy_server, world):
     busy_server.terminate()
-    eventually(lambda: not busy_server.is_listening(), "the server to stop listening")
+    eventually(lambda: "Waiting for 1 running step" in busy_server.stdout, "the server to say why it stays")
     time.sleep(REPEAT_SECONDS)
     busy_server.terminate()
 

@@ -80,7 +80,7 @@ def test_sigterm_lets_a_step_finish_records_it_and_exits_with_zero(processes, st
     receiver.wait_for(1)
 
     server.terminate()
-    eventually(lambda: not server.is_listening(), "the server to stop listening")
+    eventually(lambda: "Waiting for 1 running step" in server.stdout, "the server to say why it stays")
     receiver.release("/job")
 
     assert server.wait() == 0

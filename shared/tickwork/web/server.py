@@ -62,24 +62,26 @@ class Server(uvicorn.Server):
 async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, loopback_only: bool = False) -> None:
     """Serve until SIGTERM or SIGINT. Then take no more work, and wait for the running steps.
 
-    They are cut off by a second signal, or once `TICKWORK_DRAIN` has passed.
+    They are cut off by a second signal, or once `TICKWORK_DRAIN` has passed. The API answers until they have ended,
+    since they may start other runs, and since not every sender of a webhook tries again.
     """
     engine = dataclasses.replace(engine, runs_steps=True)
     async with contextlib.aclosing(engine), exporting(engine):
         async with working(engine, ticks=ticks) as busy:
             with starting_up():
                 server = Server(create_app(busy, tick_by=Local(), loopback_only=loopback_only), patience_seconds=None)
-            stopped = _stop_on_signals(engine, server)
+            stopped = _stop_on_signals(engine)
             serving = asyncio.create_task(server.serve([listener]))
             serving.add_done_callback(lambda _: stopped.set())
             await stopped.wait()
         while engine.capacity.wakers:  # Each request to /v1/tick has a runner of its own, which drains too.
             await asyncio.sleep(POLL_SECONDS)
+        server.should_exit = True
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(serving, REQUEST_SECONDS)
 
 
-def _stop_on_signals(engine: Engine, server: Server) -> asyncio.Event:
+def _stop_on_signals(engine: Engine) -> asyncio.Event:
     """Returns an event that the first signal sets."""
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     first_at: float | None = None
@@ -89,7 +91,6 @@ def _stop_on_signals(engine: Engine, server: Server) -> asyncio.Event:
         if first_at is None:
             first_at = time.monotonic()
             engine.stopping.set()
-            server.should_exit = True
             loop.call_soon_threadsafe(stopped.set)
         elif time.monotonic() >= first_at + REPEAT_SECONDS and not engine.interrupted.is_set():
             engine.interrupted.set()
