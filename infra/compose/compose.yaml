@@ -15,7 +15,8 @@ x-server: &server
     # Not in the address, where some characters would need escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?put one in infra/compose/.env}
     TICKWORK_API_TOKEN: ${TICKWORK_API_TOKEN:?put one in infra/compose/.env}
-    TICKWORK_DRAIN: 20s
+    # Lets the longest step end. A server with no running step stops at once.
+    TICKWORK_DRAIN: 25m
   # The drain, and time to record the steps that it cut off.
   stop_grace_period: 30s
   healthcheck:

@@ -53,6 +53,7 @@ def test_two_servers_wait_for_one_database_and_have_time_to_drain(config, tmp_pa
         login = {"POSTGRES_USER": store.user, "POSTGRES_PASSWORD": server["environment"]["PGPASSWORD"]}
         assert login == database["environment"]
         assert settings.retention == parse_duration("1d")
+        assert settings.drain >= settings.max_step_timeout
         assert parse_duration(server["stop_grace_period"]) > settings.drain + HAND_BACK_SECONDS * SECOND
         assert Path(server["build"]["context"]) == tmp_path and (ROOT / server["build"]["dockerfile"]).is_file()
 

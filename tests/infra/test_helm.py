@@ -137,3 +137,8 @@ def test_a_mistake_is_refused_by_name_and_no_secret_is_shown(helm, values, named
     done = helm("template", "jobs", **values)
     assert done.returncode != 0 and named in done.stderr
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_by_default_no_rollout_cuts_a_step_off(render):
+    settings = settings_of(pod_and_container(render())[1])
+    assert settings.drain >= settings.max_step_timeout

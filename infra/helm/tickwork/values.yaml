@@ -21,7 +21,8 @@ sqlite:
 replicas: 2
 
 # How long steps may go on after SIGTERM. It sets TICKWORK_DRAIN, and the pod's grace period follows from it.
-drainSeconds: 20
+# The default lets the longest step end. A pod with no running step stops at once.
+drainSeconds: 1500
 
 # Other variables, such as TICKWORK_PUBLIC_URL or OTEL_EXPORTER_OTLP_ENDPOINT.
 env: {}
