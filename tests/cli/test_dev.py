@@ -68,6 +68,7 @@ def test_a_missing_emulator_is_a_clear_error(start):
 def test_it_keeps_away_from_the_deployment_that_the_environment_names(start, every_second, receiver, tmp_path):
     api = receiver.url("/api")
     live = {"TICKWORK_STORE": "sqlite:live.db", "TICKWORK_START_URL": api, "TICKWORK_PUBLIC_URL": api}
+    live |= {"OTEL_EXPORTER_OTLP_ENDPOINT": api}
     dev = start("dev", every_second, "--port", 0, **live, TICKWORK_DISPATCH="cloud-tasks")
     dev.expect(r"completed +often:")
 

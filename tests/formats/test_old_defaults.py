@@ -111,6 +111,8 @@ def test_doctor_lists_a_definition_until_it_is_saved_again(world, cli):
     schedules = [f"schedule {name} (missed_after)" for name in ("daily", "israel", "offset")]
     assert listed_by_doctor(cli, world) == workflows + calendars + schedules
 
+    assert "  schedule daily (missed_after)" in cli("doctor").stdout.splitlines()
+
     world.patch("/v1/schedules/daily", {"description": "A partial edit keeps the old value"})
     assert world.view("daily")["missed_after"] == "3m"
     world.patch("/v1/schedules/israel", {"missed_after": "3m"})

@@ -88,7 +88,7 @@ def doctor(as_json: Json = False) -> None:
     lines = table((each.result, each.check, each.detail) for each in findings)
     for each in findings:
         if each.mend:
-            lines += "", f"{each.check}: {each.mend}"
+            lines += "", *f"{each.check}: {each.mend}".splitlines()
     report({"url": client.url, "ok": not failed, "checks": [each._asdict() for each in findings]}, as_json, *lines)
     if failed:
         raise typer.Exit(int(Exit.REFUSED if failed[0].check == "token" else Exit.UNAVAILABLE))

@@ -106,8 +106,8 @@ def run_dev(source: Path | Reference | None, port: int, store_url: str | None = 
 def _without_the_deployment(environ: Mapping[str, str]) -> dict[str, str]:
     """A shell that is set up for a deployed Tickwork must not make `dev` a part of that deployment."""
     names = ["TICKWORK_STORE", "TICKWORK_START_URL", "TICKWORK_DISPATCH"]
-    if environ.get("TICKWORK_STORE", "").strip():  # By itself, a public address may be a tunnel to this machine.
-        names.append("TICKWORK_PUBLIC_URL")
+    if environ.get("TICKWORK_STORE", "").strip():  # Without it, these may name a tunnel or a collector for dev itself.
+        names += "TICKWORK_PUBLIC_URL", *(name for name in environ if name.startswith("OTEL_"))
     if ignored := [name for name in names if environ.get(name, "").strip()]:
         print(f"Ignoring {', '.join(ignored)}: dev runs by itself, on its own store unless given --store.", flush=True)
     return {name: value for name, value in environ.items() if name not in names}

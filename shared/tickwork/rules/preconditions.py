@@ -17,11 +17,12 @@ Defined = Workflow | Schedule | Queue | Calendar
 
 def etag_of(saved: Defined) -> str:
     """Covers only what its owner writes, so that a fire, a pause or a new hook fails nobody's save."""
-    if isinstance(saved, Queue):
-        written = msgspec.json.encode(saved.spec)
+    if isinstance(saved, Queue | Schedule):
+        # By value, since a stored specification may or may not spell out a default.
+        given = saved.input.encoded_json if isinstance(saved, Schedule) else None
+        written = msgspec.json.encode((msgspec.structs.astuple(saved.spec), given))
     else:
-        parts = (saved.stored, saved.input) if isinstance(saved, Schedule) else (saved.stored,)
-        written = "\n".join(part.encoded_json for part in parts).encode()
+        written = saved.stored.encoded_json.encode()
     return f'"{hashlib.sha256(written).hexdigest()[:32]}"'
 
 
