@@ -18,7 +18,7 @@ x-server: &server
     # Lets the longest step end. A server with no running step stops at once.
     TICKWORK_DRAIN: 25m
   # The drain, and time to record the steps that it cut off.
-  stop_grace_period: 30s
+  stop_grace_period: 25m10s
   healthcheck:
     test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/v1/health"]
     interval: 10s
