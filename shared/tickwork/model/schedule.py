@@ -122,6 +122,8 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Keeps ticks away while a backlog yields to other schedules or waits for room, or a fault backs off."""
     claim: Claim | None = None
     live: tuple[Live, ...] = ()
+    backfills_unmarked: bool = False
+    """`live` comes from a format that did not mark a backfill's runs. The next start looks them up."""
     blocked_by: str | None = None
     """The execution that the last occurrence was skipped for. It may have ended since."""
     block: Block | None = None

@@ -29,12 +29,17 @@ def migrated(value: AnyValue, stored_format: int) -> AnyValue:
 def _to_format_7(value: AnyValue) -> AnyValue:
     """Several defaults changed. A definition keeps the old values, and `old_defaults` names the fields."""
     match value:
-        case Schedule() if value.spec.missed_after == "3m":
-            return replace(value, old_defaults=("missed_after",))
+        case Schedule():
+            # Pins had no effect on a schedule that could not move its times.
+            can_move = value.spec.business_days or value.spec.roll not in (None, "skip")
+            value = replace(value, pins=value.pins if can_move else (), backfills_unmarked=bool(value.live))
+            return replace(value, old_defaults=("missed_after",)) if value.spec.missed_after == "3m" else value
         case Calendar() if value.spec.holidays:
             stored = _with_old_holidays(value.stored)
             old = {"holidays": stored != value.stored, "weekend": value.spec.weekend == ("SAT", "SUN")}
             return replace(value, stored=stored, old_defaults=tuple(name for name in old if old[name]))
+        case Calendar():
+            return replace(value, stored=_with_default_weekend(value.stored))
         case Workflow():
             stored, fields = _with_old_step_defaults(value.stored)
             return replace(value, stored=stored, old_defaults=fields)
@@ -45,7 +50,9 @@ def _to_format_7(value: AnyValue) -> AnyValue:
             before, after = (each and _with_old_step_defaults(each)[0] for each in (value.before, value.after))
             return replace(value, before=before, after=after)
         case HistoryEntry(kind="calendar"):
-            before, after = (each and _with_old_holidays(each) for each in (value.before, value.after))
+            before, after = (
+                each and _with_default_weekend(_with_old_holidays(each)) for each in (value.before, value.after)
+            )
             return replace(value, before=before, after=after)
     return value
 
@@ -56,6 +63,14 @@ def _with_old_holidays(stored: JsonText) -> JsonText:
     spec = stored.value()
     codes = list(map(with_public_spelt_out, spec["holidays"]))
     return stored if codes == spec["holidays"] else JsonText.of(spec | {"holidays": codes})
+
+
+@lru_cache(maxsize=256)
+def _with_default_weekend(stored: JsonText) -> JsonText:
+    """With no holidays, null means Saturday and Sunday too, and a country added later brings its weekend."""
+    spec = stored.value()
+    is_default = spec["weekend"] == ["SAT", "SUN"] and not spec["holidays"]
+    return JsonText.of(spec | {"weekend": None}) if is_default else stored
 
 
 @lru_cache(maxsize=512)
