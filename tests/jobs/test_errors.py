@@ -1,6 +1,7 @@
 """What a run, and the app's log, show of a job's exception."""
 
 import asyncio
+import subprocess
 
 import pytest
 import requests
@@ -64,6 +65,11 @@ def test_a_key_in_an_address_reaches_neither_the_run_nor_the_logs_nor_the_alert(
         ("postgresql://app:p@ss/w0rd@db:5432/shop failed", "postgresql://app:***@db:5432/shop failed"),
         ("redis://:s3cret@cache https://s3cret@git.example/x", "redis://:***@cache https://***@git.example/x"),
         ("https://hooks.example/T01/B02/aB3dE5fG7hJ9kL1mN3pQ5rS7", "https://hooks.example/T01/B02/***"),
+        ("postgresql://app:12345/ab@db/shop", "postgresql://app:***@db/shop"),
+        ("with url: /bot123456:AAH-dq_Tcv-CH1/send", "with url: /***/send"),
+        ("https://chat.example/hooks/1/aB3dE5-fG7hJ9kL_1mN3pQ5-rS7", "https://chat.example/hooks/1/***"),
+        ("host=db password=s3cret user=app", "host=db password=*** user=app"),
+        ("https://a.example/Quarterly-Sales-Report_2027-01.csv", None),
         ("Why? x=1 & y=2 at https://a.example:8443/users/zoe@b.example/Report_2027.csv?", None),
     ],
 )
@@ -141,3 +147,24 @@ def test_a_long_chain_is_shortened_so_that_its_first_cause_still_shows(run_of):
             raise RuntimeError("it went wrong " * 100) from error
 
     assert "from ZeroDivisionError" in attempts_of(run_of(book))[0]["output"]
+
+
+def test_a_failed_commands_credentials_reach_neither_the_run_nor_the_apps_log(run_of, caplog):
+    def book(run):
+        subprocess.run(["false", "Authorization: Bearer sk_live_0123456789", "--password=hunter2"], check=True)
+
+    for text in (str(run_of(book)), caplog.text):
+        assert "--password=***" in text and "sk_live_" not in text and "hunter2" not in text
+
+
+@pytest.mark.parametrize("in_group", [False, True])
+def test_an_exceptions_notes_are_in_the_output(run_of, in_group):
+    def book(run):
+        error = ExceptionGroup("all", [KeyError("price")]) if in_group else KeyError("price")
+        error.add_note("in row 7 of https://a.example/x?k=s3cret")
+        raise error
+
+    [attempt] = attempts_of(run_of(book, retry={"attempts": 1}))
+
+    assert attempt["error"] == "KeyError: 'price'"
+    assert "in row 7 of https://a.example/x?k=***" in attempt["output"]

@@ -19,6 +19,10 @@ HEADER, QUERY, VARIABLE, IN_SCRIPT, INPUT = WRITTEN = [f"written-{each}-value" f
 @pytest.fixture
 def tickwork_env():
     secrets = {"TICKWORK_SECRET_K": SECRET, "TICKWORK_SECRET_STAGE": "production", "TICKWORK_SECRET_PIN": "27"}
+    secrets |= {
+        "TICKWORK_SECRET_LETTERS": "xKqPzRtWvBnMaLs",
+        "TICKWORK_SECRET_CRM": "https://crm.example/api/v2/orders",
+    }
     return secrets | {"TICKWORK_ALLOW_SCRIPTS": "true"}
 
 
@@ -79,7 +83,8 @@ def test_a_reader_finds_no_written_credential_in_any_answer_even_after_it_is_rem
 
 def test_a_team_that_is_only_granted_a_workflow_does_not_see_its_credentials_echoed(world):
     world.receiver.answer("/job", lambda call: Answer(json={"got": call.headers["X-Api-Key"], "token": QUERY}))
-    world.workflow("job", headers={"X-Api-Key": HEADER}, yields="Echo")
+    url = world.receiver.url(f"/job?token={QUERY}")
+    world.workflow("job", url=url, headers={"X-Api-Key": HEADER}, yields="Echo")
     pay = team(world, "pay", "workflow:job")
     pay.schedule("pay-s")
     run = pay.trigger("pay-s")["execution_id"]
@@ -162,3 +167,41 @@ def test_a_rollback_restores_the_real_value_that_the_history_masks(world):
     world.post(f"/v1/history/{entry['entry_id']}/rollback")
     world.run()
     assert world.receiver.calls[0].headers["X-Value"] == SECRET
+
+
+def test_a_secret_of_random_letters_is_masked_in_a_definition(world):
+    world.workflow("job")
+    world.schedule(input={"k": "xKqPzRtWvBnMaLs"})
+    assert world.view()["input"] == {"k": MASKED}
+
+
+def test_the_path_of_a_secret_address_is_masked_only_in_what_runs_produce(world):
+    world.replies("/api/v2/orders", {"at": "/api/v2/orders"})
+    saved = world.workflow("job", url=world.receiver.url("/api/v2/orders"), yields="Echo")
+    assert saved["steps"][0]["url"].endswith("/api/v2/orders")
+    assert world.run()["objects"] == {"Echo": {"at": f"/{MASKED}"}}
+
+
+def test_an_operator_gets_a_runs_results_unchanged_but_for_unmistakable_credentials(world):
+    link = "https://b.example/f.csv?X-Amz-Credential=AKIA0123456789ABCDEF&X-Amz-Signature=0123abcd0123abcd"
+    results = {"link": link, "key": "invoice-2027-01-04-000123", "pass": 1200, "signature": "Jane Doe"}
+    results |= {"object_key": "export_20270104_120000", "plan": "Basic plan_2027", "kind": "Bearer bond"}
+    world.replies("/job", {"Cursor": results, "Issued": ["sk_live_0123456789", "Bearer a8f3k2m9q1w7e5r4"]})
+    world.workflow("job", yields=["Cursor", "Issued"])
+    operator = key(world, "operator", "operate")
+    objects = operator.execution(world.run()["execution_id"])["objects"]
+    assert objects == {"Cursor": results, "Issued": [MASKED, f"Bearer {MASKED}"]}
+    assert operator.get("/v1/workflows/job/memory")["cursor"] == results
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"), [("calendars", {}), ("queues", {"concurrency": 1}), ("workflows", {"url": "https://a.example"})]
+)
+def test_an_edit_of_the_version_that_was_read_keeps_a_masked_field_that_it_leaves_alone(world, kind, fields):
+    path = f"/v1/{kind}/x"
+    etag = world.put(path, fields | {"description": f"Ask {SECRET}"})["etag"]
+    read, condition = world.get(path), {"If-Match": etag}
+    assert world.put(path, read, headers=condition)["etag"] == etag
+    assert world.put(path, read, 400)["error"]["field"] == "description"
+    edited = read | {"description": f"Call {MASKED}"}
+    assert world.put(path, edited, 400, headers=condition)["error"]["field"] == "description"

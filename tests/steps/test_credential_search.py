@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from tickwork.credential_text import without_credentials
 from tickwork.model.jsontext import JsonText
 from tickwork.model.masks import MASKED
-from tickwork.rules.credential_search import without_credentials
 from tickwork.rules.redaction import Redactor
 
 READER = Redactor((), masks_credentials=True)
@@ -25,6 +25,17 @@ READER = Redactor((), masks_credentials=True)
         "Bearer <abc>",
         "curl -H \"Authorization: Bearer <abc>\" -H 'X-Api-Key:<abc>' -u ann:<abc> --token <abc> --password=<abc> url",
         "export STRIPE_KEY=<abc>; DB_PASS='<a b>' run",
+        "curl -H 'Authorization: Bot <abc>' -H \"Authorization: ApiKey <abc>\" -H 'Authorization: OAuth <abc>' url",
+        "> Authorization: Acme <a8f3k2m9>",
+        "curl -H 'Authorization: Token token=\"<abc>\"' url",
+        "curl -H 'Cookie: a=<1>; session=<abc>; b=$B' -b 'id=<abc>' url",
+        "curl -u <a8f3k2m9>: -utom:<abc> url",
+        "curl -fsSu tom:<abc> url",
+        'PASSWORD=${PASSWORD:-<abc>}; TOKEN="${1:-<abc>}"; : ${API_KEY:=<abc>} ${REGION:-eu}',
+        "SECRET_KEY_BASE=<abc> API_KEY_PROD=<abc> GITHUB_TOKEN_RO=<abc> DB_PASSWORD_1=<ab,c> run",
+        "sshpass -p <abc> ssh host; aws configure set aws_secret_access_key <abc>",
+        "https://ann:<a/b>@example.com/",
+        "Command '['tool', '--password', '<abc>', '--token=<abc>', '-u', 'ann:<abc>']' failed",
         "mysql -h db -p<abc> app",
         '{"user": "ann", "client_secret": "<a\\"b>"}',
         '"{\\"password\\": \\"<abc>\\"}"',
@@ -57,6 +68,8 @@ def test_a_credential_in_text_is_masked_and_the_rest_stays(text):
         "docker run -u 1000:1000 image",
         "Idempotency-Key: report-0123456789abcdef0123",
         "USE_AUTH=true",
+        "TOKEN_URL=https://example.com:8443/@ann PASSWORD_FILE=pw.txt TOKEN_TTL_SECONDS=60 date -u +%H:%M",
+        'curl -H "Authorization: Bot $TOKEN" -H "Cookie: session=$SESSION" -u "$API_KEY:" ${PASSWORD:-$OTHER}',
     ],
 )
 def test_text_without_one_is_left_alone(text):
@@ -75,7 +88,11 @@ def test_a_value_in_json_is_judged_by_its_name_too():
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", " ", "a.", "token=", 'token="', "token: ", "://a", "eyJ-", " -u a", "mysql ", "bearer "]
+    "unit",
+    [
+        *("a", " ", "a.", "token=", 'token="', "token: ", "://a", "eyJ-", " -u a", "mysql ", "bearer ", "://a:"),
+        *("${a:-", "cookie: a=", "authorization: ", "token=a,", "authorization: token token=", "A_"),
+    ],
 )
 def test_sixteen_times_the_text_takes_about_sixteen_times_as_long(unit):
     def seconds(size):

@@ -36,6 +36,8 @@ def run_export(labels: list[str], *, as_json: bool) -> None:
         caller = caller_of(client)
         sections = {f"{kind}s": _definitions(client, caller, kind, needed, exported, warnings) for kind in KINDS}
         sections["schedules"] = _schedules(client, caller, labels, exported, warnings)
+        masked: list[str] = []
+        sections = {title: _noting_masks(entries, masked, warnings) for title, entries in sections.items()}
         try:
             _print_unfinished_until_done((_json_pieces if as_json else _yaml_pieces)(sections.items()))
         except BrokenPipeError:  # The reader has had enough, as `head` does.
@@ -45,6 +47,9 @@ def run_export(labels: list[str], *, as_json: bool) -> None:
             raise
         warnings.seek(0)
         shutil.copyfileobj(warnings, sys.stderr)
+    if masked:
+        count = "1 definition has" if len(masked) == 1 else f"{len(masked):,} definitions have"
+        raise UserError(f"The export is not whole: {count} masked values. Fill them in, or apply will refuse the file.")
 
 
 def _needed(client: Client, labels: list[str]) -> set[Named]:
@@ -75,8 +80,7 @@ def _definitions(
     for view in kind.views(client):
         if needed is None or (title, view["name"]) in needed:
             exported.add((title, name := view["name"]))
-            yield name, (form := kind.form(_read(kind.read, view, f"{title} {name}")))
-            _warn_of_masks(name, form, warnings)
+            yield name, kind.form(_read(kind.read, view, f"{title} {name}"))
             if view.get("pause"):
                 warnings.write(f"Warning: the {title} {name} is paused here. A file holds no such pause.\n")
             if title == "workflow":
@@ -90,16 +94,18 @@ def _schedules(
 ) -> Entries:
     for view in client.list_schedules(label=labels):
         name, paused = view["schedule_id"], forms.paused_by_file(view)
-        yield name, (form := forms.schedule_form(_read(forms.read_schedule, view, f"schedule {name}"), paused=paused))
-        _warn_of_masks(name, form, warnings)
+        yield name, forms.schedule_form(_read(forms.read_schedule, view, f"schedule {name}"), paused=paused)
         if view["paused"] and not paused:
             warnings.write(f"Warning: {name} is paused here, but not in the file. On another server it runs.\n")
         _warn_of_missing(caller, name, named_by_schedule(view), exported, warnings)
 
 
-def _warn_of_masks(name: str, form: forms.Form, warnings: IO[str]) -> None:
-    if (field := masked_field(form)) is not None:
-        warnings.write(f"Warning: {name} has a masked value in {field}. Replace it, or apply will refuse the file.\n")
+def _noting_masks(entries: Entries, masked: list[str], warnings: IO[str]) -> Entries:
+    for name, form in entries:
+        if (field := masked_field(form)) is not None:
+            masked.append(name)
+            warnings.write(f"Warning: {name} has a masked value in {field}.\n")
+        yield name, form
 
 
 def _warn_of_missing(

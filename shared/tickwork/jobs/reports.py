@@ -33,10 +33,16 @@ def members_of(error: BaseException) -> list[BaseException]:
 def report_of(error: BaseException) -> Report:
     members = members_of(error)
     root = members[0] if len(members) == 1 else error
-    chain = [(link + _named(each), each) for link, each in islice(_chain(root, "", set()), _MOST_EXCEPTIONS)]
+    chain = [
+        (link + _named(each), _notes(each, error) if each is root else _notes(each), each)
+        for link, each in islice(_chain(root, "", set()), _MOST_EXCEPTIONS)
+    ]
     heading = _summary(members) if len(members) > 1 else _heading(root)
     for frames, characters in _SIZES:
-        details = [line for title, each in chain for line in (_shortened(title, characters), *_places(each, frames))]
+        details: list[str] = []
+        for title, notes, each in chain:
+            details += (_shortened(text, characters) for text in (title, notes) if text)
+            details += _places(each, frames)
         top = _shortened(heading, max(characters, 2000))
         text = "\n".join([top, "", *details[1:]]).rstrip()
         if len(text.encode(errors="backslashreplace")) <= REPORT_BYTES:
@@ -64,6 +70,12 @@ def _message(error: BaseException) -> str:
         return masked(str(error).strip())
     except Exception:
         return ""
+
+
+def _notes(*errors: BaseException) -> str:
+    """What `add_note` added. A group of one shows as its member, which then has the group's notes too."""
+    notes = (note for each in errors for note in getattr(each, "__notes__", ()) if isinstance(note, str))
+    return masked("\n".join(dict.fromkeys(notes)))
 
 
 def _shortened(text: str, characters: int) -> str:

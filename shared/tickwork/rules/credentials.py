@@ -4,28 +4,12 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote_plus
 
+from tickwork.credential_text import WEBHOOK, names_a_credential
 from tickwork.model.workflow import SECRET_REFERENCE
 
-# By the name's ending, so that "X-Api-Key" and "access_token" count, and "Idempotency-Key" and "token_type" do not.
-_NAME = re.compile(
-    r"(authorization|token|secret|password|passwd|passphrase|credentials?|cookie|signature"
-    r"|(api|access|auth|secret|private|subscription|functions|license|app|application|admin|master)key)$"
-)
-_PLACE_IN_A_LIST = re.compile(r"(page|next|continuation|sync|idempotency)token$")
-_SHORT_NAMES = {"auth", "xauth", "key", "sig", "pwd", "pass", "jwt"}
 _SCHEME = re.compile(r"(?i)(bearer|basic|token)( +|$)")
 _ADDRESS = re.compile(r"(?:[^/?#]*//(?:(?P<user>[^/?#]*)@)?)?(?P<rest>[^?#]*)(?:\?(?P<query>[^#]*))?")
-WEBHOOK = (
-    r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot"
-    r"|\.webhook\.office\.com/webhookb2/"
-)
-"""What comes before the secret part of a chat service's webhook."""
 _WEBHOOK = re.compile(rf"(?i)(?:[\w.-]+(?=\.webhook\.))?(?:{WEBHOOK}).")
-
-
-def names_a_credential(name: str) -> bool:
-    letters = re.sub(r"[^a-z]", "", name.lower())
-    return letters in _SHORT_NAMES or bool(_NAME.search(letters) and not _PLACE_IN_A_LIST.search(letters))
 
 
 def _is_written_out(value: str) -> bool:

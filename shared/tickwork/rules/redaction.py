@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from tickwork.credential_text import Span, credential_spans, issued_spans, may_hold_credentials, with_mask
 from tickwork.model.jsontext import JsonText, dumps
 from tickwork.model.keys import READ_TOKEN, Caller
 from tickwork.model.masks import MASKED
-from tickwork.rules.credential_search import Span, credential_spans, may_hold_credentials, name_of_field, with_mask
+from tickwork.rules.credential_search import name_of_field
 
 _TEXT = frozenset(
     (
@@ -20,8 +21,12 @@ _TEXT = frozenset(
 )
 _WRITTEN_DATA = frozenset(("input", "headers", "env", "expect"))
 _DEFINITIONS = frozenset(("before", "after"))
-# An ordinary word or number, such as "production" or a port. In a definition it is far more often chance than a leak.
-_ORDINARY = re.compile(r".{0,5}|\d{1,7}|[A-Za-z]{1,15}")
+_RESULTS = frozenset(("objects", "cursor", "values"))
+# A setting that is kept as a secret, such as a port. In a definition it is chance, and tells nobody anything.
+_ORDINARY = re.compile(
+    r"(?i).{0,3}|\d{1,5}|true|false|none|null|test|prod|live|main|production|staging|development|sandbox|default"
+    r"|example|localhost|postgres|admin|root"
+)
 _SHORT = 8
 
 
@@ -35,9 +40,13 @@ class Redactor(NamedTuple):
     """Masked wherever they stand."""
     masks_credentials: bool
     """Whether to also mask what only looks like a credential."""
+    goes_by_names: bool = True
+    """False for a run's results, where a field called `signature` or `key` is usually data that the caller needs."""
 
-    def answer(self, body: Any, caller: Caller) -> Any:
-        return self._walk(body, "", caller, self._replace(secrets=_distinctive(self.secrets)))
+    def answer(self, body: Any, caller: Caller, parts: Sequence[str] = ()) -> Any:
+        """`parts` of secrets are masked only in what runs produce."""
+        produced = self._replace(secrets=[*self.secrets, *parts])
+        return produced._walk(body, "", caller, self._replace(secrets=_distinctive(self.secrets)))
 
     def _walk(self, value: Any, field: str, caller: Caller, written: "Redactor") -> Any:
         """`written` is for what users write, and may want to save again."""
@@ -50,8 +59,9 @@ class Redactor(NamedTuple):
         if field == "json":  # Converted YAML is the caller's own text. A mask there would only confirm a guess.
             return value
         if isinstance(value, JsonText):
-            is_definition = field in _DEFINITIONS
-            return self._walk(value.value(), "", caller, written) if is_definition else self.data(value)
+            if field in _DEFINITIONS:
+                return self._walk(value.value(), "", caller, written)
+            return self._replace(goes_by_names=field not in _RESULTS).data(value)
         if not isinstance(value, dict):
             return value
         if field == "labels":
@@ -60,6 +70,8 @@ class Redactor(NamedTuple):
         if "execution_id" in value and "workflow" in value and not sees_credentials(caller, value["workflow"]):
             produced, written = self._replace(masks_credentials=True), written._replace(masks_credentials=True)
         shown = {name: produced._walk(each, name, caller, written) for name, each in value.items()}
+        if value.get("parent_id") and "input" in value:  # A child's input may be an item that its parent produced.
+            shown["input"] = produced.data(value["input"])
         if self.masks_credentials and value.get("etag") and dumps(shown) != dumps(value):
             shown["etag"] = None  # A digest of the definition would let its reader test guesses at what is masked.
         is_new_hook = "secret" in value
@@ -81,12 +93,14 @@ class Redactor(NamedTuple):
     def _json(self, value: JsonText) -> JsonText:
         """Most values hold nothing to mask, and are not parsed."""
         text = value.encoded_json
-        needed = Redactor(present_in(text, self.secrets), self.masks_credentials and may_hold_credentials(text))
+        masks_credentials = self.masks_credentials and may_hold_credentials(text)
+        needed = self._replace(secrets=present_in(text, self.secrets), masks_credentials=masks_credentials)
         return JsonText.of(needed.data(value.value())) if needed.secrets or needed.masks_credentials else value
 
     def text(self, text: str, name: str = "") -> str:
         spans = [span for secret in self.secrets if secret in text for span in _places(text, secret)]
-        spans += credential_spans(text, name) if self.masks_credentials else ()
+        if self.masks_credentials:
+            spans += credential_spans(text, name) if self.goes_by_names else issued_spans(text)
         return with_mask(text, spans, MASKED) if spans else text
 
 

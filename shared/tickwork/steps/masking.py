@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
+from tickwork.credential_text import with_mask
 from tickwork.model.limits import EXCERPT_BYTES
 from tickwork.model.settings import Settings
-from tickwork.rules.credential_search import with_mask
 
 MASK = b"***"
 
@@ -24,8 +24,16 @@ _GO_ESCAPES = str.maketrans({"&": r"\u0026", "<": r"\u003c", ">": r"\u003e"})
 
 
 def secrets_of(settings: Settings) -> list[str]:
+    return [*whole_secrets_of(settings), *paths_of_secrets(settings)]
+
+
+def whole_secrets_of(settings: Settings) -> list[str]:
     keys = [part for key in settings.signing_key for part in (key, key.removeprefix("whsec_"))]
-    return [*secrets_named(settings.secrets, settings), *settings.api_token, *settings.read_token, *keys]
+    return [*settings.secrets.values(), *settings.api_token, *settings.read_token, *keys]
+
+
+def paths_of_secrets(settings: Settings) -> list[str]:
+    return [path for value in settings.secrets.values() for path in long_path_of(value)]
 
 
 def secrets_named(names: Iterable[str], settings: Settings) -> list[str]:

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from tickwork.model.jsontext import dumps
 from tickwork.model.keys import Caller
 from tickwork.rules.redaction import Redactor, present_in, sees_credentials
-from tickwork.steps.masking import secrets_of, spellings_of
+from tickwork.steps.masking import paths_of_secrets, spellings_of, whole_secrets_of
 
 
 class MaskedAnswer(Response):
@@ -24,9 +24,11 @@ class MaskedAnswer(Response):
         request = Request(scope)
         caller: Caller | None = getattr(request.state, "caller", None)
         if caller:
-            secrets = present_in(self._text, spellings_of(tuple(secrets_of(request.app.state.engine.settings))))
-            if secrets or caller.prefixes or not sees_credentials(caller):
-                masked = Redactor(secrets, not sees_credentials(caller)).answer(self._content, caller)
+            settings = request.app.state.engine.settings
+            secrets = present_in(self._text, spellings_of(tuple(whole_secrets_of(settings))))
+            paths = present_in(self._text, spellings_of(tuple(paths_of_secrets(settings))))
+            if secrets or paths or caller.prefixes or not sees_credentials(caller):
+                masked = Redactor(secrets, not sees_credentials(caller)).answer(self._content, caller, paths)
                 self.body = dumps(masked).encode()
                 self.headers["Content-Length"] = str(len(self.body))
                 if not masked.get("etag"):

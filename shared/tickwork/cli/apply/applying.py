@@ -22,6 +22,7 @@ from tickwork.client import Client, TickworkError
 from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.jsontext import dumps
+from tickwork.model.masks import masked_field
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.rules.runs.warnings import missing_workflow_warning
 from tickwork.rules.schedules.moved import moves_in_words
@@ -90,6 +91,9 @@ def plan_and_check(client: Client, document: Document, prune: tuple[str, str] | 
     }
     requests = reach.as_allowed(caller, document, requests, schedules)
     changes = list(plan(manifest, requests, definitions, schedules, prune))
+    for change in changes:
+        if _differs_only_by_masks(client, change):
+            change.action, change.fields, change.old = "unchanged", [], change.new
     # What is damaged, and not mended by the file, is left for the dry runs to refuse.
     saved = usable(definitions) | (definitions.keys() - {(change.kind, change.name) for change in changes})
     # The server would judge a schedule by the days that its calendar has now, not by those in the file.
@@ -105,6 +109,19 @@ def plan_and_check(client: Client, document: Document, prune: tuple[str, str] | 
     if document.faults:
         raise FileFaults(document.path, document.faults)
     return changes
+
+
+def _differs_only_by_masks(client: Client, change: Difference) -> bool:
+    """Only the server can tell. It accepts a save that changes nothing, even on the condition that none exists."""
+    if change.action != "update" or masked_field(change.old) is None or {"paused", "old_defaults"} & {*change.fields}:
+        return False
+    put: Callable[..., Any] = KINDS[change.kind].put if change.kind in KINDS else Client.put_schedule
+    fields = {field: value for field, value in (change.new or {}).items() if field != "paused"}
+    try:
+        put(client, change.name, dry_run=True, if_none_match="*", **fields)
+    except TickworkError:  # The dry run that follows reports anything else that is wrong.
+        return False
+    return True
 
 
 def _check_all(document: Document, changes: list[Difference], dry_run: Callable[[Difference], None]) -> None:

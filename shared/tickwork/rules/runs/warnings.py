@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from tickwork.credential_text import credential_spans
 from tickwork.model.settings import SECRET_PREFIX
 from tickwork.model.workflow import CallStep, Definition, ScriptStep, Step, UrlStep
-from tickwork.rules.credential_search import credential_spans
 from tickwork.rules.credentials import written_credentials
 
 

@@ -87,12 +87,17 @@ def parse_json(body: bytes) -> Any:
         raise Refusal("INVALID_REQUEST", f"the body is not JSON in UTF-8: {str(error)[:200]}") from None
 
 
-async def json_body(request: Request) -> Any:
+async def read_json(request: Request) -> tuple[Any, bool]:
+    """The body, and whether it has a mask."""
     body = await read_utf8(request)
     await make_room_to_parse(request, body)
-    value = parse_json(body)
+    return parse_json(body), MASKED.encode() in body
+
+
+async def json_body(request: Request) -> Any:
+    value, has_mask = await read_json(request)
     # A callback's sender has read no answer of ours, and converting saves nothing.
-    if MASKED.encode() in body and request.state.caller and request.scope["path"] != "/v1/convert":
+    if has_mask and request.state.caller and request.scope["path"] != "/v1/convert":
         refuse_masked(value)
     return value
 

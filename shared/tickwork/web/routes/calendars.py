@@ -18,7 +18,8 @@ from tickwork.timing import TimingError, format_time
 from tickwork.timing.calendars.days import day_of
 from tickwork.timing.instants import date_of
 from tickwork.web.answers import answer, answer_definition
-from tickwork.web.reading.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
+from tickwork.web.reading.edits import TheEdit
+from tickwork.web.reading.inputs import Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.web.views.shapes import WorkflowDeleted
 
 router = APIRouter(prefix="/v1/calendars", tags=["calendars"])
@@ -42,8 +43,12 @@ async def list_calendars(engine: TheEngine, params: Annotated[PageParams, Query(
     openapi_extra=takes(CalendarRequest),
 )
 async def put_calendar(
-    engine: TheEngine, name: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+    engine: TheEngine, name: str, edit: TheEdit, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
+    async def current() -> wire.Calendar:
+        return _view(await calendars.get_calendar(engine, name), engine.now())
+
+    body = await edit.body(engine, current)
     saved = await calendars.save_calendar(engine, name, body, dry_run=params.dry_run, precondition=precondition)
     view = {**_view(saved.calendar, engine.now()), "warnings": saved.warnings, **saved.moves}
     return answer_definition(view, 201 if saved.created else 200, dry_run=params.dry_run)

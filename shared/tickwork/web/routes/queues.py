@@ -8,6 +8,7 @@ from tickwork.model.requests.actions import PauseRequest
 from tickwork.model.requests.queue import QueueRequest
 from tickwork.operations import queues
 from tickwork.web.answers import answer, answer_definition
+from tickwork.web.reading.edits import TheEdit
 from tickwork.web.reading.inputs import Body, Conditions, PageParams, SaveParams, TheEngine, takes
 from tickwork.web.views.queues import queue_view
 from tickwork.web.views.runs import add_queue_deadlines, execution_summary
@@ -30,8 +31,12 @@ async def list_queues(engine: TheEngine, params: Annotated[PageParams, Query()])
     "/{name}", response_model=wire.Queue, responses={201: {"model": wire.Queue}}, openapi_extra=takes(QueueRequest)
 )
 async def put_queue(
-    engine: TheEngine, name: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+    engine: TheEngine, name: str, edit: TheEdit, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
+    async def current() -> wire.Queue:
+        return queue_view(await queues.get_queue(engine, name), engine.now())
+
+    body = await edit.body(engine, current)
     seen, created = await queues.put_queue(engine, name, body, dry_run=params.dry_run, precondition=precondition)
     return answer_definition(queue_view(seen, engine.now()), 201 if created else 200, dry_run=params.dry_run)
 

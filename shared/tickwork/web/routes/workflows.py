@@ -8,7 +8,8 @@ from tickwork.model.requests.workflow import WorkflowRequest
 from tickwork.operations import lists, workflows
 from tickwork.operations.workflow_warnings import save_warnings
 from tickwork.web.answers import answer, answer_definition
-from tickwork.web.reading.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
+from tickwork.web.reading.edits import TheEdit
+from tickwork.web.reading.inputs import Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.web.views.runs import workflow_view
 from tickwork.web.views.shapes import WorkflowDeleted
 
@@ -40,8 +41,12 @@ async def list_workflows(engine: TheEngine, params: Annotated[WorkflowListParams
     openapi_extra=takes(WorkflowRequest),
 )
 async def put_workflow(
-    engine: TheEngine, name: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+    engine: TheEngine, name: str, edit: TheEdit, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
+    async def current() -> wire.Workflow:
+        return workflow_view(await workflows.get_workflow(engine, name))
+
+    body = await edit.body(engine, current)
     workflow, created = await workflows.put_workflow(
         engine, name, body, dry_run=params.dry_run, precondition=precondition
     )
