@@ -4,7 +4,6 @@ import pytest
 
 from tickwork.cli.jobs.applying import save_for_dev
 from tickwork.cli.jobs.loading import definitions_of
-from tickwork.cli.jobs.pruned_cursors import PrunedCursors
 from tickwork.client import Client
 from tickwork.jobs import Jobs
 
@@ -15,13 +14,12 @@ URL = "http://127.0.0.1:9/jobs"
 def save(world, monkeypatch):
     """Saves the job "sync" with these keywords, or with None no job at all."""
     monkeypatch.setattr("tickwork.cli.jobs.applying.Client", lambda url, _, **more: Client(url, world.token, **more))
-    pruned = PrunedCursors()
 
     def save(fields):
         jobs = Jobs()
         if fields is not None:
             jobs.job(lambda run: None, name="sync", **fields)
-        save_for_dev(world.url, "app:jobs", definitions_of("app:jobs", jobs, URL), URL, pruned)
+        save_for_dev(world.url, "app:jobs", definitions_of("app:jobs", jobs, URL), URL)
 
     return save
 

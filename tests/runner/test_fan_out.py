@@ -115,7 +115,7 @@ def test_a_failed_item_keeps_the_cursor_back_and_only_it_runs_again(world, by_re
     again = world.post("/v1/executions/p/retry")["execution_id"] if by_retry else world.start("sync")
     world.tick()
     assert (world.execution(again)["status"], handled(world)) == ("COMPLETED", [1, 2, 2, 3])
-    assert world.get("/v1/workflows/sync/memory") == {"cursor": None if by_retry else 3}
+    assert world.get("/v1/workflows/sync/memory") == {"cursor": 3}
 
 
 @pytest.mark.parametrize(

@@ -94,3 +94,35 @@ def test_a_child_that_was_stored_with_no_key_of_its_item_keeps_the_key_of_its_id
         world.post(f"/v1/executions/{run}/retry")
         world.tick()
     assert keys(world) == ["p:handle:0:job"] * 3
+
+
+@on_each_store
+def test_the_next_run_repeats_the_keys_of_a_child_that_was_stored_with_no_key_of_its_item(world):
+    world.workflow("charge")
+    fee = {"name": "fee", "call": "charge"}
+    world.workflow("job", steps=[{"name": "ask", "review": "?"}, fee, world.step("job")])
+    for_each(world, [1], on_item_failure="fail")
+    world.replies("/job", 400)
+    for run in "pqrs":
+        if run == "s":
+            forget_the_item(world, failed=True)
+        world.run("sync", execution_id=run)
+        if run == "p":
+            world.tamper(Execution, "p:handle:0", lambda record: encode(replace(decode(record), key_prefix=None), 0))
+        world.review(f"{run}:handle:0")
+        world.tick()
+    assert keys(world)[:3] == ["p:handle:0:job"] * 3 != keys(world)[1:]
+    assert keys(world, "/charge")[:3] == ["p:handle:0:fee:0:run"] * 3
+
+
+def test_the_keys_below_an_item_do_not_depend_on_the_order_of_its_list(world):
+    world.workflow("charge")
+    lines = {"name": "lines", "call": "charge", "each": "Lines"}
+    world.workflow("job", steps=[world.step("job", yields="Lines"), lines, world.step("mail")])
+    for_each(world, [1])
+    world.replies("/job", ["a", "a", "b"], ["b", "a", "a"])
+    world.replies("/mail", 400, 200)
+    world.run("sync")
+    world.run("sync")
+    charges = list(zip(world.received("/charge", "input"), keys(world, "/charge"), strict=True))
+    assert sorted(charges[:3]) == sorted(charges[3:]) and len(set(charges)) == 3

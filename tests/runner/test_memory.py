@@ -146,7 +146,7 @@ def test_setting_memory_leaves_out_what_is_not_named_and_checks_the_rest(world):
     world.get("/v1/workflows/nothing/memory", 404)
 
 
-def test_the_retry_of_a_run_that_never_began_gets_the_cursor_and_does_not_move_it(world):
+def test_the_retry_of_a_run_that_never_began_gets_the_cursor_and_moves_it(world):
     world.workflow("job", yields=["Cursor"])
     world.replies("/job", {"Cursor": 2})
     world.put("/v1/workflows/job/memory", {"cursor": 1})
@@ -154,7 +154,7 @@ def test_the_retry_of_a_run_that_never_began_gets_the_cursor_and_does_not_move_i
     world.post(f"/v1/executions/{run}/cancel")
     world.post(f"/v1/executions/{run}/retry")
     world.tick()
-    assert (cursors(world), world.get("/v1/workflows/job/memory")) == ([1], {"cursor": 1})
+    assert (cursors(world), world.get("/v1/workflows/job/memory")) == ([1], {"cursor": 2})
 
 
 def test_a_run_that_outlives_its_schedule_does_not_bring_that_schedules_cursor_back(world):

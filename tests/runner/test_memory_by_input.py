@@ -287,3 +287,15 @@ def test_an_item_that_a_trigger_with_another_input_handled_can_be_forgotten(worl
     world.trigger(input=TWO)
     world.tick()
     assert len(set(booked(world))) == 2
+
+
+@on_each_store
+def test_a_child_does_not_get_the_keys_of_an_item_that_failed_under_another_input(world):
+    for_each_tenant(world)
+    world.replies("/book", 400, 200)
+    world.run("nightly", execution_id="p")
+    assert offers_both_choices(world.execution("p:each:1")["error"])
+    for_each_tenant(world, memory="input")
+    assert world.run("nightly")["status"] == "COMPLETED"
+    failed, again, other = booked(world)
+    assert failed == again != other

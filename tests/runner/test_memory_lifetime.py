@@ -56,7 +56,8 @@ def test_an_edit_changes_the_memory_in_use_only_by_naming_it(world):
 def test_a_schedule_with_an_input_does_not_join_the_memory_of_a_workflow_that_it_moves_to(world):
     world.workflow("other")
     world.schedule()
-    world.patch("/v1/schedules/s", {"input": ONE})
+    world.put("/v1/schedules/s/memory", {"cursor": 1})
+    assert world.patch("/v1/schedules/s", {"input": ONE})["memory_in_use"] == "workflow"
     assert world.patch("/v1/schedules/s", {"workflow": "other"})["memory_in_use"] == "schedule"
 
 
@@ -64,6 +65,7 @@ def test_a_run_whose_schedule_kept_its_own_memory_and_was_deleted_does_not_get_t
     sync(world)
     world.run(execution_id="a")
     world.schedule(cron=YEARLY, input=ONE)
+    world.put("/v1/schedules/s/memory", {"cursor": "own"})
     world.schedule(cron=YEARLY)
     world.trigger()
     world.delete("/v1/schedules/s")

@@ -98,11 +98,11 @@ class Witness:
                     self.requests.delivery_started(new, self.schedules[new.incarnation], process.intent)
         for run in completed:
             orphan = run.incarnation and self.accounts[run.incarnation].deleted and run.incarnation in run.memory
-            if run.cursor_yielded and not orphan and run.trigger not in ("backfill", "call", "retry"):
+            if run.cursor_yielded and not orphan and (began := self._cursor_read_at(run)) is not None:
                 # Whatever came within a skew of its start may rank either side of it.
                 rivals = (self.cursor_began, self.reset_at, self.reset_unseen_until)
                 rival = max(each.get(run.memory, 0) for each in rivals)
-                self.expect(run.started_at <= rival + self.margin + 10, 4, f"{run.id} completed without its Cursor")
+                self.expect(began <= rival + self.margin + 10, 4, f"{run.id} completed without its Cursor")
         self._serial([new for _, new, _ in changes if isinstance(new, Execution)])
 
     def _allowed_to_write(self, group, process, decided_at):
@@ -158,6 +158,15 @@ class Witness:
                 lanes = 1 if account.overlaps == {"buffer_all"} else len(set(map(self.skips.is_backfill, running)))
                 self.expect(len(running) == lanes, 1, f"{running} overlap")
 
+    def _cursor_read_at(self, run):
+        """None if it has no Cursor. A retry has that of the run it retries, or reads it if that run never began."""
+        first = self.executions[run.origin or run.id]
+        if first.trigger in ("backfill", "call"):
+            return None
+        if first.started_at is None:
+            return self.executions[f"{first.id}:retry"].created_at
+        return first.started_at
+
     def _cursor(self, new, completed, by_hand):
         if by_hand:
             self.cursor_began.pop(new.id, None)
@@ -166,11 +175,12 @@ class Witness:
         yielders = [each for each in completed if new.value and each.id == new.value.value() and each.memory == new.id]
         self.expect(yielders, 4, f"the Cursor of {new.id} moved without a completed run")
         for run in yielders:
-            self.expect(run.trigger not in ("backfill", "call", "retry"), 4, f"{run.id} moved the Cursor")
+            began = self._cursor_read_at(run)
+            self.expect(began is not None, 4, f"{run.id} moved the Cursor")
             # Each run can be ranked just after the last one, whatever its own clock says.
             earlier = self.cursor_began.get(new.id, 0) - self.margin - 10
-            self.expect(run.started_at >= earlier, 4, f"the Cursor of {new.id} went back")
-            self.cursor_began[new.id] = run.started_at
+            self.expect(began >= earlier, 4, f"the Cursor of {new.id} went back")
+            self.cursor_began[new.id] = began
 
     def _schedule(self, old, new, intent, now):
         if new is None:

@@ -9,7 +9,14 @@ from tickwork.model.jsontext import JsonText
 ItemStatus = Literal["held", "failed", "rejected", "forgotten"]
 
 
-class Cursor(Struct, frozen=True):
+class Heir(Struct, frozen=True):
+    """The one other input that schedules have been edited to while keeping a workflow's memory."""
+
+    input_digest: str
+    schedule_ids: tuple[str, ...]
+
+
+class Cursor(Struct, frozen=True, omit_defaults=True):
     id: str
     """Its owner."""
     value: JsonText | None = None
@@ -17,6 +24,10 @@ class Cursor(Struct, frozen=True):
     """How often it was reset, then when the run that yielded it began. Only a higher rank replaces it."""
     inputs: tuple[str, ...] = ()
     """For a workflow's main memory: the digests of the inputs that this Cursor and the items belong to, if known."""
+    sharing: Literal["input", "workflow", "unset"] | None = None
+    """For a workflow's main memory: its `memory` field, once an edit has changed that. Runs follow this, not their own
+    copy of the definition, and a write that races the edit conflicts with it."""
+    heir: Heir | None = None
 
 
 class Writer(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +63,8 @@ class Item(Struct, frozen=True, omit_defaults=True):
     """Part of its children's idempotency keys. The record stays after it is forgotten, to keep this count."""
     scope: str | None = None
     """The digest of the `ItemScope` of the run that listed it."""
+    key_prefix: str | None = None
+    """Set if a child whose idempotency keys came from its own id has stopped. Later children repeat those keys."""
 
     @property
     def id(self) -> str:

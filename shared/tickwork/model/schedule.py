@@ -99,6 +99,16 @@ class KeptMemory(Struct, frozen=True):
     input_digest: str
 
 
+class LeftMemory(Struct, frozen=True):
+    """What a schedule that was deleted with `keep_memory` leaves for the next schedule with its id and workflow."""
+
+    workflow: str
+    incarnation: str
+    since: int | None
+    input_digest: str
+    kept: KeptMemory | None
+
+
 class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     incarnation: str
@@ -143,6 +153,8 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     since: int | None = None
     since_resets: int = 0
     kept_memory: KeptMemory | None = None
+    memory_incarnation: str | None = None
+    """That of a deleted schedule whose own memory this one took over."""
 
     failures: int = 0
     """In a row, since the last success or resume."""

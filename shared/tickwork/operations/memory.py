@@ -52,7 +52,8 @@ async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest,
     """Set the fields in `given`, which may be none. Runs that began before this will not undo it."""
     if request.cursor:
         limits.check_size("cursor", limits.CURSOR_BYTES, request.cursor)
-    empties = "cursor" in given and request.cursor is None and not await _holds_items(engine, find)
+    clears = "cursor" in given and request.cursor is None
+    empties = clears and not await holds_items(engine, (await transact(engine, find)).key)
 
     def change(txn: Txn) -> Memory:
         owner = find(txn)
@@ -62,6 +63,7 @@ async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest,
         cursor = txn.get_unless_damaged(Cursor, owner.key) if "cursor" in given else txn.get(Cursor, owner.key)
         if "cursor" in given:
             cursor = reset(cursor or Cursor(owner.key), request.cursor)
+            cursor = replace(cursor, heir=None) if empties else cursor
             # Any input may use a workflow's memory once it is empty, unless each input has its own.
             txn.put(replace(cursor, inputs=()) if empties and not owner.is_per_input else cursor)
         if schedule and "since" in given:
@@ -75,8 +77,8 @@ async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest,
     return await transact(engine, change)
 
 
-async def _holds_items(engine: Engine, find: FindOwner) -> bool:
-    async for item in values(engine, Scan(ITEMS, (await transact(engine, find)).key), Item):
+async def holds_items(engine: Engine, owner: str) -> bool:
+    async for item in values(engine, Scan(ITEMS, owner), Item):
         if item.is_held:
             return True
     return False

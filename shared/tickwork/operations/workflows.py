@@ -1,6 +1,7 @@
 """Saving, finding and deleting workflows."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from tickwork.model.queue import Queue, queue_id
 from tickwork.model.requests.workflow import parse_workflow
 from tickwork.model.workflow import Workflow
 from tickwork.operations.memory import forget_owner
+from tickwork.operations.memory_sharing import SharingEnds, record_sharing, scheduled_inputs
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record, record_save
 from tickwork.records.lookups import require_precondition, require_queue, require_workflow
@@ -45,7 +47,7 @@ async def put_workflow(
     check_deployable(request.definition, engine.settings, at_top="steps" not in data)
     stored = request.stored()
 
-    def change(txn: Txn) -> tuple[Workflow, bool]:
+    def change(txn: Txn, scheduled: tuple[str, ...] | None = None) -> tuple[Workflow, bool]:
         old = txn.get_unless_damaged(Workflow, name)
         if old and old.stored == stored:  # Ahead of the precondition: this may repeat a save whose reply was lost.
             return txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False
@@ -61,10 +63,15 @@ async def put_workflow(
         new = (
             replace(old, stored=stored, updated_at=txn.now, old_defaults=()) if old else new_workflow(txn, name, stored)
         )
+        new = record_sharing(txn, old, new, scheduled)
         record_save(txn, "workflow", name, old.stored if old else None, stored, note)
         return txn.put(replace(new, saved_with_prefixes=txn.caller.prefixes)).value, old is None
 
-    return await transact(engine, change, dry_run=dry_run)
+    try:
+        return await transact(engine, change, dry_run=dry_run)
+    except SharingEnds as ending:
+        scheduled = await scheduled_inputs(engine, name, ending.main)
+        return await transact(engine, partial(change, scheduled=scheduled), dry_run=dry_run)
 
 
 async def delete_workflow(

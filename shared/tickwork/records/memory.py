@@ -14,7 +14,7 @@ from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
 from tickwork.rules import memory
 from tickwork.rules.memory import WorkflowChoice, belongs_to_another_input, cursor_after, workflow_owner
-from tickwork.rules.runs import stepping
+from tickwork.rules.runs import items, stepping
 
 
 class AnotherInput(Refusal):
@@ -55,9 +55,17 @@ def new_workflow(txn: Txn, name: str, stored: JsonText) -> Workflow:
 
 def choice_of_workflow(txn: Txn, name: str, generation: int, sharing: WorkflowMemory | None) -> WorkflowChoice:
     owner = workflow_owner(name, generation)
-    if sharing == "input" and (main := txn.get_unless_damaged(Cursor, owner)) and main.inputs:
-        return WorkflowChoice(owner, sharing, main.inputs[0])
-    return WorkflowChoice(owner, sharing)
+    main = txn.get_unless_damaged(Cursor, owner) if sharing == "input" else None
+    return WorkflowChoice(owner, sharing, memory.main_input_of(main or Cursor(owner)))
+
+
+def _current_choice(txn: Txn, execution: Execution, schedule: Schedule | None) -> WorkflowChoice:
+    """A run has the definition that it was started with, and the workflow's `memory` may have changed since."""
+    sharing, owner = execution.definition.memory, workflow_owner(execution.workflow, execution.generation)
+    with suppress(Unreadable):  # The run fails later if it needs this Cursor.
+        if (main := txn.get(Cursor, owner, as_new_as=schedule)) and main.sharing:
+            sharing = None if main.sharing == "unset" else main.sharing
+    return choice_of_workflow(txn, execution.workflow, execution.generation, sharing)
 
 
 def check_input(txn: Txn, workflow: Workflow, given: JsonText) -> None:
@@ -73,24 +81,15 @@ def with_memory(txn: Txn, execution: Execution, schedule: Schedule | None) -> Ex
     """Give the execution what earlier runs left for it: SINCE and the Cursor. Raises `AnotherInput`."""
     if execution.memory:  # A child has its parent's, and a retry has that of the run that it retries.
         return execution
-    try:
-        return _with_memory(txn, execution, schedule, execution.definition.memory)
-    except AnotherInput:
-        # The run has the definition that it was started with. The workflow may have chosen its `memory` since.
-        workflow = txn.get_unless_damaged(Workflow, execution.workflow)
-        if workflow is None or workflow.definition.memory is None:
-            raise
-        return _with_memory(txn, execution, schedule, workflow.definition.memory)
-
-
-def _with_memory(
-    txn: Txn, execution: Execution, schedule: Schedule | None, sharing: WorkflowMemory | None
-) -> Execution:
     was_left = execution.schedule_id and (schedule is None or schedule.spec.workflow != execution.workflow)
     marker_id = memory.private_memory_marker_id(execution.schedule_id or "", execution.incarnation or "")
     stays_private = bool(was_left) and txn.has(Cursor, marker_id)
-    workflow = choice_of_workflow(txn, execution.workflow, execution.generation, sharing)
-    owner, writer, has_cursor = memory.memory_of_run(execution, workflow, schedule, stays_private=stays_private)
+    of_schedule = memory.schedule_choice_of_run(execution, schedule, stays_private=stays_private)
+    if of_schedule and of_schedule.scope == "schedule" and not execution.overrides_input:
+        workflow = WorkflowChoice(workflow_owner(execution.workflow, execution.generation), None)  # It has no say.
+    else:
+        workflow = _current_choice(txn, execution, schedule)
+    owner, writer, has_cursor = memory.memory_of_run(execution, workflow, of_schedule)
     execution = replace(memory.with_since(execution, schedule), memory=owner, writer=writer)
     if not has_cursor:
         return execution
@@ -103,10 +102,18 @@ def _with_memory(
     raise AnotherInput(execution.workflow)
 
 
+def following_edits(txn: Txn, execution: Execution) -> Execution:
+    """Call this before a run writes to its memory."""
+    main = txn.get_unless_damaged(Cursor, execution.memory) if execution.writer and execution.memory else None
+    return memory.following_edits(execution, main) if main else execution
+
+
 def save_cursor(txn: Txn, ended: Execution, schedule: Schedule | None) -> Execution:
     """Save the Cursor of a run that completed. Returns the run, as failed if another input has taken the memory."""
-    if not (ended.memory and memory.carries_cursor(ended, schedule)):
+    if not memory.carries_cursor(ended, schedule):
         return ended
+    ended = following_edits(txn, ended)
+    assert ended.memory is not None
     stored = txn.get_unless_damaged(Cursor, ended.memory)
     if stored is None and was_deleted(txn, ended.memory):
         return ended
@@ -141,4 +148,4 @@ def free_item(txn: Txn, item: Item, stopped: Execution) -> None:
     """Let a later run have the item, unless a user has forgotten it or another child holds it by now."""
     stored = txn.get_unless_damaged(Item, item.id)
     if stored and stored.is_held and stored.execution_id == stopped.id:
-        txn.put(replace(stored, status="rejected" if stopped.was_rejected else "failed"))
+        txn.put(items.freed(stored, stopped))

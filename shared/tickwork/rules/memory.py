@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from tickwork.model.execution import Execution
 from tickwork.model.jsontext import EMPTY, JsonText
-from tickwork.model.memory import Cursor, Writer
+from tickwork.model.memory import Cursor, Heir, Writer
 from tickwork.model.schedule import KeptMemory, Schedule
 from tickwork.model.spec import Scope
 from tickwork.model.workflow import CURSOR, WorkflowMemory
@@ -49,6 +49,14 @@ def schedule_owner(schedule_id: str, incarnation: str) -> str:
     return f"schedule:{schedule_id}:{incarnation}"
 
 
+def own_owner(schedule: Schedule) -> str:
+    return schedule_owner(schedule.id, schedule.memory_incarnation or schedule.incarnation)
+
+
+def input_owner(main_owner: str, digest: str) -> str:
+    return f"{main_owner}:input:{digest}"
+
+
 def private_memory_marker_id(schedule_id: str, incarnation: str) -> str:
     """The id of an empty Cursor, which says that this schedule's runs must never fall back on a workflow's memory."""
     return f"apart:{schedule_id}:{incarnation}"
@@ -66,13 +74,29 @@ def changes_memory(old: Schedule, new: Schedule) -> bool:
 
 
 def with_memory_kept(old: Schedule, new: Schedule) -> Schedule:
-    """An edit keeps the memory in use, unless it names `memory` or leaves the workflow that owns the memory."""
+    """An edit keeps the memory in use, unless it sets another `memory` or leaves the workflow that owns the memory."""
     new, scope = replace(new, kept_memory=None), memory_scope(old)
-    if new.spec.memory or (scope == "workflow" and new.spec.workflow != old.spec.workflow):
+    if new.spec.memory not in (None, old.spec.memory):
+        return new
+    if scope == "workflow" and new.spec.workflow != old.spec.workflow:
         return new
     kept = old.kept_memory or KeptMemory(scope, digest_of(old.input))
-    is_default = scope == memory_scope(new) and (scope == "schedule" or kept.input_digest == NO_INPUT)
+    is_default = scope == memory_scope(new) and (scope == "schedule" or kept.input_digest == digest_of(new.input))
     return new if is_default else replace(new, kept_memory=kept)
+
+
+def inherited_by(cursor: Cursor, schedule: Schedule) -> Cursor | None:
+    """None if another schedule has already taken this memory to a different input."""
+    digest, heir = digest_of(schedule.input), cursor.heir
+    if heir and heir.input_digest == digest:
+        return replace(cursor, heir=Heir(digest, tuple(dict.fromkeys((*heir.schedule_ids, schedule.id)))))
+    if heir and schedule.id not in heir.schedule_ids:
+        return None
+    return replace(cursor, heir=Heir(digest, (schedule.id,)))
+
+
+def main_input_of(main: Cursor) -> str:
+    return main.inputs[0] if main.inputs else NO_INPUT
 
 
 class WorkflowChoice(NamedTuple):
@@ -95,7 +119,7 @@ class ScheduleChoice(NamedTuple):
     @classmethod
     def of(cls, schedule: Schedule) -> "ScheduleChoice":
         kept_input = schedule.kept_memory.input_digest if schedule.kept_memory else None
-        return cls(schedule_owner(schedule.id, schedule.incarnation), memory_scope(schedule), kept_input)
+        return cls(own_owner(schedule), memory_scope(schedule), kept_input)
 
 
 class Memory(NamedTuple):
@@ -113,7 +137,7 @@ def memory_for(
             return memory_for(workflow, given)._replace(has_cursor=digest_of(given) != schedule.kept_input)
         if workflow.sharing == "workflow":
             return Memory(memory_for(workflow, given, schedule).owner, has_cursor=False)
-        return Memory(f"{schedule.own_owner}:input:{digest_of(given)}", has_cursor=False)
+        return Memory(input_owner(schedule.own_owner, digest_of(given)), has_cursor=False)
     if schedule and schedule.scope == "schedule":
         return Memory(schedule.own_owner)
     actual = digest_of(given)
@@ -121,24 +145,41 @@ def memory_for(
     if workflow.sharing == "input":
         if digest == workflow.main_input:
             return Memory(workflow.main_owner, Writer((digest,)))
-        return Memory(f"{workflow.main_owner}:input:{digest}")
+        return Memory(input_owner(workflow.main_owner, digest))
     # All schedules that use their workflow's memory share it, so each also stands for a run with no input.
     inputs = tuple(dict.fromkeys((digest, actual, NO_INPUT))) if schedule else (digest,)
     return Memory(workflow.main_owner, Writer(inputs, shares=workflow.sharing == "workflow"))
 
 
-def memory_of_run(
-    execution: Execution, workflow: WorkflowChoice, schedule: Schedule | None, *, stays_private: bool = False
-) -> Memory:
-    of_schedule = ScheduleChoice.of(schedule) if schedule else None
+def schedule_choice_of_run(
+    execution: Execution, schedule: Schedule | None, *, stays_private: bool
+) -> ScheduleChoice | None:
     if execution.schedule_id and execution.incarnation and (stays_private or not schedule):
         # If its schedule is gone, a run with an input must still not fall back on a Cursor that others share.
         scope: Scope = "schedule" if stays_private or execution.input != EMPTY else "workflow"
-        of_schedule = ScheduleChoice(schedule_owner(execution.schedule_id, execution.incarnation), scope)
+        owner = own_owner(schedule) if schedule else schedule_owner(execution.schedule_id, execution.incarnation)
+        return ScheduleChoice(owner, scope)
+    return ScheduleChoice.of(schedule) if schedule else None
+
+
+def memory_of_run(execution: Execution, workflow: WorkflowChoice, of_schedule: ScheduleChoice | None) -> Memory:
     # No two alerts have the same input, and no user chose it.
     given = EMPTY if execution.trigger == "notify" else execution.input
     memory = memory_for(workflow, given, of_schedule, overrides_input=execution.overrides_input)
     return memory._replace(has_cursor=False) if execution.trigger == "backfill" else memory
+
+
+def following_edits(execution: Execution, main: Cursor) -> Execution:
+    """A run that began with its workflow's main memory, as it must write now that `memory` may have been edited."""
+    if (writer := execution.writer) is None or main.sharing is None:
+        return execution
+    if main.sharing != "input":
+        return replace(execution, writer=replace(writer, shares=main.sharing == "workflow"))
+    if (digest := writer.inputs[0]) == main_input_of(main):
+        return replace(execution, writer=Writer((digest,)))
+    # The lowest rank replaces only a Cursor that was never written. What followed from a shared Cursor is not saved.
+    rank = (0, 1) if execution.cursor_rank and not writer.shares else None
+    return replace(execution, memory=input_owner(main.id, digest), writer=None, cursor_rank=rank)
 
 
 def belongs_to_another_input(cursor: Cursor, writer: Writer | None) -> bool:
@@ -174,9 +215,8 @@ def with_cursor(execution: Execution, cursor: Cursor, now: int) -> Execution:
 
 
 def carries_cursor(execution: Execution, schedule: Schedule | None) -> bool:
-    own_memory = schedule_owner(execution.schedule_id or "", execution.incarnation or "")
-    if schedule is None and execution.memory == own_memory:
-        return False  # The schedule was deleted with its Cursor, and this write would recreate the Cursor.
+    if execution.memory is None or (schedule is None and workflow_of(execution.memory) is None):
+        return False  # If the schedule was deleted with its Cursor, this write would recreate the Cursor.
     return execution.status == "COMPLETED" and execution.cursor_yielded and execution.cursor_rank is not None
 
 

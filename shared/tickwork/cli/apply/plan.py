@@ -28,7 +28,7 @@ class Difference:
     etag: str | None = None
     """Of the definition that `old` shows. The write is refused if that has changed since."""
     keep_memory: bool = False
-    """For a workflow that is deleted."""
+    """For a workflow or schedule that is deleted."""
 
 
 def usable(definitions: Mapping[Named, Any]) -> set[Named]:

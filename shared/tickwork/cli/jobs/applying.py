@@ -13,7 +13,6 @@ from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.output import confirm
 from tickwork.cli.jobs.loading import definitions_of, load_jobs
 from tickwork.cli.jobs.ownership import former_bases, leftovers
-from tickwork.cli.jobs.pruned_cursors import PrunedCursors
 from tickwork.cli.jobs.reference import Reference
 from tickwork.client import Client
 from tickwork.jobs.masking import masked
@@ -62,9 +61,7 @@ def _listed(addresses: Iterable[str]) -> str:
     return " and ".join(sorted(set(map(masked, addresses))))
 
 
-def save_for_dev(
-    tickwork_url: str, reference: Reference, document: Any, base_url: str, pruned: PrunedCursors
-) -> list[str]:
+def save_for_dev(tickwork_url: str, reference: Reference, document: Any, base_url: str) -> list[str]:
     """Returns what to print. Jobs that have left the code are deleted, since calls to them could only fail."""
     with Client(tickwork_url, "", parse_float=JsonText) as client:
         changes = plan_and_check(client, MadeDocument(str(reference), document), None)
@@ -72,11 +69,7 @@ def save_for_dev(
         if deployed := [each for each in former_bases(changes, base_url).values() if not _OF_DEV.fullmatch(each)]:
             raise UserError(f"This store's jobs are served at {_listed(deployed)}; give dev a store of its own.")
         changes += list(leftovers(client, changes, base_url=base_url, prune=True, app_lacks_them=True))
-        for change in changes:
-            change.keep_memory = True  # A job may be gone only for a moment, as on another branch.
-        pruned.read_before_deleting(client, changes)
         write_all(client, changes)
-        pruned.restore(client, changes)
         times = {name: _when_next(client, name) for name in document["schedules"]}
     lines = [f"  {name}: {times.get(name, 'runs when started')}" for name in document["workflows"]]
     lines = lines or ["  No jobs yet: put @jobs.job() above a function."]

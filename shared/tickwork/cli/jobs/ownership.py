@@ -68,7 +68,8 @@ def leftovers(
             warning = f"It has left the code, and is kept because the {user[0]} {user[1]} uses it."
             yield Difference(kind, name, "unchanged", warnings=[warning])
         else:
-            yield Difference(kind, name, "delete", old=_form(kind, view), etag=view["etag"])
+            # The job may come back, as when a deploy is reverted.
+            yield Difference(kind, name, "delete", old=_form(kind, view), etag=view["etag"], keep_memory=True)
 
 
 def _kept_for_runs(client: Client, name: str, *, app_lacks_it: bool) -> list[Named]:

@@ -16,7 +16,6 @@ import watchfiles
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.jobs.applying import save_for_dev
-from tickwork.cli.jobs.pruned_cursors import PrunedCursors
 from tickwork.cli.jobs.reference import Reference
 from tickwork.client import TickworkError
 from tickwork.engine.logs import printable
@@ -40,7 +39,6 @@ class Reloader:
         self._workers: dict[Process, asyncio.StreamWriter] = {}
         self._current: Process | None = None
         self._document: Any = None
-        self._pruned = PrunedCursors()
         self._tasks: set[asyncio.Task[None]] = set()
         self._stale, self._closing = asyncio.Event(), asyncio.Event()
 
@@ -106,7 +104,7 @@ class Reloader:
     async def _save(self, heading: str) -> None:
         try:
             lines = await asyncio.to_thread(
-                save_for_dev, self._tickwork_url, self._reference, self._document, self._base_url, self._pruned
+                save_for_dev, self._tickwork_url, self._reference, self._document, self._base_url
             )
         except (UserError, TickworkError) as error:
             _say(str(error), "The jobs' definitions were not saved. Fix that, and save a Python file to try again.")

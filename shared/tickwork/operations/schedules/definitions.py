@@ -16,7 +16,9 @@ from tickwork.model.memory import Cursor
 from tickwork.model.requests.actions import PauseRequest
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Schedule
+from tickwork.model.workflow import Workflow
 from tickwork.operations.memory import forget_owner
+from tickwork.records import schedule_memory
 from tickwork.records.encoding import Unreadable
 from tickwork.records.history import record, record_schedule_change, schedule_definition
 from tickwork.records.lookups import require_calendar, require_precondition, require_schedule, require_workflow
@@ -25,7 +27,7 @@ from tickwork.records.saving import cancel, save_schedule
 from tickwork.records.transact import transact, transact_by_the_clock, transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.access import allowed_schedule, check_may_create
-from tickwork.rules.memory import memory_scope, private_memory_marker_id, schedule_owner, with_memory_kept
+from tickwork.rules.memory import memory_scope, own_owner, private_memory_marker_id
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.schedules import editing
 from tickwork.rules.schedules.editing import as_of
@@ -38,6 +40,7 @@ Found = Schedule | Unreadable
 Rule = Callable[[Schedule, int], Schedule]
 
 CAME_BACK = "It had been deleted, so it is back paused. Its memory and its hook are gone: set them, then resume it."
+CAME_BACK_WITH_MEMORY = "It had been deleted, so it is back paused, with its memory and without its hook."
 RIVALS_READ = 50
 """A workflow may have thousands of schedules, and `apply` saves each of them."""
 
@@ -99,7 +102,8 @@ async def patch_schedule(
         data = editing.merged(current, patch) if isinstance(patch, dict) else patch
         request = _checked(data, schedule_id)
         untouched = tuple(field for field in old.old_defaults if field not in patch)
-        return _save(txn, old, schedule_id, request, old.incarnation, old_defaults=untouched)
+        names_memory = patch.get("memory") is not None
+        return _save(txn, old, schedule_id, request, old.incarnation, old_defaults=untouched, names_memory=names_memory)
 
     saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
     return await _with_rival_warnings(engine, saved)
@@ -113,7 +117,8 @@ async def restore_schedule(engine: Engine, schedule_id: str, data: Any, note: st
         old = txn.get_unless_damaged(Schedule, schedule_id)
         wanted = request.model_copy(update={"paused": None if old else True})
         saved = _save(txn, old, schedule_id, wanted, incarnation, note)
-        return saved._replace(warnings=[CAME_BACK] * (saved.schedule.incarnation == incarnation) + saved.warnings)
+        warning = CAME_BACK_WITH_MEMORY if saved.schedule.memory_incarnation else CAME_BACK
+        return saved._replace(warnings=[warning] * (saved.schedule.incarnation == incarnation) + saved.warnings)
 
     return await _with_rival_warnings(engine, await transact(engine, change))
 
@@ -157,19 +162,26 @@ def _save(
     incarnation: str,
     note: str | None = None,
     old_defaults: tuple[str, ...] = (),
+    *,
+    names_memory: bool = False,
 ) -> Saved:
+    """`names_memory` is for a partial edit. A whole definition that repeats its `memory` does not ask for a change."""
     request = allowed_schedule(txn.caller, request)
-    require_workflow(txn, request.workflow, "workflow")
+    if old is None:
+        txn.load([(Workflow, request.workflow), (Cursor, schedule_memory.left_memory_id(schedule_id))])
+    workflow = require_workflow(txn, request.workflow, "workflow")
     if request.notify:
         require_workflow(txn, request.notify, "notify")
     calendar = require_calendar(txn, request.calendar, "calendar") if request.calendar else None
     if old is None:
-        new = editing.created(schedule_id, request, incarnation, txn.now, calendar)
+        new = schedule_memory.with_left_memory(
+            txn, editing.created(schedule_id, request, incarnation, txn.now, calendar)
+        )
         save_schedule(txn, new, new)
     elif (
         new := editing.edited(replace(as_of(old, txn.now), old_defaults=old_defaults), request, txn.now, calendar)
-    ) != old:
-        new = with_memory_kept(old, new)
+    ) != old or (names_memory and old.kept_memory):
+        new = replace(new, kept_memory=None) if names_memory else schedule_memory.after_edit(txn, old, new, workflow)
         save_schedule(txn, old, new)
         if new.spec.workflow != old.spec.workflow:
             _keep_runs_apart(txn, old)
@@ -205,7 +217,11 @@ async def resume_schedule(engine: Engine, schedule_id: str) -> Schedule:
     return await change_schedule(engine, schedule_id, editing.resumed)
 
 
-async def delete_schedule(engine: Engine, schedule_id: str, precondition: Precondition = UNCONDITIONAL) -> None:
+async def delete_schedule(
+    engine: Engine, schedule_id: str, precondition: Precondition = UNCONDITIONAL, *, keep_memory: bool = False
+) -> None:
+    """With `keep_memory`, the next schedule with this id and workflow has its SINCE, Cursor and items."""
+
     def change(txn: Txn) -> Schedule | None:
         schedule = None
         with suppress(Unreadable):
@@ -213,6 +229,8 @@ async def delete_schedule(engine: Engine, schedule_id: str, precondition: Precon
             _keep_runs_apart(txn, schedule)
         require_precondition(txn, precondition, Schedule, schedule_id)
         txn.delete(Schedule, schedule_id)
+        if schedule and keep_memory:
+            schedule_memory.leave_memory(txn, schedule)
         record(txn, "deleted", "schedule", schedule_id, before=schedule_definition(schedule) if schedule else None)
         return schedule
 
@@ -220,8 +238,9 @@ async def delete_schedule(engine: Engine, schedule_id: str, precondition: Precon
         # Dying here leaves each buffered execution to cancel itself when it next looks for its turn.
         buffered = [each.execution_id for each in schedule.live if each.turn == "wait"]
         await transact_each(engine, [partial(_cancel_if_queued, execution_id=each) for each in buffered])
-        with suppress(StoreUnavailable, Unreadable):
-            await forget_owner(engine, schedule_owner(schedule.id, schedule.incarnation))
+        if not keep_memory:
+            with suppress(StoreUnavailable, Unreadable):
+                await forget_owner(engine, own_owner(schedule))
 
 
 def _cancel_if_queued(txn: Txn, execution_id: str) -> None:

@@ -1,6 +1,7 @@
 """What a `call` step hands its children, and what a retry takes over."""
 
 import hashlib
+from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ class Offer(NamedTuple):
     unique_values: JsonText | None
     is_repeat: bool = False
     """An earlier item of the list has the same unique values."""
+    equals_before: int = 0
+    """How many earlier items of the list are equal to it. Counted only below an item's child, for idempotency keys."""
 
 
 class Offers(NamedTuple):
@@ -36,7 +39,7 @@ def offers_of(parent: Execution, step: CallStep) -> Offers:
     if step.each is None:
         offers = Offers((Offer(parent.input, None),), without_cursor(parent.objects))
     else:
-        offers = _offers_in(parent.objects, step.each, tuple(step.unique or ()))
+        offers = _offers_in(parent.objects, step.each, tuple(step.unique or ()), parent.key_prefix is not None)
     # An only child gets a copy, unless its parent is one of many that would each make that copy.
     if (size := offers.objects.size) <= limits.COPIED_BYTES or (len(offers.each) < 2 and not parent.shared):
         return offers
@@ -45,7 +48,7 @@ def offers_of(parent: Execution, step: CallStep) -> Offers:
 
 
 @lru_cache(maxsize=8)  # The step asks again for each page of children.
-def _offers_in(stored: JsonText, name: str, unique: tuple[str, ...]) -> Offers:
+def _offers_in(stored: JsonText, name: str, unique: tuple[str, ...], counts_equals: bool) -> Offers:
     objects = stored.value()
     if name not in objects:
         raise BadOutput(f'There is no object "{name}" to go through; have an earlier step yield it, as [] if empty')
@@ -57,6 +60,10 @@ def _offers_in(stored: JsonText, name: str, unique: tuple[str, ...]) -> Offers:
     for index, offer in enumerate(offers):
         if offer.unique_values is not None and first.setdefault(offer.unique_values.encoded_json, index) != index:
             offers[index] = offer._replace(is_repeat=True)
+    seen: Counter[str] = Counter()
+    for index, offer in enumerate(offers if counts_equals else ()):
+        offers[index] = offer._replace(equals_before=seen[canonical := offer.input.canonical()])
+        seen[canonical] += 1
     return Offers(tuple(offers), JsonText.of(objects))
 
 
@@ -119,7 +126,7 @@ def new_child(parent: Execution, step: CallStep, workflow: Workflow, offers: Off
         memory=parent.memory,
         writer=parent.writer,
         item_scope=items.scope_of_child(parent, step, workflow, given),
-        key_prefix=items.key_prefix_of_child(parent, step, index, given),
+        key_prefix=items.key_prefix_of_child(parent, step, given, offers.each[index].equals_before),
         depth=parent.depth + 1,
         skips_queue=parent.skips_queue,
         alert_chain=parent.alert_chain,
@@ -127,7 +134,10 @@ def new_child(parent: Execution, step: CallStep, workflow: Workflow, offers: Off
 
 
 def retry_of(stopped: Execution, now: int) -> Execution:
-    """Resumes at the step that stopped, with the same values and idempotency keys. Never moves SINCE or the Cursor."""
+    """Resumes at the step that stopped, with the same values and idempotency keys.
+
+    It keeps its `cursor_rank`, so its Cursor replaces neither a later run's nor one that was set by hand.
+    """
     own_id = stopped.id + RETRY_SUFFIX
     done, cut_short = stopped.steps[: stopped.step_index], stopped.steps[stopped.step_index :]
     # A call step keeps its first start, which tells whether all its children are still on record.
@@ -146,7 +156,6 @@ def retry_of(stopped: Execution, now: int) -> Execution:
         was_rejected=False,
         steps=(*done, *resumed),
         buffered=False,
-        cursor_rank=None,
         kept_for_parent=False,
         watcher=None,
         onlookers=(),

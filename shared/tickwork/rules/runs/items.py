@@ -26,7 +26,7 @@ def another_scope_message(parent: Execution, place: str) -> str:
     assert parent.item_scope is not None
     return (
         f'{place} has the unique values of an item that a run of "{parent.item_scope.workflow}" with another input has '
-        'handled. On that workflow, set "memory: input" if those are different items, or "memory: workflow" if they '
+        'listed. On that workflow, set "memory: input" if those are different items, or "memory: workflow" if they '
         "are the same"
     )
 
@@ -47,19 +47,28 @@ def scope_of_child(parent: Execution, step: CallStep, workflow: Workflow, given:
 
 def holding(child: Execution, listed: Item, stored: Item | None, now: int) -> Execution:
     """The child as the holder of its item. A retry keeps its keys, unless the item has been forgotten since."""
-    count = (stored or listed).times_forgotten
-    item = replace(listed, execution_id=child.id, held_at=now, times_forgotten=count)
+    earlier = stored or listed
+    count = earlier.times_forgotten
+    item = replace(listed, execution_id=child.id, held_at=now, times_forgotten=count, key_prefix=earlier.key_prefix)
     if child.item and child.item.times_forgotten == count:
         return replace(child, item=item)
-    return replace(child, item=item, key_prefix=f"item-{digest_of_text(f'{item.id} {count}')}")
+    return replace(child, item=item, key_prefix=item.key_prefix or f"item-{digest_of_text(f'{item.id} {count}')}")
 
 
-def key_prefix_of_child(parent: Execution, step: CallStep, index: int, given: JsonText) -> str | None:
-    """Below an item's child, keys are the same in every run too. The input counts, since a list may change."""
+def key_prefix_of_child(parent: Execution, step: CallStep, given: JsonText, equals_before: int) -> str | None:
+    """Below an item's child, keys are the same in every run too. A list may change, so places do not count."""
     if parent.key_prefix is None:
         return None
-    return f"item-{digest_of_text(f'{parent.key_prefix} {step.name} {step.call} {index} {digest_of(given)}')}"
+    if step.each is None:
+        return f"{parent.key_prefix}:{step.name}:0"  # Formed as a child's id is, so that it suits `Item.key_prefix`.
+    return f"item-{digest_of_text(f'{parent.key_prefix} {step.name} {step.call} {equals_before} {digest_of(given)}')}"
+
+
+def freed(item: Item, stopped: Execution) -> Item:
+    if stopped.item and stopped.key_prefix is None:  # Stored before format 7.
+        item = replace(item, key_prefix=stopped.origin or stopped.id)
+    return replace(item, status="rejected" if stopped.was_rejected else "failed")
 
 
 def forgotten(item: Item) -> Item:
-    return replace(item, status="forgotten", times_forgotten=item.times_forgotten + 1)
+    return replace(item, status="forgotten", times_forgotten=item.times_forgotten + 1, key_prefix=None)

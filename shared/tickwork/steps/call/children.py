@@ -11,7 +11,7 @@ from tickwork.model.execution import ChildCounts, Execution
 from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Item
 from tickwork.model.workflow import CallStep, Workflow
-from tickwork.records.memory import AnotherInput, reserve_for_items, was_deleted
+from tickwork.records.memory import AnotherInput, following_edits, reserve_for_items, was_deleted
 from tickwork.records.saving import cancel, save_execution
 from tickwork.records.txn import ROOMY_BYTES, Txn
 from tickwork.rules.runs import calling, items, stepping
@@ -32,6 +32,8 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
     if children and step.max_parallel and children.offered < children.total:
         children = _catch_up(txn, parent, step, children)
         parent = stepping.with_step_run(parent, txn.now, children=children)
+    if children is None and step.unique:
+        parent = following_edits(txn, parent)
     try:
         if children is None or calling.free_places(step, children):
             offers = calling.offers_of(parent, step)
@@ -111,7 +113,7 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, offers: Offers, chi
             load_items(txn, parent, step, offers.each[index:until], children_at(parent, step, range(index, until)))
         place, item = place_of(txn, parent, step, index), listed_item(txn, parent, step, offers.each[index])
         stored = txn.get_unless_damaged(Item, item.id) if item else None
-        if item and stored and stored.is_held and items.is_of_another_scope(stored, item):
+        if item and stored and stored.status != "forgotten" and items.is_of_another_scope(stored, item):
             if index > page.start:
                 break  # Count the children that this page has started, so that the failure cancels them.
             raise BadOutput(items.another_scope_message(parent, f"{step.each}[{index}]"))
