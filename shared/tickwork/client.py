@@ -167,8 +167,11 @@ class Client:
         """
         return self._http.pages("schedules", "schedules", label=label, **filters)
 
-    def delete_schedule(self, schedule_id: str, *, if_match: _Tag = None) -> None:
-        self._http.call("DELETE", "schedules", schedule_id, headers={"If-Match": if_match})
+    def delete_schedule(self, schedule_id: str, *, if_match: _Tag = None, keep_memory: bool = False) -> None:
+        """Deletes its own memory too, unless `keep_memory` leaves that for the next with this id and workflow."""
+        self._http.call(
+            "DELETE", "schedules", schedule_id, params={"keep_memory": keep_memory}, headers={"If-Match": if_match}
+        )
 
     def pause(self, schedule_id: str, *, note: str | None = None, until: Time | None = None) -> wire.Schedule:
         return self._act(schedule_id, "pause", {"note": note, "until": until})

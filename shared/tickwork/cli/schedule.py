@@ -201,10 +201,17 @@ def _secret_in(file: typer.FileText) -> str:
 
 
 @app.command()
-def delete(schedule_id: ScheduleId, yes: Yes = False, as_json: Json = False) -> None:
+def delete(
+    schedule_id: ScheduleId,
+    keep_memory: Annotated[
+        bool, typer.Option("--keep-memory", help="Leave its memory for the next schedule with this id and workflow.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
     """Delete a schedule. Running runs finish, and buffered ones are cancelled."""
     with connect() as client:
         if not yes:
             confirm(f"Delete the schedule {client.get_schedule(schedule_id)['schedule_id']}?")
-        client.delete_schedule(schedule_id)
+        client.delete_schedule(schedule_id, keep_memory=keep_memory)
     report({"schedule_id": schedule_id, "deleted": True}, as_json, f"Deleted {schedule_id}.")

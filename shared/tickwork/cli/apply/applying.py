@@ -242,7 +242,7 @@ def _write(client: Client, change: Difference, etags: dict[Named, str]) -> None:
             if change.kind == "workflow":
                 client.delete_workflow(change.name, keep_memory=change.keep_memory, **condition)
             else:
-                client.delete_schedule(change.name, **condition)
+                client.delete_schedule(change.name, keep_memory=change.keep_memory, **condition)
         except TickworkError as error:
             if error.code != f"{change.kind.upper()}_NOT_FOUND":
                 raise

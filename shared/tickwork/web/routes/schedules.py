@@ -33,6 +33,10 @@ from tickwork.web.views.shapes import ScheduleDeleted
 router = APIRouter(prefix="/v1", tags=["schedules"])
 
 
+class ScheduleDeleteParams(Params):
+    keep_memory: bool = Field(False, description="Leave its memory for the next schedule with this id and workflow.")
+
+
 class ScheduleParams(ScheduleFilters, PageParams):
     pass
 
@@ -93,8 +97,10 @@ async def patch_schedule(
 
 
 @router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted)
-async def delete_schedule(engine: TheEngine, schedule_id: str, precondition: Conditions) -> Response:
-    await definitions.delete_schedule(engine, schedule_id, precondition)
+async def delete_schedule(
+    engine: TheEngine, schedule_id: str, precondition: Conditions, params: Annotated[ScheduleDeleteParams, Query()]
+) -> Response:
+    await definitions.delete_schedule(engine, schedule_id, precondition, keep_memory=params.keep_memory)
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
