@@ -77,6 +77,13 @@ def test_a_key_works_at_once_in_another_process_and_ends_there_within_ten_second
         there.post(*PREVIEW, 401)
 
 
+def test_keys_come_in_pages_as_other_lists_do(world):
+    for name in ("c", "a", "b"):
+        world.post("/v1/keys", {"name": name, "role": "read"})
+    assert [each["name"] for each in world.get("/v1/keys", limit=2)["keys"]] == ["a", "b"]
+    assert [each["name"] for each in world.every("/v1/keys", "keys", limit=2)] == ["a", "b", "c"]
+
+
 def test_a_key_ends_when_it_expires(world):
     ci = key(world, "ci", expires_at=at("12:05"))
     world.jump(to=at("12:04:59"))

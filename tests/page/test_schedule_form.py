@@ -67,7 +67,7 @@ def test_every_field_is_set_and_an_edit_changes_only_what_was_touched(page, worl
     button(page, "Save").click()
     expect(button(page, "Save")).to_have_count(0)
     changed = {name: value for name, value in world.view().items() if value != before[name]}
-    for derived in ("timing_description", "updated_at"):
+    for derived in ("timing_description", "updated_at", "etag"):
         changed.pop(derived, None)
     assert changed == {
         "timezone": "Europe/London",

@@ -1,13 +1,17 @@
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from tickwork import wire
+from tickwork.model import limits
 from tickwork.model.checks import parse
 from tickwork.model.keys import ApiKey
 from tickwork.model.requests.key import KeyRequest
 from tickwork.operations import keys
 from tickwork.timing import format_time
 from tickwork.web.answers import answer
-from tickwork.web.reading.inputs import Body, TheEngine, takes
+from tickwork.web.reading.inputs import Body, PageParams, TheEngine, takes
 from tickwork.web.views.runs import time_or_null
 from tickwork.web.views.shapes import WorkflowDeleted
 
@@ -22,9 +26,15 @@ async def create_key(engine: TheEngine, request: Request, body: Body) -> Respons
     return answer({"name": wanted.name, "token": token}, 201)
 
 
+class KeyListParams(PageParams):
+    limit: int = Field(limits.KEYS, ge=1, le=limits.KEYS, description="By default, one page has every key.")
+
+
 @router.get("", response_model=wire.KeyPage)
-async def list_keys(engine: TheEngine) -> Response:
-    return answer({"keys": [_view(key) for key in await keys.list_keys(engine)], "next_page_token": None})
+async def list_keys(engine: TheEngine, params: Annotated[KeyListParams, Query()]) -> Response:
+    rest = [_view(key) for key in await keys.list_keys(engine) if key.caller.name > (params.page_token or "")]
+    page = rest[: params.limit]
+    return answer({"keys": page, "next_page_token": page[-1]["name"] if len(rest) > len(page) else None})
 
 
 @router.delete("/{name}", response_model=WorkflowDeleted)
