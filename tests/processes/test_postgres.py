@@ -66,8 +66,8 @@ def test_a_wrong_password_or_address_stops_the_start(tickwork_postgres, processe
 
 def test_dev_says_where_its_data_is_without_the_password(tickwork_postgres, tmp_path):
     parts = urlsplit(tickwork_postgres)
-    env = clean_environment() | {"TICKWORK_STORE": tickwork_postgres}
-    with subprocess.Popen([*TICKWORK, "dev", "--port", "0"], env=env, cwd=tmp_path, stdout=subprocess.PIPE) as dev:
+    command = [*TICKWORK, "dev", "--port", "0", "--store", tickwork_postgres]
+    with subprocess.Popen(command, env=clean_environment(), cwd=tmp_path, stdout=subprocess.PIPE) as dev:
         line = dev.stdout.readline().decode()
         dev.kill()
     assert f"its data in PostgreSQL at 127.0.0.1:{parts.port}/postgres." in line

@@ -25,8 +25,9 @@ async def noisy(request):
 
 def test_each_function_logs_a_failure_as_one_json_line(processes, tmp_path):
     env = settings(f"sqlite:{tmp_path}")  # A folder cannot be opened as a database.
-    for function in [processes.function(target, env) for target in TARGETS]:
-        assert function.wait_until_up().request("POST", "/v1/executions", {"workflow": "job"}).status_code == 503
+    for target, function in [(target, processes.function(target, env)) for target in TARGETS]:
+        body = {"workflow": "job"} if target == "api" else {}
+        assert function.wait_until_up().request("POST", "/v1/executions", body).status_code == 503
         [line] = function.logs()
         assert line["severity"] == "ERROR"
         assert line["message"].startswith("The store is unavailable")
