@@ -205,3 +205,31 @@ def test_an_edit_of_the_version_that_was_read_keeps_a_masked_field_that_it_leave
     assert world.put(path, read, 400)["error"]["field"] == "description"
     edited = read | {"description": f"Call {MASKED}"}
     assert world.put(path, edited, 400, headers=condition)["error"]["field"] == "description"
+
+
+@on_each_store
+def test_an_echoed_credential_stays_masked_in_children_and_memory_even_after_it_is_removed(world):
+    world.replies("/list", {"Rows": [{"link": f"/d/{HEADER}"}], "Cursor": {"next": f"/p/{HEADER}"}, "Me": HEADER})
+    world.receiver.answer("/child", lambda call: Answer(json=call.json["input"]))
+    world.workflow("child")
+    listing = world.step("list", headers={"Authorization": f"Bearer {HEADER}"}, yields=["Rows", "Cursor", "Me"])
+    world.workflow("job", steps=[listing, {"name": "fan", "call": "child", "each": "Rows", "unique": ["link"]}])
+    assert world.run()["status"] == "COMPLETED"
+    world.workflow("job")
+    world.run()
+    assert world.received("/child", "input") == [{"link": f"/d/{HEADER}"}]
+    assert world.received("/job", "objects") == [{"Cursor": {"next": f"/p/{HEADER}"}}]
+    assert world.get("/v1/workflows/job/memory")["cursor"] == {"next": f"/p/{HEADER}"}
+    reader = key(world, "reader", "read")
+    assert reader.get("/v1/workflows/job/memory")["cursor"] == {"next": f"/p/{MASKED}"}
+    assert MASKED in json.dumps(reader.get("/v1/workflows/job/items")["items"][0]["values"])
+    assert HEADER not in every_answer(reader)
+
+
+def test_a_credential_that_a_called_workflow_echoes_is_masked_in_its_caller(world):
+    world.replies("/login", {"me": HEADER})
+    world.workflow("login", headers={"X-Api-Key": HEADER}, yields="Echo")
+    world.workflow("job", steps=[{"name": "in", "call": "login", "yields": ["Echo"]}])
+    run = world.run()
+    assert run["objects"] == {"Echo": {"me": HEADER}}
+    assert key(world, "reader", "read").execution(run["execution_id"])["objects"] == {"Echo": {"me": MASKED}}

@@ -111,6 +111,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     payload: JsonText = NULL
     own_objects: JsonText = field(default=EMPTY, name="objects")
     shared: Share | None = None
+    echoes: tuple[str, ...] = ()
+    """Credentials of other runs that its input or objects repeat, kept so that answers can mask them."""
 
     schedule_id: str | None = None
     incarnation: str | None = None

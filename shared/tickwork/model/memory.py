@@ -28,6 +28,8 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
     """For a workflow's main memory: its `memory` field, once an edit has changed that. Runs follow this, not their own
     copy of the definition, and a write that races the edit conflicts with it."""
     heir: Heir | None = None
+    echoes: tuple[str, ...] = ()
+    """Credentials that the value repeats, kept so that answers can mask them."""
 
 
 class Writer(Struct, frozen=True, omit_defaults=True):
@@ -65,6 +67,8 @@ class Item(Struct, frozen=True, omit_defaults=True):
     """The digest of the `ItemScope` of the run that listed it."""
     key_prefix: str | None = None
     """Set if a child whose idempotency keys came from its own id has stopped. Later children repeat those keys."""
+    echoes: tuple[str, ...] = ()
+    """Credentials that the values may repeat, kept so that answers can mask them."""
 
     @property
     def id(self) -> str:

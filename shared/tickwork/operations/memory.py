@@ -45,7 +45,7 @@ FindOwner = Callable[[Txn], Owner]
 
 class Memory(NamedTuple):
     since: int | None
-    cursor: JsonText | None
+    cursor: Cursor | None
 
 
 async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest, given: set[str]) -> Memory:
@@ -72,7 +72,7 @@ async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest,
             schedule = save_schedule(txn, schedule, changed).value
         if changed_fields := sorted(given & {"cursor", "since"}):
             owner.record(txn, "memory_set", " and ".join(changed_fields))
-        return Memory(schedule.since if schedule else None, cursor.value if cursor else None)
+        return Memory(schedule.since if schedule else None, cursor)
 
     return await transact(engine, change)
 

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from tickwork.credential_text import credential_spans, may_hold_credentials
-from tickwork.model.jsontext import JsonText
+from tickwork.model.execution import Execution
+from tickwork.model.jsontext import JsonText, dumps
 from tickwork.model.workflow import stored_definition
 
 SHORTEST_ECHO = 8
@@ -34,6 +35,23 @@ def credentials_of_definition(stored: JsonText) -> tuple[str, ...]:
 @lru_cache(maxsize=16)  # The children of a fan-out all have their parent's input.
 def credentials_of_input(value: JsonText) -> tuple[str, ...]:
     return _echoes(value.value()) if may_hold_credentials(value.encoded_json) else ()
+
+
+def credentials_of_run(run: Execution) -> tuple[str, ...]:
+    return (*credentials_of_definition(run.stored), *credentials_of_input(run.input), *run.echoes)
+
+
+def echoes_in(run: Execution, *values: JsonText) -> tuple[str, ...]:
+    """The run's credentials that these values repeat. They go with the values to another run, a Cursor or an item."""
+    credentials = credentials_of_run(run)
+    if not credentials:
+        return ()
+    return tuple(dict.fromkeys(each for value in values for each in _repeated(credentials, value)))
+
+
+@lru_cache(maxsize=8)  # The children of a fan-out all have their parent's objects.
+def _repeated(credentials: tuple[str, ...], value: JsonText) -> tuple[str, ...]:
+    return tuple(each for each in credentials if dumps(each)[1:-1] in value.encoded_json)
 
 
 def _echoes(value: Any) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from tickwork.model.memory import Cursor, Heir, Writer
 from tickwork.model.schedule import KeptMemory, Schedule
 from tickwork.model.spec import Scope
 from tickwork.model.workflow import CURSOR, WorkflowMemory
+from tickwork.rules.credential_search import echoes_in
 
 
 def digest_of_text(text: str) -> str:
@@ -210,6 +211,7 @@ def with_since(execution: Execution, schedule: Schedule | None) -> Execution:
 def with_cursor(execution: Execution, cursor: Cursor, now: int) -> Execution:
     resets, yielded_at = cursor.rank
     objects = EMPTY if cursor.value is None else JsonText.of({CURSOR: cursor.value})
+    execution = replace(execution, echoes=cursor.echoes)
     # A run that saw this Cursor began after the one that yielded it, whatever their two clocks say.
     return replace(execution, own_objects=objects, cursor_rank=(resets, max(now, yielded_at + 1)))
 
@@ -225,6 +227,7 @@ def cursor_after(cursor: Cursor, execution: Execution) -> Cursor:
     if execution.cursor_rank is None or execution.cursor_rank <= cursor.rank:
         return cursor
     value = JsonText.of(execution.objects.value()[CURSOR])
+    cursor = replace(cursor, echoes=echoes_in(execution, value))
     return written_by(replace(cursor, value=value, rank=execution.cursor_rank), execution.writer)
 
 
@@ -236,4 +239,4 @@ def since_after(schedule: Schedule, execution: Execution) -> int | None:
 
 
 def reset(cursor: Cursor, value: JsonText | None) -> Cursor:
-    return replace(cursor, value=value, rank=(cursor.rank[0] + 1, 0))
+    return replace(cursor, value=value, rank=(cursor.rank[0] + 1, 0), echoes=cursor.echoes if value else ())

@@ -104,6 +104,13 @@ class Redactor(NamedTuple):
         return with_mask(text, spans, MASKED) if spans else text
 
 
+def without_echoes(value: Any, echoes: Sequence[str], caller: Caller) -> Any:
+    """They may come from any workflow, so only a caller who can write every workflow sees them."""
+    if not echoes or (sees_credentials(caller) and not caller.prefixes):
+        return value
+    return Redactor(echoes, masks_credentials=False).data(value)
+
+
 def without_credentials_in(definition: Any) -> Any:
     """For output that may end in a log, such as the changes that `apply` prints."""
     return Redactor((), masks_credentials=True).answer(definition, READ_TOKEN)

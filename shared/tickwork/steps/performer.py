@@ -2,7 +2,7 @@
 
 from tickwork.model.execution import Execution, Result
 from tickwork.model.settings import Settings
-from tickwork.rules.credential_search import credentials_of_definition, credentials_of_input
+from tickwork.rules.credential_search import credentials_of_run
 from tickwork.steps.failure import Failure
 from tickwork.steps.kinds import KINDS, MakesAttempts
 from tickwork.steps.masking import masked, secrets_named, secrets_of
@@ -18,7 +18,7 @@ class Performer:
         """One attempt at `execution.step`. Raises only when cancelled, which abandons the attempt."""
         secrets = secrets_named(getattr(execution.step, "secrets", ()), self._settings)
         secrets += (run.callback_token for run in execution.steps if run.callback_token)
-        secrets += (*credentials_of_definition(execution.stored), *credentials_of_input(execution.input))
+        secrets += credentials_of_run(execution)
         try:
             result = await self._attempt(execution, now, secrets)
         except Failure as failure:

@@ -11,6 +11,7 @@ from tickwork.model import limits
 from tickwork.model.execution import ChildCounts, Execution, Share, StepRun
 from tickwork.model.jsontext import EMPTY, JsonText, dumps, shown
 from tickwork.model.workflow import CURSOR, CallStep, Workflow
+from tickwork.rules.credential_search import echoes_in
 from tickwork.rules.runs import items
 from tickwork.rules.runs.yields import BadOutput
 
@@ -119,6 +120,7 @@ def new_child(parent: Execution, step: CallStep, workflow: Workflow, offers: Off
         input=given,
         own_objects=offers.objects,
         shared=offers.shared,
+        echoes=echoes_in(parent, given, (offers.shared and offers.shared.objects) or offers.objects),
         created_at=now,
         due_at=now,
         scheduled_at=parent.scheduled_at,

@@ -49,7 +49,14 @@ def holding(child: Execution, listed: Item, stored: Item | None, now: int) -> Ex
     """The child as the holder of its item. A retry keeps its keys, unless the item has been forgotten since."""
     earlier = stored or listed
     count = earlier.times_forgotten
-    item = replace(listed, execution_id=child.id, held_at=now, times_forgotten=count, key_prefix=earlier.key_prefix)
+    item = replace(
+        listed,
+        echoes=child.echoes,
+        execution_id=child.id,
+        held_at=now,
+        times_forgotten=count,
+        key_prefix=earlier.key_prefix,
+    )
     if child.item and child.item.times_forgotten == count:
         return replace(child, item=item)
     return replace(child, item=item, key_prefix=item.key_prefix or f"item-{digest_of_text(f'{item.id} {count}')}")

@@ -14,6 +14,7 @@ from tickwork.model.workflow import CallStep, Workflow
 from tickwork.records.memory import AnotherInput, following_edits, reserve_for_items, was_deleted
 from tickwork.records.saving import cancel, save_execution
 from tickwork.records.txn import ROOMY_BYTES, Txn
+from tickwork.rules.credential_search import echoes_in
 from tickwork.rules.runs import calling, items, stepping
 from tickwork.rules.runs.calling import Offers
 from tickwork.rules.runs.yields import BadOutput
@@ -84,6 +85,7 @@ def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
     if not step.wait:
         return stepping.step_completed(parent, EMPTY, txn.now)
     if (child := place_of(txn, parent, step, 0).latest) and child.status == "COMPLETED":
+        parent = replace(parent, echoes=tuple(dict.fromkeys((*parent.echoes, *echoes_in(child, child.objects)))))
         return stepping.step_completed(parent, calling.without_cursor(child.objects), txn.now)
     reason = f"ended as {child.status}: {(child.error or '')[-500:]}" if child else "can no longer be read"
     parent = replace(parent, was_rejected=bool(child and child.was_rejected))

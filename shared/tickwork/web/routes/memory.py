@@ -13,6 +13,7 @@ from tickwork.model.memory import Item
 from tickwork.model.requests.actions import CursorRequest, MemoryRequest
 from tickwork.operations import memory
 from tickwork.operations.memory import FindOwner, memory_of_schedule, memory_of_workflow
+from tickwork.rules.redaction import without_echoes
 from tickwork.timing import format_time
 from tickwork.web.answers import answer
 from tickwork.web.reading.inputs import Body, PageParams, Params, TheEngine, takes
@@ -110,7 +111,10 @@ async def _change(engine: Engine, find: FindOwner, body_model: type[CursorReques
     """The answer has the fields of `body_model`, since only a schedule has SINCE."""
     parse(body_model, body)
     since, cursor = await memory.change_memory(engine, find, parse(MemoryRequest, body), set(body))
-    view = {"since": time_or_null(since), "cursor": cursor}
+    view = {
+        "since": time_or_null(since),
+        "cursor": cursor and without_echoes(cursor.value, cursor.echoes, engine.caller),
+    }
     return answer({name: value for name, value in view.items() if name in body_model.model_fields})
 
 
@@ -123,7 +127,7 @@ def _item_view(item: Item, caller: Caller) -> wire.Item:
     return {
         "key": item.key,
         "workflow": item.workflow,
-        "values": item.values,
+        "values": without_echoes(item.values, item.echoes, caller),
         "execution_id": item.execution_id if caller.reaches(item.execution_id) else "",
         "held_at": format_time(item.held_at),
     }

@@ -14,7 +14,7 @@ from tickwork.operations.runs.executions import max_waits
 from tickwork.records.encoding import Unreadable
 from tickwork.rules.credential_search import credentials_of_definition, credentials_of_input
 from tickwork.rules.preconditions import etag_of
-from tickwork.rules.redaction import Redactor, sees_credentials
+from tickwork.rules.redaction import Redactor, sees_credentials, without_echoes
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
 from tickwork.timing import format_time, parse_time
@@ -76,7 +76,7 @@ def execution_summary(execution: Execution, retried_by: str | None = None) -> wi
         "steps": [_step(execution, index) for index in range(len(execution.plan))],
     }
     # Attempts are masked as they are stored, but a callback's error and the attempts of an earlier release are not.
-    written = credentials_of_definition(execution.stored)
+    written = (*credentials_of_definition(execution.stored), *execution.echoes)
     return Redactor(written, masks_credentials=False).answer(summary, TICKWORK) if written else summary
 
 
@@ -90,6 +90,7 @@ def execution_view(caller: Caller, execution: Execution, retried_by: str | None 
     if not sees_credentials(caller, execution.workflow):  # A target may repeat a credential under any name.
         written = (*credentials_of_definition(execution.stored), *credentials_of_input(execution.input))
         values["objects"] = Redactor(written, masks_credentials=False).data(execution.objects)
+    values = {name: without_echoes(value, execution.echoes, caller) for name, value in values.items()}
     return cast(wire.Execution, {**summary, **values, **links})
 
 
