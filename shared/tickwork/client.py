@@ -11,7 +11,8 @@ from datetime import date, datetime
 from typing import Any, Self
 
 from tickwork import wire
-from tickwork.transport import TickworkError, Transport, as_json, repeat_on_conflict
+from tickwork.transport import TickworkError, Transport, as_json, repeat_on_conflict, with_changes
+from tickwork.zone_objects import timezone_of
 
 __all__ = ["Client", "TickworkError"]
 
@@ -67,7 +68,7 @@ class Client:
         return self._http.call("GET", "attention")
 
     def preview(self, **timing: Any) -> wire.Preview:
-        return self._http.call("POST", "preview", body=timing, repeatable=True)
+        return self._http.call("POST", "preview", body=_with_zone(timing), repeatable=True)
 
     def put_workflow(
         self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
@@ -139,7 +140,7 @@ class Client:
         self._http.call("DELETE", "calendars", name, headers={"If-Match": if_match})
 
     def create_schedule(self, **fields: Any) -> wire.Schedule:
-        return self._http.call("POST", "schedules", body=fields)
+        return self._http.call("POST", "schedules", body=_with_zone(fields))
 
     def put_schedule(
         self,
@@ -151,11 +152,13 @@ class Client:
         if_none_match: _Tag = None,
         **fields: Any,
     ) -> wire.Schedule:
-        return self._put("schedules", schedule_id, fields, dry_run, if_match, if_none_match)
+        return self._put("schedules", schedule_id, _with_zone(fields), dry_run, if_match, if_none_match)
 
     def update_schedule(self, schedule_id: str, /, *, if_match: _Tag = None, **fields: Any) -> wire.Schedule:
-        """None restores a field's default."""
+        """None restores a field's default. The zone of a `start_at` or `at` does not replace the schedule's."""
         headers = {"If-Match": if_match}
+        if fields.get("timezone"):
+            fields = _with_zone(fields)
         return self._http.call("PATCH", "schedules", schedule_id, body=fields, headers=headers, repeatable=True)
 
     def get_schedule(self, schedule_id: str) -> wire.Schedule:
@@ -350,9 +353,14 @@ def _update(
 ) -> Any:
     def read_and_save() -> Any:
         view = get(name)
-        return put(name, if_match=view["etag"] if if_match in (None, "*") else if_match, **{**view, **fields})
+        return put(name, if_match=view["etag"] if if_match in (None, "*") else if_match, **with_changes(view, fields))
 
     return repeat_on_conflict(read_and_save) if if_match in (None, "*") else read_and_save()
+
+
+def _with_zone(fields: dict[str, Any]) -> dict[str, Any]:
+    zone = timezone_of("a schedule", fields)
+    return fields | {"timezone": zone} if zone else fields
 
 
 def _refuse_unset(limits: Mapping[str, Any]) -> None:

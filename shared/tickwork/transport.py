@@ -48,6 +48,12 @@ def repeat_on_conflict(read_and_save: Callable[[], Saved]) -> Saved:
     return read_and_save()
 
 
+def with_changes(view: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """What a partial edit saves. A field that it names stops counting as an old default."""
+    marks = [field for field in view.get("old_defaults", ()) if field not in changes]
+    return {**view, **({"old_defaults": marks} if "old_defaults" in view else {}), **changes}
+
+
 class Transport:
     def __init__(self, url: str, token: str, timeout: float, parse_float: Callable[[str], Any]) -> None:
         if not (token.isascii() and token.isprintable()):

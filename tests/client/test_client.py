@@ -76,6 +76,7 @@ def test_importing_the_client_loads_no_server_code():
         "tickwork.transport",
         "tickwork.userinfo",
         "tickwork.wire",
+        "tickwork.zone_objects",
     }
     assert not {"pydantic", "fastapi", "aiohttp", "grpc"} & set(loaded)
 

@@ -141,6 +141,7 @@ def test_importing_it_loads_only_the_standard_library():
         "tickwork",
         "tickwork.job_protocol",
         "tickwork.jobs",
+        "tickwork.zone_objects",
     }
 
 

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from typing import Any, Literal, TypedDict
 
-from tickwork.jobs.zones import timezone_of
+from tickwork.zone_objects import timezone_of
 
 Duration = str | timedelta
 Time = str | datetime
@@ -70,7 +70,7 @@ def checked_fields(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
             raise TypeError(
                 f'The job "{name}" cannot take "{key}"' + (f'; did you mean "{close[0]}"?' if close else "")
             )
-    fields = {**fields, "timezone": timezone_of(name, fields)}
+    fields = {**fields, "timezone": timezone_of(f'the job "{name}"', fields)}
     given = {key: plain(value) for key, value in fields.items() if value is not None}
     idle = [
         key for key in given if key in ScheduleFields.__annotations__ or (key, given[key]) == ("memory", "schedule")

@@ -65,14 +65,22 @@ async def put_calendar(
 
     def change(txn: Txn) -> tuple[Calendar, bool]:
         old = txn.get_unless_damaged(Calendar, name)
+        new = Calendar(name, stored, old.created_at if old else txn.now, txn.now)
+        marks = _old_defaults_kept(old, new, data.get("old_defaults")) if old else ()
         if old and old.stored == stored:
-            return txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False
+            return txn.put(replace(old, old_defaults=marks)).value if old.old_defaults != marks else old, False
         require_precondition(txn, precondition, Calendar, name)
         record_save(txn, "calendar", name, old.stored if old else None, stored, note)
         txn.put(CalendarSweep(name, txn.now))
-        return txn.put(Calendar(name, stored, old.created_at if old else txn.now, txn.now)).value, old is None
+        return txn.put(replace(new, old_defaults=marks)).value, old is None
 
     return await transact(engine, change, dry_run=dry_run)
+
+
+def _old_defaults_kept(old: Calendar, new: Calendar, listed: Any) -> tuple[str, ...]:
+    """A partial edit sends the view back, with `old_defaults` listing the marked fields that it did not name."""
+    unchanged = (field for field in old.old_defaults if getattr(old.spec, field) == getattr(new.spec, field))
+    return tuple(field for field in unchanged if isinstance(listed, list) and field in listed)
 
 
 async def save_calendar(

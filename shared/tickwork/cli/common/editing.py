@@ -8,7 +8,7 @@ import typer
 from tickwork.cli.common.errors import UserError
 from tickwork.client import TickworkError
 from tickwork.model.jsontext import shown
-from tickwork.transport import repeat_on_conflict
+from tickwork.transport import repeat_on_conflict, with_changes
 
 View = TypeVar("View", bound=Mapping[str, Any])
 
@@ -40,6 +40,6 @@ def create_or_change(
             if error.code == "CONFLICT":  # The record is damaged, and saving is the way to mend it.
                 return None, put(name, **changes)
             raise
-        return old, put(name, if_match=old["etag"], **{**old, **changes})
+        return old, put(name, if_match=old["etag"], **with_changes(old, changes))
 
     return repeat_on_conflict(attempt)

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 
-def timezone_of(job: str, fields: Mapping[str, Any]) -> Any:
-    """The job's `timezone`, or else the zone of its `start_at` or `at`. None if it needs none."""
+def timezone_of(owner: str, fields: Mapping[str, Any]) -> Any:
+    """A schedule's `timezone`, or else the zone of its `start_at` or `at`. None if it needs none."""
     if isinstance(zone := fields.get("timezone"), tzinfo):
         if name := _name_of(zone) or _name_of_offset(zone.utcoffset(None)):
             return name
-        raise TypeError(f'The timezone of the job "{job}" has no IANA name; give one, as in ZoneInfo("Europe/Berlin")')
+        raise TypeError(f'The timezone of {owner} has no IANA name; give one, as in ZoneInfo("Europe/Berlin")')
     if zone is None and isinstance(start := fields.get("start_at") or fields.get("at"), datetime):
         # A bare offset names no zone, and says nothing about summer time. The server refuses a rule that needs one.
         name = _name_of(start.tzinfo)
