@@ -161,3 +161,110 @@ def test_each_month_is_paid_once_whatever_is_edited_around_payday(world, seed):
                 edit(world, **random.choice([NO_CALENDAR, PAYROLL, PAYROLL | {"roll": "next"}]))
     world.advance(to=day("05-05"))
     assert [each[:7] for each in world.delivered()] == ["2027-01", "2027-02", "2027-03", "2027-04"]
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [NO_CALENDAR | {"cron": "0 7 * * *"}],
+        [NO_CALENDAR, {"cron": "0 7 * * *"}],
+        [NO_CALENDAR | {"interval": "365d"}, {"cron": "0 7 * * *"}],
+        [{"roll": None, "calendar": "other", "cron": "0 7 * * *"}],
+    ],
+)
+def test_a_payroll_that_becomes_a_daily_job_loses_no_day(world, edits):
+    calendar(world, "01-25")
+    world.put("/v1/calendars/other", {"weekend": []})
+    world.schedule(**PAYROLL)
+    world.advance(to=day("01-23", "12:00"))
+    for fields in edits:
+        edit(world, **fields)
+    world.advance(to=day("01-26"))
+    assert world.delivered() == [day("01-22"), *(day(f"01-{each}", "07:00") for each in (24, 25, 26))]
+
+
+def test_a_new_cron_with_the_same_payday_does_not_pay_again(world):
+    calendar(world, "01-25")
+    world.schedule(**PAYROLL)
+    world.advance(to=day("01-23"))
+    assert edit(world, cron="0 8 25 1-6 *", **NO_CALENDAR)["next_fire_at"] == day("02-25")
+
+
+@on_each_store
+def test_a_time_moved_into_the_past_runs_though_the_edit_also_sets_an_end(world):
+    calendar(world, "01-25")
+    world.schedule(**PAYROLL | {"roll": "next"})
+    world.advance(to=day("01-23"))
+    edit(world, roll="previous", end_at="2029-01-01T00:00:00Z")
+    world.advance(to=day("01-31"))
+    assert (world.delivered(), world.skips()) == (days("01-22"), [])
+
+
+@pytest.mark.parametrize(("excluded", "ran", "skips"), [("12-24", ["01-22"], []), ("01-22", [], [("edited", 1)])])
+def test_a_time_moved_into_the_past_outlasts_an_edit_that_excludes_another_day(world, excluded, ran, skips):
+    calendar(world)
+    world.schedule(**PAYROLL)
+    world.advance(to=day("01-23"))
+    calendar(world, "01-25")
+    edit(world, exclude=[f"2027-{excluded}"])
+    world.advance(to=day("01-31"))
+    assert (world.delivered(), world.skips()) == (days(*ran), skips)
+
+
+def test_a_save_says_so_when_a_new_zone_and_roll_leave_a_time_in_the_past(world):
+    calendar(world, "01-25")
+    world.schedule(**PAYROLL | {"roll": "next"})
+    world.advance(to=day("01-23"))
+    assert "will not run" in " ".join(edit(world, roll="previous", timezone="Europe/Berlin")["warnings"])
+
+
+@on_each_store
+@pytest.mark.parametrize("until", [None, day("01-24")])
+def test_a_time_moved_into_the_past_during_a_pause_runs_when_that_ends(world, until):
+    calendar(world)
+    world.schedule(**PAYROLL)
+    world.advance(to=day("01-23"))
+    world.post("/v1/schedules/s/pause", {"until": until})
+    calendar(world, "01-25")
+    world.advance("1h")
+    assert world.delivered() == []
+    if until is None:
+        world.post("/v1/schedules/s/resume")
+    world.advance(to=day("01-31"))
+    assert (world.delivered(), world.skips()) == (days("01-22"), [])
+
+
+@pytest.mark.parametrize(
+    ("closed_on", "resumed_on"),
+    [pytest.param("01-23", "01-26", id="the old payday"), pytest.param("01-21", "01-23", id="the new payday")],
+)
+def test_a_pause_that_covers_payday_pays_nobody(world, closed_on, resumed_on):
+    calendar(world)
+    world.schedule(**PAYROLL)
+    world.advance(to=day(closed_on))
+    edit(world, paused=True)
+    calendar(world, "01-25")
+    world.advance(to=day(resumed_on))
+    edit(world, paused=False)
+    world.advance(to=day("02-26"))
+    assert world.delivered() == days("02-25")
+
+
+@pytest.mark.parametrize(
+    ("saved", "today", "edited", "ran"),
+    [
+        (PAYROLL | {"roll": "next"}, "01-23", {"roll": "previous"}, ["01-22"]),
+        ({"cron": "0 8 25 * *"}, "01-23", PAYROLL, ["01-22"]),
+        (MONTH_END | {"business_days": [-1]}, "01-28", {"business_days": [-3]}, ["01-27"]),
+        (PAYROLL, "01-23", {"roll": "next"}, ["01-22"]),
+        (PAYROLL | {"roll": "next"}, "01-23", {"cron": "0 8 21 * *"}, []),
+    ],
+)
+def test_an_edit_during_a_short_pause_pays_as_it_would_without_the_pause(world, saved, today, edited, ran):
+    calendar(world, "01-25")
+    world.schedule(**saved)
+    world.advance(to=day(today, "12:00"))
+    for fields in ({"paused": True}, edited, {"paused": False}):
+        edit(world, **fields)
+    world.advance(to=day("01-31"))
+    assert world.delivered() == days(*ran)

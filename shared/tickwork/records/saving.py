@@ -133,6 +133,8 @@ def schedule_of(txn: Txn, execution: Execution) -> Schedule | None:
 
 def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
     """Drop ended runs from the head of each lane. One that ended while the schedule was unreadable would block it."""
+    if schedule.backfills_unmarked:
+        schedule = _with_backfills_marked(txn, schedule)
     claimed = {schedule.execution_id(at) for at in schedule.claim.starts} if schedule.claim else ()
 
     def has_ended(execution_id: str) -> bool:
@@ -148,6 +150,20 @@ def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
         if (ended := next((each for each in heads if each not in claimed and has_ended(each)), None)) is None:
             return schedule
         schedule = replace(schedule, live=without(schedule.live, ended))
+
+
+def is_backfilled(txn: Txn, run: Execution) -> bool:
+    first_try = txn.get_unless_damaged(Execution, run.origin) if run.origin else run
+    return first_try is not None and first_try.trigger == "backfill"
+
+
+def _with_backfills_marked(txn: Txn, schedule: Schedule) -> Schedule:
+    txn.load((Execution, each.execution_id) for each in schedule.live)
+    runs = [run for each in schedule.live if (run := txn.get_unless_damaged(Execution, each.execution_id))]
+    txn.load((Execution, run.origin) for run in runs if run.origin)
+    backfilled = {run.id for run in runs if is_backfilled(txn, run)}
+    live = tuple(replace(each, backfill=each.execution_id in backfilled) for each in schedule.live)
+    return replace(schedule, live=live, backfills_unmarked=False)
 
 
 def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) -> None:

@@ -16,7 +16,7 @@ from tickwork.model.schedule import Schedule
 from tickwork.model.spec import OverlapPolicy
 from tickwork.records.encoding import decode, later_starts_of, sortable
 from tickwork.records.paging import PAGE, Scan, read_page, values
-from tickwork.records.saving import save_execution, save_schedule, without_ended
+from tickwork.records.saving import is_backfilled, save_execution, save_schedule, without_ended
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.rules.schedules import ledger, missed, overlap
@@ -53,14 +53,9 @@ def _first_not_backfilled(txn: Txn, records: list[Record]) -> str | None:
     runs = [decode(record) for record in records]
     txn.load((Execution, run.origin) for run in runs if isinstance(run, Execution) and run.origin)
     for record, run in zip(records, runs, strict=True):
-        if not (isinstance(run, Execution) and _is_backfilled(txn, run)):
+        if not (isinstance(run, Execution) and is_backfilled(txn, run)):
             return record.key.id
     return None
-
-
-def _is_backfilled(txn: Txn, run: Execution) -> bool:
-    first_try = txn.get_unless_damaged(Execution, run.origin) if run.origin else run
-    return first_try is not None and first_try.trigger == "backfill"
 
 
 async def _later_start_come_due(engine: Engine, workflow: str) -> str | None:
@@ -88,7 +83,7 @@ def admit(
     """Save the execution that `make` builds and return None, or return why the overlap policy refuses it."""
     before, made = without_ended(txn, schedule), make()
     policy = policy or schedule.spec.overlap
-    listed, turn = overlap.admit(before, execution_id, policy, blocker, backfill=_is_backfilled(txn, made))
+    listed, turn = overlap.admit(before, execution_id, policy, blocker, backfill=is_backfilled(txn, made))
     if not overlap.is_turn(turn):
         return cast(NoTurn, turn)
     execution = save_execution(txn, replace(made, buffered=turn == "wait")).value

@@ -12,13 +12,14 @@ from tickwork.rules.schedules import ledger, missed
 from tickwork.rules.schedules.overlap import admit, blocker_of, is_turn
 from tickwork.rules.schedules.pending import overdue_times, pending_after, pending_at, runs_left
 from tickwork.timing import DAY, TimingError
-from tickwork.timing.calendars.applying import landings_from, moved_wall, with_pinned
+from tickwork.timing.calendars.applying import awaited_from, landings_from, moved_wall, with_pinned
 from tickwork.timing.calendars.days import EVERY_DAY, OpenDays
 from tickwork.timing.calendars.edits import (
     OriginTime,
     inherited_pins,
     overdue_among,
     pins_between,
+    pins_still_meant,
     successors,
     times_from,
 )
@@ -35,7 +36,7 @@ def up_to_date(schedule: Schedule, now: int) -> Schedule:
     """Raises TimingError. An edit adds no time in the past, but a time that was due before it stays due."""
     if schedule.spec.calendar is None or schedule.pause or runs_left(schedule) == 0:
         return schedule
-    timing, edited_at = schedule.timing, schedule.calendar.updated_at if schedule.calendar else 0
+    timing = schedule.timing
     moved: list[OriginTime] = []
     if (wall := moved_wall(timing)) and schedule.next_at is not None:
         landings = wall.moves.origins_in
@@ -43,7 +44,22 @@ def up_to_date(schedule: Schedule, now: int) -> Schedule:
         moved += times_from(wall.moves, timing, gone, schedule.next_at)
     if moved or schedule.overdue:
         schedule = _with_overdue(schedule, moved, now)
-    return pending_after(schedule, min(max(edited_at, schedule.updated_at), now, (schedule.next_at or END_OF_TIME) - 1))
+    return pending_after(schedule, min(_edited_at(schedule), now, (schedule.next_at or END_OF_TIME) - 1))
+
+
+def _edited_at(schedule: Schedule) -> int:
+    return max(schedule.calendar.updated_at if schedule.calendar else 0, schedule.updated_at)
+
+
+def with_overdue_found(paused: Schedule, after: int) -> Schedule:
+    """For the end of a pause: a time that was due after it runs, if an edit during the pause moved it into the past.
+
+    A time that was still to come after the edit, and then came due during the pause, does not run.
+    """
+    if not paused.awaited or (wall := _wall_of(paused)) is None:
+        return paused
+    coming = times_from(wall.moves, paused.timing, paused.awaited, after + 1)
+    return _with_overdue(paused, coming, min(_edited_at(paused), after))
 
 
 def _with_overdue(schedule: Schedule, moved: Iterable[OriginTime], now: int) -> Schedule:
@@ -133,12 +149,16 @@ def with_origins_spent(schedule: Schedule, occurrence: int, now: int) -> Schedul
 
 def with_pins_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
     """For an edit: what has run stays where it ran, whatever becomes of `roll`, `calendar` and `business_days`."""
-    if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
+    if (after := _wall_of(new)) is None:
         return new
+    if (before := _wall_of(old)) is None:
+        return new if after.moves.can_move else replace(new, pins=())
     if after.moves.can_move and not before.moves.can_move and old.handled_until:
         old = _with_past_pinned(old, now)
     inherited = inherited_pins(old.pins, successors(before.moves, after.moves, (pin.origin for pin in old.pins)))
-    return replace(new, pins=tuple(dict.fromkeys((*old.pins, *inherited))))
+    keeps_all = after.moves.can_move or before.moves.base.key == after.moves.base.key
+    kept = old.pins if keeps_all else pins_still_meant(before.moves, after.moves, old.pins)
+    return replace(new, pins=tuple(dict.fromkeys((*kept, *inherited))))
 
 
 def _with_past_pinned(schedule: Schedule, now: int) -> Schedule:
@@ -155,27 +175,55 @@ def _with_past_pinned(schedule: Schedule, now: int) -> Schedule:
 
 
 def with_overdue_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
-    """For an edit of only `roll`, `calendar` or `business_days`: a coming time that it moves into the past runs."""
-    if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None or old.pause:
+    """For an edit that keeps the cron or rule and its zone: a coming time that it moves into the past runs."""
+    if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
     timing, pending = old.spec.timing, pending_at(old)
     landings = () if pending is None else landings_from(before, timing, pending)
     times = [*times_from(before.moves, timing, landings, max(pending or 0, now + 1))]
     times += [(each.origin, each.time) for each in old.overdue]
-    nearby = {
-        origin: successor
-        for origin, successor in successors(before.moves, after.moves, (origin for origin, _ in times)).items()
-        if abs((before.moves.landing_of(origin) or 0) - (after.moves.landing_of(successor) or 0)) <= NEARBY_DAYS
-    }
+    nearby = _nearby_successors(before.moves, after.moves, (origin for origin, _ in times))
     moved = ((nearby.get(origin, origin), time) for origin, time in times)
     return _with_overdue(replace(new, overdue=old.overdue), moved, now)
+
+
+def with_awaited_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
+    """As `with_overdue_carried`, during a pause. It only notes the coming times, for `with_overdue_found`."""
+    if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
+        return new
+    landings = old.awaited
+    if not landings and after.moves.can_move:
+        landings = landings_from(before, old.spec.timing, now)
+    nearby = _nearby_successors(before.moves, after.moves, (origin for origin, _ in landings))
+    return replace(new, awaited=tuple(Landing(nearby.get(origin, origin), day) for origin, day in landings))
+
+
+def with_awaited_reset(paused: Schedule, now: int) -> Schedule:
+    """For a new cron, rule or zone during a pause, which starts with the times after its save."""
+    return replace(paused, awaited=awaited_from(paused.timing, paused.timing.after(now)))
+
+
+def _nearby_successors(before: Moves, after: Moves, origins: Iterable[int]) -> dict[int, int]:
+    return {
+        origin: successor
+        for origin, successor in successors(before, after, origins).items()
+        if abs((before.landing_of(origin) or 0) - (after.landing_of(successor) or 0)) <= NEARBY_DAYS
+    }
+
+
+def keeps_origins(old: Schedule, new: Schedule) -> bool:
+    """Whether an edit leaves the unrolled times as they were, apart from `start_at`, `end_at` and `exclude`."""
+    try:
+        return old.spec.timing.series.key == new.spec.timing.series.key
+    except TimingError:
+        return False
 
 
 def rolled_into_the_past(before: Schedule | None, schedule: Schedule, now: int) -> int | None:
     """For a new timing: where its next unrolled time lands, if that has passed and does not run."""
     if (wall := moved_wall(timing := schedule.timing)) is None or wall.moves.roll == "skip":
         return None
-    if before and (old := _wall_of(before)) and old.moves.base.key == wall.moves.base.key:
+    if before and keeps_origins(before, schedule):
         return None
     if (unrolled := schedule.spec.timing.after(now)) is None:
         return None

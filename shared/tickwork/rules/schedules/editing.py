@@ -10,10 +10,18 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest, TimingRequest
 from tickwork.model.schedule import Edit, Pause, Schedule, SkipReason
-from tickwork.model.spec import Spec
 from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.blocking import to_report_again
-from tickwork.rules.schedules.calendars import up_to_date, with_overdue_carried, with_overdue_skipped, with_pins_carried
+from tickwork.rules.schedules.calendars import (
+    keeps_origins,
+    up_to_date,
+    with_awaited_carried,
+    with_awaited_reset,
+    with_overdue_carried,
+    with_overdue_found,
+    with_overdue_skipped,
+    with_pins_carried,
+)
 from tickwork.rules.schedules.missed import with_paused_one_off_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.timing import Timing, TimingError, format_time, named_zone
@@ -58,9 +66,14 @@ def checked_request(request: ScheduleRequest) -> ScheduleRequest:
 
 
 def merged(current: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
-    """Top-level fields merge, null restores a default, and one kind of timing replaces another in the same zone."""
+    """Top-level fields merge, null restores a default, and one kind of timing replaces another.
+
+    The zone stays, unless the patch names one in `timezone` or in its expression.
+    """
     if any(patch.get(kind) is not None for kind in TIMING_KINDS):
-        if (zone := _zone_in_expression(current)) not in (None, "UTC") and not _zone_in_expression(patch):
+        if _zone_in_expression(patch):
+            current = current | {"timezone": None}
+        elif (zone := _zone_in_expression(current)) not in (None, "UTC"):
             current = current | {"timezone": zone}
         current = {name: value for name, value in current.items() if name not in TIMING_KINDS}
     fields = ScheduleRequest.model_fields
@@ -117,18 +130,18 @@ def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: 
         new = replace(new, failing=False, missing=False, stale=False, items_failing=False)
         new = to_report_again(new, now)
     if old.pause:
-        return new
+        return with_awaited_carried(old, new, now) if keeps_origins(old, new) else with_awaited_reset(new, now)
     pending = pending_at(old)
     if pending is not None and pending_at(new) is not None and is_same:
         return replace(new, next_fire_at=new.timing.fire_time(new.id, pending))
-    keeps_origins = _same_occurrences(old.spec, new.spec)
-    closed = _skip_pending(replace(old, overdue=()) if keeps_origins else old, now, "edited")
+    is_carried = keeps_origins(old, new)
+    kept = tuple(each for each in old.overdue if is_carried and new.timing.is_open(each.at))
+    closed = _skip_pending(replace(old, overdue=tuple(each for each in old.overdue if each not in kept)), now, "edited")
     new = replace(new, history=closed.history, skipped=closed.skipped, handled_until=closed.handled_until, overdue=())
-    return pending_after(with_overdue_carried(old, new, now) if keeps_origins else new, now)
+    return pending_after(with_overdue_carried(replace(old, overdue=kept), new, now) if is_carried else new, now)
 
 
-def _same_occurrences(old: Schedule | Spec, new: Schedule | Spec) -> bool:
-    """Two specs are compared without their calendars."""
+def _same_occurrences(old: Schedule, new: Schedule) -> bool:
     try:
         return old.timing.same_occurrences(new.timing)
     except TimingError:
@@ -140,7 +153,7 @@ def _skip_pending(schedule: Schedule, now: int, reason: SkipReason) -> Schedule:
     schedule = with_overdue_skipped(schedule, reason)
     if (pending := pending_at(schedule)) is not None and pending <= now:
         schedule = ledger.with_pending_skipped(schedule, now, reason)
-    return replace(schedule, next_at=None, next_fire_at=None, awaited=())
+    return replace(schedule, next_at=None, next_fire_at=None)
 
 
 def paused(schedule: Schedule, pause: Pause) -> Schedule:
@@ -154,8 +167,8 @@ def resumed(schedule: Schedule, now: int, *, after: int | None = None, note: str
     if not schedule.pause:
         return schedule
     checked_timing(schedule)
-    paused_at = schedule.pause.at
-    schedule = pending_after(replace(schedule, pause=None, failures=0), now if after is None else after)
+    paused_at, after = schedule.pause.at, now if after is None else after
+    schedule = pending_after(replace(with_overdue_found(schedule, after), pause=None, failures=0), after)
     schedule = with_paused_one_off_listed(schedule, paused_at, now)
     return ledger.with_edit(schedule, Edit(now, "resumed", note))
 

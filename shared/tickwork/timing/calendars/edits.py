@@ -49,6 +49,14 @@ def inherited_pins(pins: tuple[Pin, ...], successor_of: dict[int, int]) -> Itera
             yield pin._replace(origin=origin)
 
 
+def pins_still_meant(before: Moves, after: Moves, pins: Iterable[Pin]) -> Iterator[Pin]:
+    """Those of the months in which both have the same origins. In other months a pin would hold another job's time."""
+    for pin in pins:
+        month = month_of_origin(pin.origin)
+        if before.origins_of(month).keys() == after.origins_of(month).keys():
+            yield pin
+
+
 def times_from(moves: Moves, timing: Timing, landings: Iterable[Landing], first: int) -> Iterator[OriginTime]:
     """The times of these landings that lie at or after the instant `first`."""
     start = clock_around(timing, first)[0]
