@@ -125,7 +125,7 @@ lines = joined(
 @steady
 @given(st.lists(lines, max_size=4), one_of(None, True, False))
 def test_a_crontab_becomes_a_file_that_apply_reads_and_no_entry_goes_unmentioned(tmp_path, lines, user_column):
-    options = Options(user_column=user_column)
+    options = Options(timezone="UTC", user_column=user_column)
     imported = assemble(read_crontab("\n".join(lines), options), options)
     left_out = sum(note.kind == "left out" for note in imported.notes)
     assert len(imported.file.get("workflows", ())) + left_out >= sum(line[0] in "*@~0123456789" for line in lines)

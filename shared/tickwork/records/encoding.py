@@ -155,6 +155,6 @@ def decode(record: Record) -> Any:
         value = migrated(value, record.format)
         # These parts must not fail later in the middle of a rule.
         getattr(value, _PARSED_ON_DEMAND.get(value_type, "id"))
-    except (ValueError, LookupError, TypeError, msgspec.DecodeError):
+    except (ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError):
         return Unreadable(record)
     return value if value.id == record.key.id else Unreadable(record)
