@@ -1,7 +1,9 @@
-"""The memory of a job that `tickwork dev` prunes."""
+"""The memory of a job that `tickwork dev` or `apply --prune-jobs` prunes."""
 
 import pytest
 
+from tests.cli.commands import Cli
+from tests.support.world import at
 from tickwork.cli.jobs.applying import save_for_dev
 from tickwork.cli.jobs.loading import definitions_of
 from tickwork.client import Client
@@ -40,3 +42,22 @@ def test_a_job_that_leaves_the_code_and_comes_back_has_its_cursor(world, save, f
     world.get("/v1/workflows/sync", 404)
     save(fields)
     assert world.get(path)["cursor"] == 41
+
+
+@pytest.mark.parametrize("given", [{}, {"tenant": 1}])
+def test_a_job_that_a_deploy_prunes_has_its_memory_when_the_deploy_is_reverted(world, monkeypatch, given):
+    cli = Cli()
+    cli.env = {"TICKWORK_URL": world.url, "TICKWORK_API_TOKEN": world.token}
+    jobs = Jobs()
+    jobs.job(lambda run: None, name="sync", cron="0 9 * * *", input=given)
+
+    def deploy(app):
+        monkeypatch.setattr("tickwork.cli.jobs.applying.load_jobs", lambda _: app)
+        cli.json("apply", "app:jobs", "--url", URL, "--prune-jobs")
+
+    deploy(jobs)
+    memory = world.put("/v1/schedules/sync/memory", {"cursor": 41, "since": at("08:00")})
+    deploy(Jobs())
+    world.get("/v1/workflows/sync", 404)
+    deploy(jobs)
+    assert world.get("/v1/schedules/sync/memory") == memory
