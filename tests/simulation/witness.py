@@ -172,7 +172,9 @@ class Witness:
             self.cursor_began.pop(new.id, None)
             self.reset_at[new.id] = true_time()
             return
-        yielders = [each for each in completed if new.value and each.id == new.value.value() and each.memory == new.id]
+        # The value is the id of the run that yielded it, which may be an earlier try of the run that completed.
+        tries = re.escape(new.value.value() if new.value else "") + "(:retry)*"
+        yielders = [each for each in completed if re.fullmatch(tries, each.id) and each.memory == new.id]
         self.expect(yielders, 4, f"the Cursor of {new.id} moved without a completed run")
         for run in yielders:
             began = self._cursor_read_at(run)
