@@ -68,6 +68,8 @@ def test_a_key_in_an_address_reaches_neither_the_run_nor_the_logs_nor_the_alert(
         ("postgresql://app:12345/ab@db/shop", "postgresql://app:***@db/shop"),
         ("with url: /bot123456:AAH-dq_Tcv-CH1/send", "with url: /***/send"),
         ("https://chat.example/hooks/1/aB3dE5-fG7hJ9kL_1mN3pQ5-rS7", "https://chat.example/hooks/1/***"),
+        ("postgresql://app:two words@db/shop", "postgresql://app:***@db/shop"),
+        ("redis://cache:6379 is down, tell ops@a.example", None),
         ("host=db password=s3cret user=app", "host=db password=*** user=app"),
         ("https://a.example/Quarterly-Sales-Report_2027-01.csv", None),
         ("Why? x=1 & y=2 at https://a.example:8443/users/zoe@b.example/Report_2027.csv?", None),

@@ -11,6 +11,7 @@ MASK = "***"
 _PASSWORD = re.compile(
     r"((?<!http)(?<!https)://[^\s:/]{0,256}:|://[^\s:/]{0,256}:(?![0-9]+[/?#]))(?:(?!://)\S){1,4096}(?=@)"
 )
+_PASSWORD_WITH_SPACES = re.compile(r"(://[^\s:/@\[]{0,256}+:)(?![0-9]+\b)[^\s/@][^\n/@]{0,64}+(?=@)")
 _LONE_USER = re.compile(r"(?<=://)[^\s:/?#@]+(?=@)")
 # With no scheme needed, since urllib3 quotes only the path and the query.
 _VALUE = re.compile(r"([?&#][^\s?&#=]+=|(?<=\S)[?&](?=[^\s?&#=]{6,}+(?!=)))([^\s&]+)")
@@ -23,7 +24,9 @@ _CHANGE_OF_CASE = re.compile(r"[a-z][0-9]*[A-Z]")
 
 
 def masked(text: str) -> str:
-    text = _LONE_USER.sub(MASK, _PASSWORD.sub(rf"\1{MASK}", text))
+    for password in (_PASSWORD, _PASSWORD_WITH_SPACES):
+        text = password.sub(rf"\1{MASK}", text)
+    text = _LONE_USER.sub(MASK, text)
     text = _VALUE.sub(lambda found: found[1] + _mask(found[2]), text)
     text = _PATH.sub(lambda found: found[1] + "/".join(map(_unless_token, found[2].split("/"))), text)
     return without_credentials(text)
