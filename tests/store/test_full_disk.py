@@ -26,7 +26,8 @@ def add_runs(world, most):
     """Returns whether there was room for all."""
     for _ in range(most):
         start = {"workflow": "job", "input": "x" * 250_000}
-        if not all(world.http.post(f"{world.url}/v1/{path}", json=start).ok for path in ("executions", "tick")):
+        calls = {"executions": start, "tick": None}
+        if not all(world.http.post(f"{world.url}/v1/{path}", json=body).ok for path, body in calls.items()):
             return False
     return True
 
