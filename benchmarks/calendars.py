@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from tests.support.receiver import Receiver
 from tests.support.world import World
 from tickwork.model.calendar import Calendar
-from tickwork.model.checks import parse
-from tickwork.model.requests.calendar import CalendarRequest
+from tickwork.model.requests.checks import parse
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Schedule
 from tickwork.records.encoding import decode
-from tickwork.rules.schedules.calendars import with_origins_spent
+from tickwork.resources.calendars.request import CalendarRequest
+from tickwork.rules.schedules.calendars import mark_date_as_run
 from tickwork.rules.schedules.editing import created
 from tickwork.rules.schedules.pending import pending_after
 from tickwork.timing import Timing, parse_time
@@ -39,7 +39,7 @@ def next_time(fields):
     schedule, taken = created("s", request, "s", now, _calendar() if "calendar" in fields else None), []
     schedule.timing.count(now, parse_time("2028-06-01T00:00:00Z"))  # Warms the holidays.
     while (now := schedule.next_at) < parse_time("2028-01-01T00:00:00Z"):
-        schedule = replace(with_origins_spent(schedule, now, now), handled_until=now)
+        schedule = replace(mark_date_as_run(schedule, now, now), handled_until=now)
         Timing.after.cache_clear()
         began = perf_counter()
         schedule = pending_after(schedule, now)

@@ -17,12 +17,12 @@ from timings import DUE, STEADY_INTERVAL, timings
 from tickwork.dispatch import open_engine
 from tickwork.engine.context import wall_clock
 from tickwork.engine.logs import log_to_stdout
-from tickwork.model.settings import Settings
-from tickwork.operations.queues import put_queue
-from tickwork.operations.schedules.definitions import put_schedule
-from tickwork.operations.workflows import put_workflow
+from tickwork.model.config.settings import Settings
 from tickwork.records.encoding import decode
 from tickwork.records.paging import Scan, pages
+from tickwork.resources.queues.operations import put_queue
+from tickwork.resources.schedules.operations import put_schedule
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.store.queries import EXECUTIONS_BY
 from tickwork.timing import MINUTE, format_time
 from tickwork.web.server import listen, serve

@@ -19,10 +19,10 @@ from benchmarks.burst import HERE, running
 from tickwork.dispatch import open_engine
 from tickwork.dispatch.local import tick_and_run
 from tickwork.engine.logs import log_to_stdout
-from tickwork.model.otel import otel_from
-from tickwork.model.settings import Settings
-from tickwork.operations.schedules.definitions import put_schedule
-from tickwork.operations.workflows import put_workflow
+from tickwork.model.config.otel import otel_from
+from tickwork.model.config.settings import Settings
+from tickwork.resources.schedules.operations import put_schedule
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.store import open_store
 from tickwork.store.queries import WORKFLOWS
 from tickwork.telemetry import Telemetry
@@ -37,8 +37,8 @@ ROUNDS = 60
 def without_metrics():
     """The product has no such switch, so what it does for metrics and traces is replaced by calls that do nothing."""
     with (
-        patch("tickwork.records.saving.note_progress", lambda *_: None),
-        patch("tickwork.records.saving.timings", lambda _: {}),
+        patch("tickwork.records.changes.saving.note_progress", lambda *_: None),
+        patch("tickwork.records.changes.saving.timings", lambda _: {}),
         patch("tickwork.steps.url.request.traceparent_of_attempt", lambda *_: ""),
         patch.object(Telemetry, "note", lambda *_: None),
     ):

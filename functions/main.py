@@ -16,8 +16,8 @@ from tickwork.web.tuning import starting_up
 with starting_up():
     from tickwork.dispatch import check_store, open_dispatch, open_engine
     from tickwork.engine.logs import log_libraries_too, log_to_stdout
+    from tickwork.model.config.settings import Settings
     from tickwork.model.limits import TICK_HEADER
-    from tickwork.model.settings import Settings
     from tickwork.web.exporting import flushing_first, warn_of_ignored_variables
     from tickwork.web.workers import serve_run, serve_tick
 

@@ -8,9 +8,9 @@ import pytest
 
 from tests.calendars.walk import NAMES, Days, dates, instants, local, millis
 from tickwork.model.calendar import Calendar
-from tickwork.model.checks import parse
-from tickwork.model.requests.calendar import CalendarRequest
+from tickwork.model.requests.checks import parse
 from tickwork.model.spec import TimingSpec
+from tickwork.resources.calendars.request import CalendarRequest
 from tickwork.timing import format_time
 
 # With changes at midnight, of half an hour, and in either hemisphere.

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from tests.calendars.walk import Days, dates, instants, local, millis
 from tickwork.model.calendar import Calendar
-from tickwork.model.checks import parse
-from tickwork.model.requests.calendar import CalendarRequest
+from tickwork.model.requests.checks import parse
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Pause, Skip
+from tickwork.resources.calendars.request import CalendarRequest
 from tickwork.rules.schedules import editing, firing
-from tickwork.rules.schedules.calendars import up_to_date, with_origins_spent
+from tickwork.rules.schedules.calendars import mark_date_as_run, up_to_date
 from tickwork.rules.schedules.pending import due_at, pending_at
 
 HOUR = 3_600_000
@@ -128,7 +128,7 @@ class History:
             if at <= last and at not in self.started:
                 self.start(at)
                 schedule = replace(self.schedule, handled_until=max(self.schedule.handled_until, at))
-                self.save(with_origins_spent(schedule, at, self.now))
+                self.save(mark_date_as_run(schedule, at, self.now))
 
 
 @pytest.mark.parametrize("moves", MOVES, ids=lambda moves: moves.get("roll", "business_days"))

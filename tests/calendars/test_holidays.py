@@ -8,9 +8,9 @@ from datetime import date
 import pytest
 
 from tickwork.model.calendar import Calendar
-from tickwork.model.checks import parse
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.calendar import CalendarRequest
+from tickwork.model.requests.checks import parse
+from tickwork.resources.calendars.request import CalendarRequest
 from tickwork.timing.calendars.cautions import calendar_warnings
 from tickwork.timing.calendars.holiday_lists import holidays_in
 from tickwork.timing.instants import midnight_of

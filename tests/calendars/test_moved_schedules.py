@@ -2,7 +2,7 @@
 
 from tests.calendars.test_edits import calendar, day
 from tests.support.one_store import on_each_store
-from tickwork.operations import calendars
+from tickwork.resources.calendars import operations as calendars
 
 BANK = "/v1/calendars/bank"
 PAYROLL = {"cron": "0 8 25 * *", "calendar": "bank", "roll": "previous"}

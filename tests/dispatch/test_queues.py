@@ -7,7 +7,7 @@ from tests.support.cloud_tasks import ACCOUNT, QUEUE, WAKE_QUEUE, TaskQueue
 from tests.support.proxy import Proxy
 from tickwork.dispatch import task_queue
 from tickwork.dispatch.task_queue import Call, TaskQueues
-from tickwork.model.settings import Settings
+from tickwork.model.config.settings import Settings
 
 
 @pytest.fixture

@@ -9,15 +9,15 @@ from tests.support.dumps import on
 from tests.support.one_store import on_each_store
 from tests.support.processes import TOKEN, Processes, settings
 from tests.support.world import World, at, only_run, only_tick
+from tickwork.dumps.dump import dump
 from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Schedule
-from tickwork.operations.dumps.dump import dump
 from tickwork.store.port import StoreUnavailable
 
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("tickwork.operations.dumps.dump.NOTICE_SECONDS", 0)
+    monkeypatch.setattr("tickwork.dumps.dump.NOTICE_SECONDS", 0)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.dumps import on
 from tests.support.world import World, at
-from tickwork.operations.dumps.contents import LEFT_BEHIND, pages_of
+from tickwork.dumps.contents import LEFT_BEHIND, pages_of
 from tickwork.records import formats
 from tickwork.records.encoding import type_of
 from tickwork.store import open_store, queries

@@ -11,12 +11,12 @@ from tests.cli.processes import TICKWORK, clean_environment
 from tests.store.records import put, save
 from tests.support.dumps import on
 from tests.support.world import FailedWrite, LostReply, WatchedStore, World, only_tick
+from tickwork.dumps.contents import SERVERS
+from tickwork.dumps.dump import dump
+from tickwork.dumps.file import DumpWriter
+from tickwork.dumps.restore import restore
 from tickwork.model.errors import Refusal
 from tickwork.model.workflow import Workflow
-from tickwork.operations.dumps.contents import SERVERS
-from tickwork.operations.dumps.dump import dump
-from tickwork.operations.dumps.file import DumpWriter
-from tickwork.operations.dumps.restore import restore
 from tickwork.records.marks import RESTORING
 from tickwork.store import open_store
 from tickwork.store.port import Key, Record, StoreUnavailable
@@ -97,7 +97,7 @@ def test_a_dump_fails_if_the_store_changes_between_its_passes(world, store_url, 
 
 
 def test_a_dump_tells_a_running_server_from_a_killed_one(world, store_url, monkeypatch):
-    monkeypatch.setattr("tickwork.operations.dumps.dump.WATCH_SECONDS", 1)
+    monkeypatch.setattr("tickwork.dumps.dump.WATCH_SECONDS", 1)
     server = Key(SERVERS, "one")
 
     def announce():

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.world import at
 from tickwork.cli.apply.manifest import load_manifest
-from tickwork.model.jsontext import dumps, loads
+from tickwork.model.text.jsontext import dumps, loads
 
 FOLDER = Path(__file__).parents[2] / "examples" / "pull-requests"
 TRACKER = runpy.run_path(str(FOLDER / "tracker.py"))

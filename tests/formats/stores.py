@@ -14,7 +14,7 @@ from google.cloud.firestore_v1 import types
 from google.cloud.firestore_v1.services.firestore import FirestoreClient
 from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrpcTransport
 
-from tickwork.model.jsontext import loads
+from tickwork.model.text.jsontext import loads
 from tickwork.store.port import Key, Record
 from tickwork.testing.postgres import _find_programs
 

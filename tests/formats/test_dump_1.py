@@ -9,7 +9,7 @@ from tests.formats.test_format_1 import (  # noqa: F401
     world,
 )
 from tests.support.dumps import on
-from tickwork.model.jsontext import loads
+from tickwork.model.text.jsontext import loads
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from tests.formats.stores import FORMAT_1, env_for, load
 from tests.support.world import World, at
-from tickwork.model.jsontext import loads
+from tickwork.model.text.jsontext import loads
 
 pytestmark = pytest.mark.parametrize("store_url", ["sqlite", "firestore"], indirect=True)
 

@@ -10,7 +10,7 @@ from tests.formats.write import SENDERS_SECRET
 from tests.support.dumps import on
 from tests.support.one_store import on_each_store
 from tests.support.world import at
-from tickwork.model.jsontext import loads
+from tickwork.model.text.jsontext import loads
 
 pytestmark = on_each_store
 

@@ -14,8 +14,8 @@ from tests.support import writes
 from tests.support.dumps import on
 from tests.support.receiver import Receiver
 from tests.support.world import World, at, only_run, only_tick
-from tickwork.model.jsontext import dumps, loads
 from tickwork.model.roster import Replica, Roster
+from tickwork.model.text.jsontext import dumps, loads
 from tickwork.records.encoding import encode
 from tickwork.records.formats import FORMAT
 from tickwork.store.port import Expect, Write

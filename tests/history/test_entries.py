@@ -9,8 +9,8 @@ from tests.support.one_store import on_each_store
 from tests.support.world import FailedWrite, LostReply, at
 from tickwork.model.history import HistoryEntry
 from tickwork.model.requests.actions import PauseRequest
-from tickwork.operations.schedules import definitions
-from tickwork.operations.workflows import put_workflow
+from tickwork.resources.schedules import operations as definitions
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.store.port import StoreUnavailable
 
 S = "/v1/schedules/s"

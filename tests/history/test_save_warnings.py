@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from tickwork.operations.workflow_warnings import save_warnings
-from tickwork.operations.workflows import get_workflow
-from tickwork.rules.credentials import written_credentials
+from tickwork.resources.workflows.operations import get_workflow
+from tickwork.resources.workflows.warnings import save_warnings
+from tickwork.rules.security.credentials import written_credentials
 
 HOST = "https://example.com/a"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from yarl import URL
 
-from tickwork.model.settings import Settings
+from tickwork.model.config.settings import Settings
 from tickwork.runner.runner import HAND_BACK_SECONDS
 from tickwork.timing import SECOND, parse_duration
 

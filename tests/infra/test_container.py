@@ -15,8 +15,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.processes import PATIENCE, TOKEN, Processes, eventually, settings
+from tickwork.model.config.settings import Settings
 from tickwork.model.limits import STEP_TIMEOUT
-from tickwork.model.settings import Settings
 from tickwork.runner.runner import HAND_BACK_SECONDS
 from tickwork.timing import SECOND, parse_duration
 

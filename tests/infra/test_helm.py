@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.processes import TOKEN
-from tickwork.model.settings import Settings
+from tickwork.model.config.settings import Settings
 from tickwork.runner.runner import HAND_BACK_SECONDS
 from tickwork.timing import SECOND
 

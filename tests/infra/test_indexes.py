@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from google.cloud.firestore_v1.types import StructuredQuery
 
-from tickwork.store.firestore_documents import collection, encode_query
+from tickwork.store.firestore.documents import collection, encode_query
 from tickwork.store.queries import KINDS, QUERIES
 
 COLLECTIONS = json.loads((Path(__file__).parents[2] / "infra" / "gcp" / "indexes.json").read_text())

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.processes import settings
-from tickwork.model.settings import Settings, SettingsError
+from tickwork.model.config.settings import Settings, SettingsError
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import requests
 from tests.jobs.serving import attempts_of, save, served_by_asgi
 from tests.support.world import at
 from tickwork.jobs import Fail, RetryAfter
-from tickwork.jobs.masking import masked
+from tickwork.jobs.serving.masking import masked
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tickwork.jobs import Jobs, RetryAfter, fields
 from tickwork.jobs.definitions import document_of
 from tickwork.model import spec
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.model.requests.workflow import UrlStepRequest
+from tickwork.resources.workflows.request import UrlStepRequest
 
 USERS_FILE = """
 from datetime import datetime, timedelta

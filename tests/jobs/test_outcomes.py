@@ -12,9 +12,9 @@ from tests.jobs.serving import attempts_of, save, served_by_asgi
 from tests.support.one_store import on_each_store
 from tests.support.world import PATIENCE, at
 from tickwork.jobs import Fail, RetryAfter
-from tickwork.jobs.calling import call_on_loop
-from tickwork.jobs.receiving import Call
 from tickwork.jobs.run import Run
+from tickwork.jobs.serving.calling import call_on_loop
+from tickwork.jobs.serving.receiving import Call
 
 
 @on_each_store

@@ -10,8 +10,8 @@ import pytest
 from tests.jobs.serving import save, served_by_wsgi
 from tests.support.world import PATIENCE
 from tickwork.jobs import Run
-from tickwork.jobs.calling import call_here
-from tickwork.jobs.receiving import Call
+from tickwork.jobs.serving.calling import call_here
+from tickwork.jobs.serving.receiving import Call
 
 FORK = multiprocessing.get_context("fork")
 

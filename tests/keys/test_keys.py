@@ -17,7 +17,7 @@ from tests.support.world import World, at
 from tickwork.engine.context import wall_clock
 from tickwork.engine.logs import logger
 from tickwork.model.keys import Keyring
-from tickwork.operations import keys
+from tickwork.resources.keys import operations as keys
 from tickwork.store.port import StoreUnavailable
 
 PREVIEW = ("/v1/preview", {"cron": "* * * * *"})

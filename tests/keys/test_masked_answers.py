@@ -9,7 +9,7 @@ import pytest
 from tests.keys.callers import key, team
 from tests.support.one_store import on_each_store
 from tests.support.receiver import Answer
-from tickwork.model.masks import MASKED
+from tickwork.model.text.masks import MASKED
 
 SECRET = 'c0nfigured/"secret'
 # None of these can be told from ordinary text by its own shape.

@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.one_store import on_each_store
 from tests.support.world import FailedWrite, LostReply, at
-from tickwork.model.checks import parse
 from tickwork.model.execution import Execution
+from tickwork.model.requests.checks import parse
 from tickwork.model.requests.filters import BulkRetryRequest
-from tickwork.operations.bulk import retry_all
+from tickwork.resources.incidents.bulk import retry_all
 from tickwork.rules.incidents import cause_of
 from tickwork.store.port import StoreUnavailable
 
@@ -110,7 +110,7 @@ def test_a_dry_run_shows_what_a_bulk_retry_does_and_a_repeat_retries_no_retry(do
 @on_each_store
 @pytest.mark.parametrize("fault", ["lost reply", "outage"])
 def test_an_interrupted_bulk_retry_is_simply_repeated(down, fault, monkeypatch):
-    monkeypatch.setattr("tickwork.operations.bulk.AT_ONCE", 2)
+    monkeypatch.setattr("tickwork.resources.incidents.bulk.AT_ONCE", 2)
     monkeypatch.setattr("tickwork.model.limits.BULK", 4)
     failed = [down.run(execution_id=f"r{number}")["execution_id"] for number in range(6)]
     body = {"filter": {"unresolved": True, "created_before": at("12:00:01")}}
@@ -231,8 +231,8 @@ def test_attention_groups_failures_and_names_what_stands_still(down):
 
 
 def test_attention_reads_no_further_than_it_must_and_says_that_there_is_more(down, monkeypatch):
-    monkeypatch.setattr("tickwork.operations.attention.FAILURES", 10)
-    monkeypatch.setattr("tickwork.operations.attention.PAGE", 6)
+    monkeypatch.setattr("tickwork.resources.incidents.attention.FAILURES", 10)
+    monkeypatch.setattr("tickwork.resources.incidents.attention.PAGE", 6)
     down.post("/v1/executions", {"executions": [{"workflow": "job"}] * 100})
     down.tick()
     seen = {}

@@ -6,8 +6,8 @@ import requests
 
 from tests.robustness.test_limits import KIB, START, nested, pytestmark, running, server  # noqa: F401
 from tests.support.processes import PATIENCE
-from tickwork.model.jsontext import loads
 from tickwork.model.keys import ApiKey, Caller, Keyring, digest_of
+from tickwork.model.text.jsontext import loads
 from tickwork.records.encoding import encode
 from tickwork.store import open_store
 from tickwork.store.port import Expect, Write

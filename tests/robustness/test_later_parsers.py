@@ -12,13 +12,13 @@ from tickwork.cli.apply.manifest import load_manifest
 from tickwork.cli.importing.assembling import assemble
 from tickwork.cli.importing.crontab.source import read_crontab
 from tickwork.cli.importing.result import Options
-from tickwork.model.checks import parse
+from tickwork.dumps.file import DumpReader, DumpWriter
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import dumps
 from tickwork.model.queue import parse_rate
-from tickwork.model.requests.queue import QueueRequest
+from tickwork.model.requests.checks import parse
+from tickwork.model.text.jsontext import dumps
 from tickwork.model.yamltext.writing import to_yaml
-from tickwork.operations.dumps.file import DumpReader, DumpWriter
+from tickwork.resources.queues.request import QueueRequest
 from tickwork.store.port import Key, Record
 from tickwork.timing import DAY, SECOND, TimingError, build_timing, describe, parse_time
 

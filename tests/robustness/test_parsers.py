@@ -13,21 +13,21 @@ from hypothesis import strategies as st
 from tests.formats.stores import FORMAT_6, kept_records
 from tickwork.cli.apply.document import FileFaults
 from tickwork.cli.apply.manifest import load_manifest
-from tickwork.model.checks import parse
+from tickwork.model.config.settings import PREFIX, Settings, SettingsError
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import JsonText, dumps, loads
 from tickwork.model.keys import API_TOKEN
+from tickwork.model.requests.checks import parse
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.model.requests.workflow import STEP_MODELS, parse_workflow
 from tickwork.model.schedule import Hook
-from tickwork.model.settings import PREFIX, Settings, SettingsError
 from tickwork.model.spec import stored_spec
+from tickwork.model.text.jsontext import JsonText, dumps, loads
 from tickwork.model.workflow import stored_definition
 from tickwork.records.encoding import KIND_OF, Unreadable, decode, encode
 from tickwork.records.page_tokens import position_in, token_for
+from tickwork.resources.workflows.request import STEP_MODELS, parse_workflow
+from tickwork.routing.inputs import parse_json
 from tickwork.rules.schedules.editing import checked_request
 from tickwork.rules.webhooks.deliveries import Delivery, payload_of, redelivery_key
-from tickwork.web.reading.inputs import parse_json
 
 steady = settings(max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 

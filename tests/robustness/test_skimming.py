@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tickwork.model.jsontext import dumps, loads, loads_keys
+from tickwork.model.text.jsontext import dumps, loads, loads_keys
 
 SAMPLE = '{"keep": [1.10, -0, 1e400, "é\\u00e9\\ud83d\\ude00"], "drop": {"a": [true, null, -1.5E+3, "\\n\\u0041x"]}}'
 ODD_VALUES = [

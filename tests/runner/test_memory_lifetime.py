@@ -5,9 +5,9 @@ import pytest
 from tests.runner.test_memory_by_input import ASK, HANDLE, ONE, TWO, YEARLY, booked, cursors, sync
 from tests.support.one_store import on_each_store
 from tests.support.world import at
+from tickwork.dumps.contents import pages_of
 from tickwork.model.workflow import Workflow
-from tickwork.operations.dumps.contents import pages_of
-from tickwork.operations.workflows import delete_workflow
+from tickwork.resources.workflows.operations import delete_workflow
 
 PAGE_SIZE = {"page_size": 100}
 

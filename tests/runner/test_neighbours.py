@@ -8,7 +8,7 @@ from tests.support import writes
 from tests.support.receiver import Answer
 from tests.support.world import PATIENCE, only_run
 from tickwork.engine import capacity
-from tickwork.model.jsontext import EMPTY, JsonText
+from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.scheduler.start import Start, start_each
 
 

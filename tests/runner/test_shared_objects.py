@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.world import at
 from tickwork.model.execution import Execution, SharedObjects
+from tickwork.records.changes.sharing import sweep_shared
 from tickwork.records.paging import Scan, pages
-from tickwork.records.sharing import sweep_shared
 from tickwork.store.queries import DUE_OBJECTS, EXECUTIONS
 
 LARGE = {"Table": "é" * 20_000, "Rate": 1}
@@ -30,7 +30,7 @@ def stored(world, query):
 
 @pytest.fixture(autouse=True)
 def unhurried(monkeypatch):
-    monkeypatch.setattr("tickwork.records.sharing.SWEEP_SECONDS", 60)
+    monkeypatch.setattr("tickwork.records.changes.sharing.SWEEP_SECONDS", 60)
 
 
 def sweep(world, on):

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from tests.support.world import at
 from tickwork.engine.capacity import SCRIPT_SLOTS, URL_SLOTS, Capacity
 from tickwork.model.execution import Execution
-from tickwork.model.jsontext import EMPTY
-from tickwork.model.requests.workflow import parse_workflow
+from tickwork.model.text.jsontext import EMPTY
 from tickwork.records.encoding import decode
+from tickwork.resources.workflows.request import parse_workflow
 from tickwork.runner.due_scanner import BURST, DueScanner
 from tickwork.runner.fair_queue import FairQueue
 from tickwork.scheduler.start import Start, start_each

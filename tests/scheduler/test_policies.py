@@ -7,7 +7,7 @@ from tests.support.world import at, only_tick
 from tickwork.dispatch.local import tick_and_run
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.actions import PauseRequest
-from tickwork.operations.schedules.definitions import pause_schedule
+from tickwork.resources.schedules.operations import pause_schedule
 from tickwork.rules.schedules import firing
 
 

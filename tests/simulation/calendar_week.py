@@ -3,10 +3,10 @@
 import asyncio
 from functools import partial
 
-from tests.simulation.calendar_witness import DAY, NAME, NOON_OF_THE_FIRST
+from tests.simulation.checkers.calendars import DAY, NAME, NOON_OF_THE_FIRST
 from tests.simulation.machine import true_time
 from tests.simulation.users import Intent
-from tickwork.operations.calendars import put_calendar
+from tickwork.resources.calendars.operations import put_calendar
 from tickwork.timing import format_time
 
 TIMINGS = (

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from tests.simulation.machine import true_time
 from tests.simulation.users import LABEL, POLICIES, Intent
-from tickwork.model.checks import parse
 from tickwork.model.requests import filters
 from tickwork.model.requests.actions import HookRequest
-from tickwork.operations import bulk
-from tickwork.operations.runs.starts import parse_start, start_one
-from tickwork.operations.schedules import hooks
+from tickwork.model.requests.checks import parse
+from tickwork.resources.incidents import bulk
+from tickwork.resources.runs.starts import parse_start, start_one
+from tickwork.resources.schedules import hooks
 from tickwork.rules.webhooks.deliveries import Delivery
 from tickwork.timing import format_time
 

@@ -2,12 +2,12 @@
 
 import asyncio
 
+from tests.simulation.checkers.promises import Witness
 from tests.simulation.machine import JUMPS, true_time
-from tests.simulation.witness import Witness
 from tickwork.dispatch.local import tick_and_run
 from tickwork.model.execution import Execution
-from tickwork.operations.schedules.definitions import create_schedule
 from tickwork.records.encoding import decode
+from tickwork.resources.schedules.operations import create_schedule
 from tickwork.store.port import Key
 
 JUMPY = Key("schedules", "jumpy")

@@ -9,30 +9,22 @@ from unittest import mock
 
 from msgspec import structs
 
-from tests.simulation import (
-    calendar_week,
-    callers,
-    clock_jump,
-    cloud_tasks,
-    punctuality,
-    queue_users,
-    slow_hours,
-    users,
-)
-from tests.simulation.account import MARGIN
+from tests.simulation import calendar_week, callers, clock_jump, cloud_tasks, queue_users, slow_hours, users
+from tests.simulation.checkers import punctuality
+from tests.simulation.checkers.account import MARGIN
+from tests.simulation.checkers.promises import Witness
 from tests.simulation.machine import FAULTS, START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
 from tests.simulation.parts import parts_of
-from tests.simulation.witness import Witness
 from tickwork.dispatch.local import run_due, tick_and_run, working
 from tickwork.engine import capacity
 from tickwork.engine.logs import logger
+from tickwork.model.config.settings import Settings
 from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Schedule
-from tickwork.model.settings import Settings
 from tickwork.model.workflow import UrlStep
-from tickwork.operations.workflows import put_workflow
 from tickwork.records import clock, marks
 from tickwork.records.encoding import due_of, sortable
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.runner import due_scanner
 from tickwork.scheduler import remote_start, tick
 from tickwork.scheduler.start import parse_start, start_each

@@ -10,8 +10,10 @@ from tickwork.engine.context import ClockCheck, Engine
 from tickwork.model.keys import TICKWORK, Caller
 from tickwork.model.memory import Heartbeat
 from tickwork.records.encoding import KIND_OF
-from tickwork.store import open_store, sqlite_schema, sqlite_statements
+from tickwork.store import open_store
 from tickwork.store.port import StoreUnavailable, Unwritten
+from tickwork.store.sqlite import schema as sqlite_schema
+from tickwork.store.sqlite import statements as sqlite_statements
 from tickwork.timing import parse_time
 
 START = parse_time("2027-01-04T12:00:00.500Z")

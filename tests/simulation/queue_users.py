@@ -3,11 +3,11 @@
 from functools import partial
 
 from tests.simulation import users
+from tests.simulation.checkers.queues import MAX_WAITS, PROBE_EVERY, RATES
 from tests.simulation.machine import true_time
-from tests.simulation.queue_witness import MAX_WAITS, PROBE_EVERY, RATES
-from tickwork.model.checks import parse
 from tickwork.model.requests.actions import PauseRequest
-from tickwork.operations.queues import pause_queue, put_queue, resume_queue
+from tickwork.model.requests.checks import parse
+from tickwork.resources.queues.operations import pause_queue, put_queue, resume_queue
 from tickwork.scheduler.start import parse_start, start_each
 from tickwork.timing import format_time
 

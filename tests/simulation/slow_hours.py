@@ -2,10 +2,10 @@
 
 import asyncio
 
+from tests.simulation.checkers.skips import HOUR
 from tests.simulation.machine import true_time
-from tests.simulation.skip_witness import HOUR
 from tests.simulation.users import Intent
-from tickwork.operations.workflows import put_workflow
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.timing import format_time
 
 HOURS = 5

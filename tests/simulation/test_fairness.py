@@ -10,10 +10,10 @@ from tests.simulation.machine import Blocking, VirtualLoop, true_time
 from tickwork.dispatch.local import working
 from tickwork.engine import capacity
 from tickwork.engine.context import Engine
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Result
-from tickwork.model.jsontext import EMPTY, dumps
-from tickwork.model.settings import Settings
-from tickwork.operations.workflows import put_workflow
+from tickwork.model.text.jsontext import EMPTY, dumps
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.runner import due_scanner
 from tickwork.scheduler.start import Start, start_each
 from tickwork.store.port import StoreUnavailable

@@ -6,15 +6,16 @@ import pytest
 from msgspec.structs import replace
 
 from tests.simulation import callers
+from tests.simulation.checkers.promises import Broken
 from tests.simulation.history import run_history
-from tests.simulation.witness import Broken
 from tickwork.dispatch import cloud_tasks, replicas, task_queue
-from tickwork.operations import bulk
-from tickwork.operations.runs import reviews_and_callbacks
-from tickwork.operations.schedules import hooks
 from tickwork.records import transact
+from tickwork.resources.incidents import bulk
+from tickwork.resources.runs import reviews_and_callbacks
+from tickwork.resources.schedules import hooks
 from tickwork.rules.runs import calling, stepping
-from tickwork.rules.schedules import blocking, calendars, lateness, missed
+from tickwork.rules.schedules import calendars, lateness
+from tickwork.rules.schedules.monitoring import blocking, missed
 from tickwork.scheduler import admission, heartbeat, start
 
 

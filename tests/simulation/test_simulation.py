@@ -7,20 +7,21 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from tests.simulation import queue_witness
-from tests.simulation.account import MARGIN, Account
+from tests.simulation.checkers import queues as queue_witness
+from tests.simulation.checkers.account import MARGIN, Account
+from tests.simulation.checkers.promises import Broken
 from tests.simulation.cloud_tasks import TASK_FAULTS
 from tests.simulation.history import fill_the_slots, run_history
 from tests.simulation.machine import FAULTS
 from tests.simulation.parts import has_queue
-from tests.simulation.witness import Broken
 from tickwork.engine import capacity
 from tickwork.model.execution import Execution, Ticket
-from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Cursor
+from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import UrlStep
-from tickwork.operations.schedules import definitions
-from tickwork.records import history, memory, saving, transact, txn
+from tickwork.records import transact, txn
+from tickwork.records.changes import history, memory, saving
+from tickwork.resources.schedules import operations as definitions
 from tickwork.rules.queues import slots
 from tickwork.rules.runs import stepping
 from tickwork.rules.schedules import endings

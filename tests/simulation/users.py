@@ -4,18 +4,19 @@ import asyncio
 import json
 from dataclasses import dataclass, field
 
-from tests.simulation.account import PERIODS, Account
+from tests.simulation.checkers.account import PERIODS, Account
+from tests.simulation.checkers.queues import RETRY_AFTER
 from tests.simulation.machine import true_time
-from tests.simulation.queue_witness import RETRY_AFTER
-from tickwork.model.checks import parse
 from tickwork.model.execution import Result
 from tickwork.model.requests import actions
-from tickwork.operations import memory
-from tickwork.operations.runs.executions import cancel_execution
-from tickwork.operations.runs.retries import retry
-from tickwork.operations.runs.reviews_and_callbacks import call_back, review
-from tickwork.operations.schedules import definitions, triggers
-from tickwork.operations.schedules.backfill import backfill
+from tickwork.model.requests.checks import parse
+from tickwork.resources.memory import operations as memory
+from tickwork.resources.runs.operations import cancel_execution
+from tickwork.resources.runs.retries import retry
+from tickwork.resources.runs.reviews_and_callbacks import call_back, review
+from tickwork.resources.schedules import operations as definitions
+from tickwork.resources.schedules import triggers
+from tickwork.resources.schedules.backfill import backfill
 from tickwork.rules.schedules.editing import resumed
 from tickwork.store.port import StoreUnavailable
 from tickwork.timing import format_time

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result, StepRun
-from tickwork.model.jsontext import EMPTY
-from tickwork.model.requests.workflow import parse_workflow
-from tickwork.model.settings import Settings
+from tickwork.model.text.jsontext import EMPTY
+from tickwork.resources.workflows.request import parse_workflow
 from tickwork.steps.performer import Performer
 
 NEW_YEAR_2027 = 1_798_761_600_000

@@ -5,9 +5,9 @@ import time
 import pytest
 
 from tickwork.credential_text import without_credentials
-from tickwork.model.jsontext import JsonText
-from tickwork.model.masks import MASKED
-from tickwork.rules.redaction import Redactor
+from tickwork.model.text.jsontext import JsonText
+from tickwork.model.text.masks import MASKED
+from tickwork.rules.security.redaction import Redactor
 
 READER = Redactor((), masks_credentials=True)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.one_store import on_each_store
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.workflow import parse_workflow
+from tickwork.resources.workflows.request import parse_workflow
 
 GOOGLE = {"url": "https://run.googleapis.com/v2/jobs/export:run", "oauth": True}
 

@@ -13,12 +13,12 @@ import pytest
 from tests.steps.attempts import NEW_YEAR_2027, Attempts
 from tests.support.world import World
 from tickwork.model import limits
+from tickwork.model.config.settings import Settings
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.jsontext import JsonText
-from tickwork.model.requests.workflow import parse_workflow
-from tickwork.model.settings import Settings
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import LOST_DEFINITION
+from tickwork.resources.workflows.request import parse_workflow
 from tickwork.steps.performer import Performer
 from tickwork.steps.script.attempt import _variables
 from tickwork.steps.script.ends import WINDOW_BYTES, Ends

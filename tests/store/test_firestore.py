@@ -11,8 +11,9 @@ from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
 from tests.store.records import A, B, C, bodies, put, save
 from tests.support.processes import eventually
 from tests.support.proxy import Proxy
-from tickwork.store import firestore, open_store, queries
-from tickwork.store.firestore_documents import document_name
+from tickwork.store import open_store, queries
+from tickwork.store.firestore import store as firestore
+from tickwork.store.firestore.documents import document_name
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Unwritten, Write, shard_of
 
 

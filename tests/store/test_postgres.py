@@ -11,16 +11,12 @@ import pytest
 from tests.store.records import A, B, bodies, put, save, using
 from tests.support.proxy import Proxy
 from tickwork.engine.context import wall_clock
-from tickwork.store import (
-    describe_store,
-    open_store,
-    postgres,
-    postgres_pool,
-    postgres_schema,
-    postgres_writes,
-    queries,
-)
+from tickwork.store import describe_store, open_store, queries
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Unwritten, Write
+from tickwork.store.postgres import pool as postgres_pool
+from tickwork.store.postgres import schema as postgres_schema
+from tickwork.store.postgres import store as postgres
+from tickwork.store.postgres import writes as postgres_writes
 from tickwork.timing import MINUTE
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.store.records import A, bodies, put, save, using
 from tickwork.store.port import StoreUnavailable
-from tickwork.store.postgres_schema import table
+from tickwork.store.postgres.schema import table
 from tickwork.store.queries import KINDS
 
 

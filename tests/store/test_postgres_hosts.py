@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from tests.store.records import A, bodies, put, save, using
-from tickwork.store import postgres_pool
 from tickwork.store.port import StoreUnavailable
+from tickwork.store.postgres import pool as postgres_pool
 from tickwork.testing.postgres import postgres_cluster
 
 NAME = "db.tickwork.test"

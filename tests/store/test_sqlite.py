@@ -7,9 +7,10 @@ from subprocess import PIPE
 import pytest
 
 from tests.store.records import A, B, C, bodies, put, save
-from tickwork.store import queries, sqlite_schema
+from tickwork.store import queries
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Write
-from tickwork.store.sqlite_statements import page_sql
+from tickwork.store.sqlite import schema as sqlite_schema
+from tickwork.store.sqlite.statements import page_sql
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from tests.formats.stores import FORMAT_1, load
-from tickwork.store import sqlite_schema
 from tickwork.store.queries import SHARERS, Query
-from tickwork.store.sqlite_statements import page
+from tickwork.store.sqlite import schema as sqlite_schema
+from tickwork.store.sqlite.statements import page
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from tests.support.receiver import Answer
 from tickwork.dispatch.local import run_due, tick_and_run
 from tickwork.engine.capacity import Capacity
 from tickwork.engine.context import ClockCheck
-from tickwork.model.checks import parse
+from tickwork.model.requests.checks import parse
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.records.encoding import KIND_OF, decode, encode
 from tickwork.rules.schedules.editing import created

@@ -15,8 +15,8 @@ from tickwork import jobs, testing, wire
 from tickwork.cli import app
 from tickwork.cli.common.errors import Exit
 from tickwork.dispatch import open_dispatch, open_engine
+from tickwork.model.config.settings import Settings
 from tickwork.model.errors import STATUS_OF_CODE
-from tickwork.model.settings import Settings
 from tickwork.testing import fixtures
 from tickwork.web.app import create_app
 

@@ -8,7 +8,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_serv
 from tests.support.receiver import Answer
 from tests.support.world import World
 from tests.telemetry.reading import CALLERS_SPAN, CALLERS_TRACE, TRACEPARENT, attributes_of, metrics_in, spans_in
-from tickwork.model.otel import Otel, otel_from
+from tickwork.model.config.otel import Otel, otel_from
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support.world import World, at
-from tickwork.model.settings import Settings, SettingsError
+from tickwork.model.config.settings import Settings, SettingsError
 from tickwork.scheduler.heartbeat import beat
 
 ENV = {"TICKWORK_STORE": "sqlite:unused", "TICKWORK_API_TOKEN": "t"}

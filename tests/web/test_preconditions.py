@@ -4,9 +4,9 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
-from tickwork.operations.calendars import put_calendar
-from tickwork.operations.queues import put_queue
-from tickwork.operations.schedules.definitions import patch_schedule
+from tickwork.resources.calendars.operations import put_calendar
+from tickwork.resources.queues.operations import put_queue
+from tickwork.resources.schedules.operations import patch_schedule
 from tickwork.rules.preconditions import Precondition
 
 SCHEDULE = "/v1/schedules/s"

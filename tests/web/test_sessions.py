@@ -5,7 +5,7 @@ import requests
 
 from tests.support.proxy import rewriting_host
 from tests.support.world import World
-from tickwork.web import auth
+from tickwork.routing import auth
 
 PAGE = {"Tickwork-Page": "1"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.keys.test_every_route import ROUTES, make
-from tickwork.web.reading import pools
+from tickwork.routing import pools
 
 WITHOUT_A_ROLE = {
     "GET /v1/health": None,

@@ -1,7 +1,7 @@
 import pytest
 
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.workflow import parse_workflow
+from tickwork.resources.workflows.request import parse_workflow
 
 URL = "http://127.0.0.1:9/"
 

@@ -6,7 +6,8 @@ import typer
 from typer.core import TyperGroup
 
 from tickwork import __version__
-from tickwork.cli import attention, calendar, health, history, key, lazy, memory, queue, run, schedule, why, workflow
+from tickwork.cli import lazy
+from tickwork.cli.commands import attention, calendar, health, history, key, memory, queue, run, schedule, why, workflow
 from tickwork.cli.common.errors import Exit, UserError, code_of, in_commands, message_of
 from tickwork.cli.common.output import fail
 from tickwork.client import TickworkError

@@ -17,11 +17,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
 from tickwork.cli.common.errors import Exit, UserError, as_user_error
 from tickwork.cli.common.output import fail, note, report, table
+from tickwork.dumps.contents import Track
+from tickwork.dumps.dump import dump, reopen
+from tickwork.dumps.restore import restore
 from tickwork.engine.context import wall_clock
 from tickwork.model.errors import Refusal
-from tickwork.operations.dumps.contents import Track
-from tickwork.operations.dumps.dump import dump, reopen
-from tickwork.operations.dumps.restore import restore
 from tickwork.records.marks import StoreMarked
 from tickwork.store import open_store
 from tickwork.store.port import Store, StoreUnavailable

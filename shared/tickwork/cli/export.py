@@ -18,7 +18,7 @@ from tickwork.cli.common.options import connect
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
-from tickwork.model.masks import masked_field
+from tickwork.model.text.masks import masked_field
 from tickwork.model.yamltext.writing import to_yaml
 
 Read = TypeVar("Read")

@@ -166,8 +166,8 @@ def preview(
     as_json: Json = False,
 ) -> None:
     """Say what a timing means and when it would fire. Needs a server only for --calendar."""
-    from tickwork.model.checks import parse
     from tickwork.model.requests.actions import PreviewRequest
+    from tickwork.model.requests.checks import parse
     from tickwork.rules.schedules import preview as rules
 
     fields = given(cron=cron, interval=interval, at=at, rrule=rrule, timezone=timezone, exclude=exclude)

@@ -19,18 +19,18 @@ from tickwork.dispatch import check_store, open_engine
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event, log_to_stdout
 from tickwork.model.calendar import Calendar
+from tickwork.model.config.settings import Settings, SettingsError
 from tickwork.model.errors import Refusal
 from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
-from tickwork.model.settings import Settings, SettingsError
 from tickwork.model.workflow import Workflow
-from tickwork.operations.calendars import SavedCalendar, save_calendar
-from tickwork.operations.queues import put_queue
-from tickwork.operations.schedules.definitions import put_schedule
-from tickwork.operations.workflows import put_workflow
 from tickwork.records.encoding import decode
 from tickwork.records.marks import StoreMarked, refuse_marked_store
 from tickwork.records.paging import Scan, pages, values
+from tickwork.resources.calendars.operations import SavedCalendar, save_calendar
+from tickwork.resources.queues.operations import put_queue
+from tickwork.resources.schedules.operations import put_schedule
+from tickwork.resources.workflows.operations import put_workflow
 from tickwork.rules.schedules.moved import moves_in_words
 from tickwork.store import describe_store
 from tickwork.store.port import StoreUnavailable

@@ -8,7 +8,7 @@ from typing import Protocol
 from tickwork.dispatch.cloud_tasks import CloudTasks
 from tickwork.dispatch.local import Local
 from tickwork.engine.context import ClockCheck, Engine, Handoff, wall_clock
-from tickwork.model.settings import Settings, SettingsError
+from tickwork.model.config.settings import Settings, SettingsError
 from tickwork.runner.runner import Runner
 from tickwork.scheduler.tick import TickReport
 from tickwork.steps.performer import Performer

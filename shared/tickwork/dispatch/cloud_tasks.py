@@ -10,7 +10,7 @@ from tickwork.dispatch.task_queue import HORIZON, Call, Function, TaskQueues
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import shown
+from tickwork.model.text.jsontext import shown
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, due_by, earliest_due
 from tickwork.runner.runner import Runner

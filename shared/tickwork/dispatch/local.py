@@ -10,7 +10,7 @@ from tickwork.dispatch.replicas import Share, on_the_roster
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import shown
+from tickwork.model.text.jsontext import shown
 from tickwork.records.encoding import KIND_OF, due_of, sortable
 from tickwork.records.paging import Scan, earliest_due
 from tickwork.runner.runner import Runner

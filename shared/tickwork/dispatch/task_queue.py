@@ -24,11 +24,11 @@ from yarl import URL
 
 from tickwork.engine.logs import Event
 from tickwork.model.calendar import CalendarSweep
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule
-from tickwork.model.settings import Settings
 from tickwork.records.encoding import due_of
-from tickwork.rules.audience import audience_of
+from tickwork.rules.security.audience import audience_of
 from tickwork.store.grpc_options import CHANNEL_OPTIONS
 from tickwork.store.port import SHARDS, Stored, shard_of
 from tickwork.timing import SECOND

@@ -5,8 +5,8 @@ from typing import Any
 
 from tickwork.job_protocol import COMPLETED
 from tickwork.jobs.fields import TIMINGS, StepFields
-from tickwork.jobs.receiving import CURSOR
 from tickwork.jobs.registry import Jobs
+from tickwork.jobs.serving.receiving import CURSOR
 
 
 def document_of(jobs: Jobs, base_url: str) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
-from tickwork.jobs.apps import AsgiApp, WsgiApp
 from tickwork.jobs.fields import Duration, Fields, Time, checked_fields, plain
-from tickwork.jobs.receiving import Receiver
 from tickwork.jobs.run import Run
+from tickwork.jobs.serving.apps import AsgiApp, WsgiApp
+from tickwork.jobs.serving.receiving import Receiver
 
 if TYPE_CHECKING:
     from tickwork import wire

@@ -5,7 +5,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 from tickwork.timing.calendars.days import OpenDays
 from tickwork.timing.windows import parse_ranges
 

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct, field
 
-from tickwork.model.jsontext import EMPTY, NULL, JsonText
 from tickwork.model.memory import Item, ItemScope, Writer
+from tickwork.model.text.jsontext import EMPTY, NULL, JsonText
 from tickwork.model.workflow import Definition, Step, stored_definition
 from tickwork.wire import LIVE, Status
 
@@ -161,7 +161,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     kept_for_parent: bool = False
     watcher: str | None = None
     """An execution that this one's ending makes due."""
-    onlookers: tuple[str, ...] = ()
+    waiters: tuple[str, ...] = field(default=(), name="onlookers")
     """Other runs that listed its item and wait for its ending."""
 
     @property

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 from tickwork.wire import Action, HistoryKind
 
 

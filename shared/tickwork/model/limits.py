@@ -1,7 +1,7 @@
 """Stated limits. Together they keep a record under Firestore's 1 MiB."""
 
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 
 KIB = 1024
 

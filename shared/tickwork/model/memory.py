@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 
 ItemStatus = Literal["held", "failed", "rejected", "forgotten"]
 

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tickwork.model.calendar import Calendar
-from tickwork.model.jsontext import JsonText
 from tickwork.model.spec import OverlapPolicy, Scope, Spec, stored_spec
+from tickwork.model.text.jsontext import JsonText
 from tickwork.timing import Timing, format_time
 from tickwork.timing.calendars.moves import Landing, Overdue, Pin
 from tickwork.wire import Status
@@ -167,7 +167,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     pins: tuple[Pin, ...] = ()
     """The origins that have started, under `roll` or `business_days`."""
-    awaited: tuple[Landing, ...] = ()
+    planned_days: tuple[Landing, ...] = field(default=(), name="awaited")
     """Where the next origins landed when `next_at` was worked out. It shows which an edit moved into the past."""
     overdue: tuple[Overdue, ...] = ()
     """Those that an edit did move into the past, oldest first. The next tick starts them."""

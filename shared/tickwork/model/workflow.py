@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tickwork.job_protocol import COMPLETED
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 
 CURSOR = "Cursor"
 SECRET_REFERENCE = re.compile(r"\$\{secret:([A-Za-z0-9_]+)\}")

@@ -13,16 +13,16 @@ from tickwork.model.calendar import SWEEP_PREFIX, Calendar, CalendarSweep
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.history import HistoryEntry
-from tickwork.model.jsontext import JsonText
 from tickwork.model.memory import Item
 from tickwork.model.queue import ID_PREFIX, Queue
 from tickwork.model.roster import Roster
 from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import Workflow
 from tickwork.records.formats import FORMAT, AnyValue
 from tickwork.records.formats import KIND_OF as KIND_OF
 from tickwork.records.migrations import migrated
-from tickwork.rules.schedules.blocking import is_blocked
+from tickwork.rules.schedules.monitoring.blocking import is_blocked
 from tickwork.rules.schedules.pending import due_at, state_of
 from tickwork.store.port import Key, Record
 

@@ -12,11 +12,11 @@ from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event, logger
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import STATUSES, Execution
-from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import LOST_DEFINITION
+from tickwork.records.changes.saving import save_execution, save_schedule
 from tickwork.records.encoding import Unreadable, instant_of, type_of
-from tickwork.records.saving import save_execution, save_schedule
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import stepping

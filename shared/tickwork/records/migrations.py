@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from tickwork.model.calendar import Calendar
 from tickwork.model.execution import Attempt, Execution
 from tickwork.model.history import HistoryEntry
-from tickwork.model.jsontext import JsonText
 from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import CURSOR, Workflow
 from tickwork.records.formats import AnyValue
 from tickwork.timing.calendars.holiday_lists import with_public_spelt_out

@@ -4,11 +4,11 @@ import msgspec
 from msgspec.structs import replace
 
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import JsonText
 from tickwork.model.memory import Cursor
 from tickwork.model.schedule import LeftMemory, Schedule
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import Workflow
-from tickwork.records.memory import choice_of_workflow
+from tickwork.records.changes.memory import choice_of_workflow
 from tickwork.records.txn import Txn
 from tickwork.rules import memory
 from tickwork.rules.memory import ScheduleChoice, digest_of

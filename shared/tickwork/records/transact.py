@@ -134,13 +134,13 @@ async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Known]) -> l
 
 def _join(job: _Job, txn: Txn, staged: dict[Key, Staged], group_of: dict[Key, _Group]) -> None:
     """Give the change a group of its own, or merge it with the earlier changes whose writes it saw."""
-    if not txn.met:
+    if not txn.keys_written_earlier_in_batch:
         job.done = not txn.staged
         group = _Group([(job, txn)], txn.staged, txn.size)
         for key, each in txn.staged.items():
             staged[key], group_of[key] = each, group
         return
-    others = list(dict.fromkeys(group_of[key] for key in txn.met))
+    others = list(dict.fromkeys(group_of[key] for key in txn.keys_written_earlier_in_batch))
     replaced = [staged[key] for key in txn.staged if key in staged]
     writes = len(txn.staged) - len(replaced) + sum(len(other.staged) for other in others)
     size = txn.size - sum(each.size for each in replaced) + sum(other.size for other in others)

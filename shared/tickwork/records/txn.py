@@ -43,14 +43,17 @@ class NotLoaded(BaseException):
 
 
 class Txn:
-    __slots__ = ("_earlier", "_known", "caller", "events", "met", "now", "settings", "size", "staged", "traceparent")
+    __slots__ = (
+        "_earlier", "_known", "caller", "events", "keys_written_earlier_in_batch", "now", "settings", "size", "staged",
+        "traceparent",
+    )  # fmt: skip
 
     def __init__(self, engine: Engine, now: int, known: Mapping[Key, Known], earlier: Mapping[Key, Staged]) -> None:
         self.settings = engine.settings
         self.caller = engine.caller
         self.now = now
         self.traceparent = engine.traceparent
-        self.met: list[Key] = []
+        self.keys_written_earlier_in_batch: list[Key] = []
         """Records that it touched and that an earlier change of the round has put."""
         self._known = known
         self._earlier = earlier
@@ -135,7 +138,7 @@ class Txn:
         if staged := self.staged.get(key):
             return staged.value
         if staged := self._earlier.get(key):
-            self.met.append(key)
+            self.keys_written_earlier_in_batch.append(key)
             return staged.value
         if (known := self._known.get(key)) is None:
             raise NotLoaded([key])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 from urllib.parse import quote
 
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 
 Place = tuple[Literal["schedules", "runs", "queues"], str]
 """A section of the page, and an id in it."""

@@ -2,11 +2,11 @@
 
 from yarl import URL
 
+from tickwork.model.config.settings import Settings
 from tickwork.model.errors import Refusal
-from tickwork.model.settings import Settings
 from tickwork.model.workflow import SECRET_REFERENCE, AttemptedStep, Definition, ScriptStep, Step, UrlStep
-from tickwork.rules.access import origin_of
-from tickwork.rules.audience import token_fault
+from tickwork.rules.security.access import origin_of
+from tickwork.rules.security.audience import token_fault
 from tickwork.timing import format_duration, parse_duration
 
 

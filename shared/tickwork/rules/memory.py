@@ -15,12 +15,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tickwork.model.execution import Execution
-from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Cursor, Heir, Writer
 from tickwork.model.schedule import KeptMemory, Schedule
 from tickwork.model.spec import Scope
+from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import CURSOR, WorkflowMemory
-from tickwork.rules.credential_search import echoes_in
+from tickwork.rules.security.credential_search import echoes_in
 
 
 def digest_of_text(text: str) -> str:

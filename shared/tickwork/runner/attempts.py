@@ -22,7 +22,7 @@ REREAD_SECONDS = 5
 """How often running executions are read again, to notice a cancel that another process wrote."""
 UNPACED_BYTES = 4 * KIB
 """JSON up to this size is parsed at once. Larger JSON waits its turn, so that it cannot hog the event loop."""
-ON_THE_WAY = 200
+ASSUMED_NETWORK_DELAY = 200
 """A queue's rate counts a request as this much later, unless its answer shows that it had arrived sooner."""
 
 Attempt = asyncio.Task[Result | NeverSent]
@@ -117,7 +117,7 @@ class Attempts:
         if isinstance(outcome, NeverSent):
             begun_at = None
         if execution.held_slot:
-            arrived_by = begun_at and min(begun_at + ON_THE_WAY, self._engine.now())
+            arrived_by = begun_at and min(begun_at + ASSUMED_NETWORK_DELAY, self._engine.now())
             change = partial(record_queued, leased=execution, result=result, began_at=arrived_by)
         elif result:
             change = partial(record_result, execution_id=execution.id, token=execution.lease, result=result)

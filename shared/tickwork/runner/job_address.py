@@ -2,7 +2,7 @@
 
 from tickwork.model.execution import Execution
 from tickwork.model.workflow import Workflow
-from tickwork.records.owners import owner_of_run
+from tickwork.records.changes.owners import owner_of_run
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import jobs
 

@@ -14,13 +14,14 @@ from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution, Trigger
 from tickwork.model.schedule import Schedule
 from tickwork.model.spec import OverlapPolicy
+from tickwork.records.changes.saving import is_backfilled, save_execution, save_schedule, without_ended
 from tickwork.records.encoding import decode, later_starts_of, sortable
 from tickwork.records.paging import PAGE, Scan, read_page, values
-from tickwork.records.saving import is_backfilled, save_execution, save_schedule, without_ended
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
-from tickwork.rules.schedules import ledger, missed, overlap
-from tickwork.rules.schedules.calendars import with_origins_spent
+from tickwork.rules.schedules import ledger, overlap
+from tickwork.rules.schedules.calendars import mark_date_as_run
+from tickwork.rules.schedules.monitoring import missed
 from tickwork.rules.schedules.overlap import NoTurn, place_of
 from tickwork.scheduler.start import Start, new_execution
 from tickwork.store.port import Record
@@ -90,7 +91,7 @@ def admit(
     # A trigger may stand in for a time still to come, which the clock must then not start again.
     listed = replace(listed, handled_until=max(listed.handled_until, execution.scheduled_at or 0))
     if execution.scheduled_at is not None and execution.trigger != "retry":
-        listed = with_origins_spent(listed, execution.scheduled_at, txn.now)
+        listed = mark_date_as_run(listed, execution.scheduled_at, txn.now)
     if execution.trigger in ("manual", "backfill"):
         listed = missed.after_start(listed, execution.scheduled_at)
     save_schedule(txn, before, ledger.with_start(listed, execution_id, txn.now))

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from tickwork.engine.context import Engine
 from tickwork.model.calendar import Calendar, CalendarSweep
 from tickwork.model.schedule import Schedule
+from tickwork.records.changes.saving import save_schedule
 from tickwork.records.paging import Scan, decode_each, read_page
-from tickwork.records.saving import save_schedule
 from tickwork.records.transact import transact, transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.schedules.calendars import up_to_date

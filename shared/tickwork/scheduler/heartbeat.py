@@ -3,8 +3,8 @@
 from tickwork.engine.context import Engine
 from tickwork.model.memory import Heartbeat
 from tickwork.records import clock
+from tickwork.records.changes.sharing import sweep_shared
 from tickwork.records.encoding import encode
-from tickwork.records.sharing import sweep_shared
 from tickwork.rules.clock import TOLERANCE, after_return, surely_past
 from tickwork.scheduler.rewind import rewind
 from tickwork.store.port import Expect, StoreFull, Write

@@ -9,8 +9,8 @@ from yarl import URL
 from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import STATUS_OF_CODE, Refusal
-from tickwork.model.jsontext import JsonText, dumps
-from tickwork.rules.audience import audience_of
+from tickwork.model.text.jsontext import JsonText, dumps
+from tickwork.rules.security.audience import audience_of
 from tickwork.scheduler.start import Start
 from tickwork.steps.failure import Failure
 from tickwork.steps.url import identity

@@ -9,9 +9,9 @@ from tickwork.model.calendar import SWEEP_PREFIX
 from tickwork.model.execution import Execution
 from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
+from tickwork.records.changes.saving import save_execution, save_queue, save_schedule
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, decode_each, pages, values
-from tickwork.records.saving import save_execution, save_queue, save_schedule
 from tickwork.records.transact import Change, transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.queues import states

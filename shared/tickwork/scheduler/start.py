@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 from tickwork.engine.context import Engine
 from tickwork.model import limits
-from tickwork.model.checks import is_id, parse
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution, Trigger
-from tickwork.model.jsontext import JsonText, shown
 from tickwork.model.requests.actions import StartRequest
+from tickwork.model.requests.checks import is_id, parse
+from tickwork.model.text.jsontext import JsonText, shown
 from tickwork.model.workflow import Workflow
+from tickwork.records.changes.lookups import not_found, require_workflow
+from tickwork.records.changes.memory import check_input
+from tickwork.records.changes.saving import save_execution
 from tickwork.records.encoding import KIND_OF
-from tickwork.records.lookups import not_found, require_workflow
-from tickwork.records.memory import check_input
-from tickwork.records.saving import save_execution
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
-from tickwork.rules.access import check_may_create
+from tickwork.rules.security.access import check_may_create
 from tickwork.store.port import Key
 from tickwork.timing import format_time, parse_duration, parse_time
 

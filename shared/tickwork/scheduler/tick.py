@@ -12,10 +12,10 @@ from tickwork.model.calendar import CalendarSweep
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule
+from tickwork.records.changes.saving import save_schedule, without_ended
 from tickwork.records.encoding import Unreadable, type_of
 from tickwork.records.faults import set_aside
 from tickwork.records.paging import Takes, decode_each, due_by, pages
-from tickwork.records.saving import save_schedule, without_ended
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.schedules import firing

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
-from tickwork.model.settings import Settings
 from tickwork.records.txn import Txn
 from tickwork.steps import review
 from tickwork.steps.call.children import advance_call

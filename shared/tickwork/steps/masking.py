@@ -12,8 +12,8 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from tickwork.credential_text import with_mask
+from tickwork.model.config.settings import Settings
 from tickwork.model.limits import EXCERPT_BYTES
-from tickwork.model.settings import Settings
 
 MASK = b"***"
 

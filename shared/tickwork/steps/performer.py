@@ -1,8 +1,8 @@
 """The runner's one way to reach the outside."""
 
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
-from tickwork.model.settings import Settings
-from tickwork.rules.credential_search import credentials_of_run
+from tickwork.rules.security.credential_search import credentials_of_run
 from tickwork.steps.failure import Failure
 from tickwork.steps.kinds import KINDS, MakesAttempts
 from tickwork.steps.masking import masked, secrets_named, secrets_of

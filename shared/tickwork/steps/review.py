@@ -2,7 +2,7 @@
 
 from tickwork.model.execution import Execution
 from tickwork.model.workflow import ReviewStep
-from tickwork.records.saving import log_lost_alert, start_alert
+from tickwork.records.changes.saving import log_lost_alert, start_alert
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import review_alerts, stepping
 from tickwork.timing import parse_duration

@@ -16,7 +16,7 @@ def describe_store(url: str) -> str:
     """The address of a store that opens, without its password."""
     if not is_postgres(url):
         return url
-    from tickwork.store.postgres_address import parse_address
+    from tickwork.store.postgres.address import parse_address
 
     return parse_address(url).shown
 
@@ -29,15 +29,15 @@ def open_store(url: str) -> Store:
     # Each adapter is imported on demand: Firestore's client alone takes about a second.
     scheme, _, path = url.partition(":")
     if scheme == "sqlite" and path.strip("/") not in ("", ":memory:"):
-        from tickwork.store.sqlite import SqliteStore
+        from tickwork.store.sqlite.store import SqliteStore
 
         return SqliteStore(Path(path).expanduser().absolute())
     if is_postgres(url):
-        from tickwork.store.postgres import PostgresStore
+        from tickwork.store.postgres.store import PostgresStore
 
         return PostgresStore(url)
     if match := _FIRESTORE_URL.fullmatch(url):
-        from tickwork.store.firestore import FirestoreStore
+        from tickwork.store.firestore.store import FirestoreStore
 
         return FirestoreStore(match[1], match[2] or "(default)")
     # The address of some other database may hold a password.

@@ -3,8 +3,8 @@
 import logging
 from typing import TYPE_CHECKING, Any
 
+from tickwork.model.config.otel import Otel
 from tickwork.model.execution import Attempt, Execution
-from tickwork.model.otel import Otel
 from tickwork.rules.runs.measuring import lateness
 from tickwork.telemetry.metrics import ATTEMPT_DURATION, ENDINGS, LATENESS, SKIPS, STARTS, Tally
 

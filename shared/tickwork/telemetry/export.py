@@ -5,8 +5,8 @@ import time
 from collections import deque
 from functools import partial
 
+from tickwork.model.config.otel import Otel
 from tickwork.model.execution import Attempt, Execution
-from tickwork.model.otel import Otel
 from tickwork.rules.runs.tracing import is_sampled
 from tickwork.telemetry.metrics import Readings, Tally
 from tickwork.telemetry.otlp import MetricsExporter, SpansExporter

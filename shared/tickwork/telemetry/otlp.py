@@ -21,7 +21,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 from tickwork import __version__
-from tickwork.model.otel import Destination
+from tickwork.model.config.otel import Destination
 from tickwork.telemetry.metrics import BOUNDS, Metric, Point, Readings
 from tickwork.telemetry.sender import SendFailed
 from tickwork.telemetry.spans import Span

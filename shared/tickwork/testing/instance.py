@@ -15,7 +15,7 @@ from tickwork.client import Client
 from tickwork.dispatch import open_dispatch, open_engine
 from tickwork.dispatch.local import tick_and_run
 from tickwork.engine.context import Engine, wall_clock
-from tickwork.model.settings import Settings
+from tickwork.model.config.settings import Settings
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, earliest_due
 from tickwork.store.queries import DUE_EXECUTIONS, DUE_SCHEDULES

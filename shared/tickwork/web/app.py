@@ -13,33 +13,32 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tickwork import __version__, wire
 from tickwork.dispatch import Dispatch
 from tickwork.engine.context import Engine
-from tickwork.model.checks import refusal_of
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import shown
 from tickwork.model.limits import TICK_HEADER
-from tickwork.operations.keys import KnownKeys
-from tickwork.web.access import authorize, log_refusal
-from tickwork.web.answers import answer, refuse
-from tickwork.web.auth import authenticate, is_from_page, is_open, refuse_foreign_host
+from tickwork.model.requests.checks import refusal_of
+from tickwork.model.text.jsontext import shown
+from tickwork.resources.calendars import routes as calendars
+from tickwork.resources.history import routes as history
+from tickwork.resources.incidents import routes as incidents
+from tickwork.resources.keys import routes as keys
+from tickwork.resources.keys.operations import KnownKeys
+from tickwork.resources.memory import routes as memory
+from tickwork.resources.queues import routes as queues
+from tickwork.resources.runs import routes as executions
+from tickwork.resources.schedules import routes as schedules
+from tickwork.resources.schedules import trigger_routes as triggers
+from tickwork.resources.status import metrics_routes as metrics
+from tickwork.resources.status import routes as operating
+from tickwork.resources.workflows import converting
+from tickwork.resources.workflows import routes as workflows
+from tickwork.routing.access import authorize, log_refusal
+from tickwork.routing.answers import answer, refuse
+from tickwork.routing.auth import authenticate, is_from_page, is_open, refuse_foreign_host
+from tickwork.routing.declared import refuse_undeclared, wait_if_a_list
+from tickwork.routing.pools import Pool, Pools
+from tickwork.web import page_routes as page
+from tickwork.web import tick_route
 from tickwork.web.openapi import describe_api
-from tickwork.web.reading.declared import refuse_undeclared, wait_if_a_list
-from tickwork.web.reading.pools import Pool, Pools
-from tickwork.web.routes import (
-    calendars,
-    converting,
-    executions,
-    history,
-    incidents,
-    keys,
-    memory,
-    metrics,
-    operating,
-    page,
-    queues,
-    schedules,
-    triggers,
-    workflows,
-)
 
 
 def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> FastAPI:
@@ -65,7 +64,7 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
     app.mount("/page", page.files)
     if tick_by:
         app.state.dispatch = tick_by
-        app.include_router(operating.tick_router)
+        app.include_router(tick_route.router)
     app.state.pools = Pools(engine.now)
     app.add_middleware(_Gate, pools=app.state.pools, loopback_only=loopback_only)
     app.openapi = cache(partial(describe_api, app))  # type: ignore[method-assign]

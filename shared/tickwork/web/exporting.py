@@ -18,7 +18,7 @@ def warn_of_ignored_variables(engine: Engine) -> None:
 
 async def export_gauges(engine: Engine) -> None:
     if (export := engine.telemetry.export) and export.claim_gauges():
-        from tickwork.operations.metrics import read_gauges
+        from tickwork.resources.status.metrics import read_gauges
 
         try:
             export.add_gauges(await read_gauges(engine))

@@ -6,9 +6,9 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
-from tickwork.model.requests.workflow import STEP_MODELS
-from tickwork.web.auth import is_open
-from tickwork.web.reading.inputs import BODY_MODELS
+from tickwork.resources.workflows.request import STEP_MODELS
+from tickwork.routing.auth import is_open
+from tickwork.routing.inputs import BODY_MODELS
 
 
 def describe_api(app: FastAPI) -> dict[str, Any]:

@@ -7,13 +7,13 @@ from starlette.responses import Response
 
 from tickwork.dispatch import Dispatch
 from tickwork.engine.context import Engine
-from tickwork.model.checks import Checked, parse, spelling_hint
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import loads
 from tickwork.model.limits import KIB
+from tickwork.model.requests.checks import Checked, parse, spelling_hint
+from tickwork.model.text.jsontext import loads
 from tickwork.records.marks import check_marks
-from tickwork.web.answers import answer, refuse
-from tickwork.web.auth import built_in_caller
+from tickwork.routing.answers import answer, refuse
+from tickwork.routing.auth import built_in_caller
 from tickwork.web.exporting import export_gauges, exported_by_the_end
 
 

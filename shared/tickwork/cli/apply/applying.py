@@ -21,9 +21,9 @@ from tickwork.cli.common.options import connect
 from tickwork.client import Client, TickworkError
 from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import dumps
-from tickwork.model.masks import masked_field
 from tickwork.model.requests.schedule import ScheduleRequest
+from tickwork.model.text.jsontext import dumps
+from tickwork.model.text.masks import masked_field
 from tickwork.rules.runs.warnings import missing_workflow_warning
 from tickwork.rules.schedules.moved import moves_in_words
 

@@ -11,7 +11,7 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.requests.schedule import TimingRequest
 from tickwork.model.spec import CALENDAR_FIELDS
 from tickwork.rules.schedules.editing import created
-from tickwork.rules.schedules.warnings import save_warnings
+from tickwork.rules.schedules.monitoring.warnings import save_warnings
 
 
 def foreseen_warnings(client: Client, change: Difference, calendars: Mapping[str, Calendar]) -> list[str]:

@@ -6,15 +6,15 @@ from typing import Any
 import msgspec
 
 from tickwork import wire
-from tickwork.model.checks import parse
-from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.queue import parse_rate
-from tickwork.model.requests.calendar import CalendarRequest
-from tickwork.model.requests.queue import QueueRequest
+from tickwork.model.requests.checks import parse
 from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest
-from tickwork.model.requests.workflow import StepRequest, WorkflowRequest
 from tickwork.model.spec import Spec
+from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import STEP_KINDS, Step, UrlStep
+from tickwork.resources.calendars.request import CalendarRequest
+from tickwork.resources.queues.request import QueueRequest
+from tickwork.resources.workflows.request import StepRequest, WorkflowRequest
 from tickwork.rules.schedules.editing import checked_request
 from tickwork.timing import parse_duration
 from tickwork.timing.windows import parse_ranges

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from tickwork.cli.apply import forms
 from tickwork.cli.apply.forms import Form
 from tickwork.client import Client
-from tickwork.model.checks import is_id
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.workflow import parse_workflow
+from tickwork.model.requests.checks import is_id
+from tickwork.resources.workflows.request import parse_workflow
 
 Named = tuple[str, str]
 """A kind and a name, such as ("queue", "erp")."""

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 from tickwork.cli.apply.document import Document, FileFaults
 from tickwork.cli.apply.forms import read_calendar
 from tickwork.cli.apply.kinds import KINDS, Named
-from tickwork.model.checks import parse, require_id
+from tickwork.model.config.settings import Settings
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import shown
-from tickwork.model.masks import refuse_masked
-from tickwork.model.requests.queue import QueueRequest
+from tickwork.model.requests.checks import parse, require_id
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.model.requests.workflow import parse_workflow
-from tickwork.model.settings import Settings
+from tickwork.model.text.jsontext import shown
+from tickwork.model.text.masks import refuse_masked
 from tickwork.model.workflow import CallStep
+from tickwork.resources.queues.request import QueueRequest
+from tickwork.resources.workflows.request import parse_workflow
 from tickwork.rules.deployable import check_deployable
 from tickwork.rules.schedules.editing import checked_request
 

@@ -10,8 +10,8 @@ from tickwork.cli.apply import forms
 from tickwork.cli.apply.forms import Form
 from tickwork.cli.apply.kinds import KINDS, Named, saves_in_order
 from tickwork.cli.apply.manifest import Manifest
-from tickwork.model.checks import is_id
 from tickwork.model.errors import Refusal
+from tickwork.model.requests.checks import is_id
 from tickwork.model.requests.schedule import ScheduleRequest
 
 

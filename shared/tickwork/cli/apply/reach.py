@@ -9,12 +9,12 @@ from tickwork import wire
 from tickwork.cli.apply import forms
 from tickwork.cli.apply.document import Document
 from tickwork.cli.apply.kinds import KINDS, Named
-from tickwork.cli.health import read_status
+from tickwork.cli.commands.health import read_status
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import API_TOKEN, TOKEN_PREFIX, Caller
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.rules.access import allowed_schedule, check_may_create
+from tickwork.rules.security.access import allowed_schedule, check_may_create
 
 _NAMING_FIELDS = {"workflow": "workflow", "notify": "workflow", "call": "workflow"} | {kind: kind for kind in KINDS}
 

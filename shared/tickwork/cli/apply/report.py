@@ -10,7 +10,7 @@ from tickwork.cli.apply.document import FileFaults
 from tickwork.cli.apply.plan import Difference
 from tickwork.cli.common.diffs import diff_lines
 from tickwork.cli.common.errors import message_of
-from tickwork.rules.redaction import without_credentials_in
+from tickwork.rules.security.redaction import without_credentials_in
 
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}
 _OUTCOMES = {"written": "", "not_written": " (not written)", "unknown": " (may or may not be written)"}

@@ -8,7 +8,7 @@ import yaml
 
 from tickwork.cli.common.files import MIB
 from tickwork.model import limits
-from tickwork.model.jsontext import MAX_DEPTH
+from tickwork.model.text.jsontext import MAX_DEPTH
 from tickwork.model.yamltext.reading import Fault
 
 FILE_BYTES = 32 * MIB

@@ -7,7 +7,7 @@ import typer
 
 from tickwork.cli.common.errors import UserError
 from tickwork.client import TickworkError
-from tickwork.model.jsontext import shown
+from tickwork.model.text.jsontext import shown
 from tickwork.transport import repeat_on_conflict, with_changes
 
 View = TypeVar("View", bound=Mapping[str, Any])

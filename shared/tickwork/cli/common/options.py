@@ -9,7 +9,7 @@ import typer
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.files import MIB, read_at_most
 from tickwork.client import Client, TickworkError
-from tickwork.model.jsontext import JsonText, check_depth, loads, shown
+from tickwork.model.text.jsontext import JsonText, check_depth, loads, shown
 
 _JSON_FILE_BYTES = 2 * MIB
 """More than the server takes, since a file's indentation is not sent."""

@@ -12,7 +12,7 @@ import typer
 from rich.cells import cell_len
 
 from tickwork.cli.common.errors import Exit, UserError
-from tickwork.model.jsontext import dumps
+from tickwork.model.text.jsontext import dumps
 
 # Controls, line separators, what reorders text, and halves of surrogate pairs.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -9,7 +9,7 @@ import typer
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.filters import several
 from tickwork.cli.common.options import given, read_json, read_label
-from tickwork.model.jsontext import shown
+from tickwork.model.text.jsontext import shown
 
 # The type, the placeholder and the help of each.
 FLAGS: dict[str, tuple[Any, str, str]] = {

@@ -7,7 +7,7 @@ from tickwork.cli.importing.names import calendar_name, job_names, schedule_name
 from tickwork.cli.importing.result import Form, Found, Job, Note, Options
 from tickwork.cli.importing.secrets import with_secrets
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.workflow import parse_workflow
+from tickwork.resources.workflows.request import parse_workflow
 
 _RENAMED = 'it is {name}, as others share "{plain}"; if you applied it under another name, delete that or both run'
 

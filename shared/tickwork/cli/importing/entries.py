@@ -8,7 +8,7 @@ import msgspec
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.result import Found, LeftOut, check_count
-from tickwork.model.jsontext import loads
+from tickwork.model.text.jsontext import loads
 from tickwork.timing import TimingError
 
 Entry = TypeVar("Entry")

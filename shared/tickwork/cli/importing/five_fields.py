@@ -3,7 +3,7 @@
 import re
 
 from tickwork.cli.importing.result import LeftOut
-from tickwork.model.jsontext import shown
+from tickwork.model.text.jsontext import shown
 
 
 def five_fields(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.result import Job
-from tickwork.model.jsontext import dumps
+from tickwork.model.text.jsontext import dumps
 
 _LONGEST = 80  # An id may have 100 characters, which leaves room for what tells two names apart.
 _STOCK_NAMES = ("calendar", "basic")

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 
 from tickwork.cli.importing.names import secret_name
 from tickwork.cli.importing.result import Job
-from tickwork.rules.credentials import address_holds_credential, header_holds_credential
+from tickwork.rules.security.credentials import address_holds_credential, header_holds_credential
 
 FUNCTION_KEY = r"[\w%/+=-]{30,}"
 """Azure Functions takes its key as "code", a name that is harmless with a shorter value."""

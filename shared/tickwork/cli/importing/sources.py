@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tickwork.cli.importing.app_engine import read_app_engine
-from tickwork.cli.importing.cloud_scheduler import read_cloud_scheduler
 from tickwork.cli.importing.crontab.source import read_crontab
+from tickwork.cli.importing.google.app_engine import read_app_engine
+from tickwork.cli.importing.google.cloud_scheduler import read_cloud_scheduler
 from tickwork.cli.importing.ics.source import read_ics, with_whole_characters
 from tickwork.cli.importing.result import Found, Options
 from tickwork.cli.importing.vercel import read_vercel

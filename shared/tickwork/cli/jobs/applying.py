@@ -15,9 +15,9 @@ from tickwork.cli.jobs.loading import definitions_of, load_jobs
 from tickwork.cli.jobs.ownership import former_bases, leftovers
 from tickwork.cli.jobs.reference import Reference
 from tickwork.client import Client
-from tickwork.jobs.masking import masked
-from tickwork.model.checks import is_http_url
-from tickwork.model.jsontext import JsonText
+from tickwork.jobs.serving.masking import masked
+from tickwork.model.requests.checks import is_http_url
+from tickwork.model.text.jsontext import JsonText
 
 _OF_DEV = re.compile(r"http://127\.0\.0\.1:[0-9]+")
 

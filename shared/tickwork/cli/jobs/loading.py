@@ -15,7 +15,7 @@ from tickwork.cli.jobs.ownership import mark
 from tickwork.cli.jobs.reference import Reference
 from tickwork.jobs import Jobs
 from tickwork.jobs.definitions import document_of
-from tickwork.model.jsontext import dumps, loads
+from tickwork.model.text.jsontext import dumps, loads
 
 _DJANGO_SETTINGS = "DJANGO_SETTINGS_MODULE"
 _NOT_THE_USERS = (str(Path(tickwork.__file__).parent), str(Path(importlib.__file__).parent), "<frozen importlib")

@@ -19,7 +19,7 @@ from tickwork.cli.jobs.applying import save_for_dev
 from tickwork.cli.jobs.reference import Reference
 from tickwork.client import TickworkError
 from tickwork.engine.logs import printable
-from tickwork.model.jsontext import loads
+from tickwork.model.text.jsontext import loads
 from tickwork.web.server import listen, url_of
 
 _PORTS = Path(".tickwork/jobs-ports")

@@ -17,7 +17,7 @@ import uvicorn
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.jobs.loading import definitions_of, load_jobs
 from tickwork.cli.jobs.reference import Reference
-from tickwork.model.jsontext import dumps
+from tickwork.model.text.jsontext import dumps
 
 
 def main(module: str, variable: str, base_url: str, *descriptors: str) -> None:

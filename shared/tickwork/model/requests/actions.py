@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tickwork.model import limits
-from tickwork.model.checks import Checked, Duration, Id, Json, Note, Time, Word, in_any_case, lasting, text
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import EMPTY
-from tickwork.model.masks import unmasked
+from tickwork.model.requests.checks import Checked, Duration, Id, Json, Note, Time, Word, in_any_case, lasting, text
 from tickwork.model.requests.schedule import Overlap, TimingRequest, ZonedTime
 from tickwork.model.schedule import Pause
+from tickwork.model.text.jsontext import EMPTY
+from tickwork.model.text.masks import unmasked
 from tickwork.timing import parse_time
 
 

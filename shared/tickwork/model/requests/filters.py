@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from tickwork.model.checks import Checked, Id, Time, Word, in_any_case
 from tickwork.model.execution import STATUSES, WaitKind
-from tickwork.model.jsontext import shown
 from tickwork.model.requests.actions import CancelRequest, PauseRequest
+from tickwork.model.requests.checks import Checked, Id, Time, Word, in_any_case
+from tickwork.model.text.jsontext import shown
 from tickwork.wire import HistoryKind, Status
 
 _LONGEST_FILTER_BYTES = 1400

@@ -6,7 +6,7 @@ import msgspec
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from tickwork import wire
-from tickwork.model.checks import (
+from tickwork.model.requests.checks import (
     Checked,
     Description,
     Duration,
@@ -19,8 +19,8 @@ from tickwork.model.checks import (
     lasting,
     text,
 )
-from tickwork.model.jsontext import EMPTY, JsonText, shown
 from tickwork.model.spec import CatchupPolicy, OverlapPolicy, Scope, Spec, TimingSpec
+from tickwork.model.text.jsontext import EMPTY, JsonText, shown
 from tickwork.timing import Timing, TimingError, format_time, named_zone, parse_time
 from tickwork.timing.calendars.moves import Roll
 from tickwork.timing.errors import blaming

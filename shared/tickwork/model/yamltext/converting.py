@@ -4,10 +4,10 @@ from typing import Any
 
 from tickwork import wire
 from tickwork.model import limits
-from tickwork.model.checks import MAX_FAULTS
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import MAX_DEPTH, dumps
 from tickwork.model.requests.actions import ConvertRequest
+from tickwork.model.requests.checks import MAX_FAULTS
+from tickwork.model.text.jsontext import MAX_DEPTH, dumps
 from tickwork.model.yamltext.reading import Fault, Unparsable, YamlDocument
 from tickwork.model.yamltext.writing import to_yaml
 

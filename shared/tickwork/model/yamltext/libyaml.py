@@ -12,7 +12,7 @@ import yaml
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from tickwork.model.jsontext import MAX_DEPTH
+from tickwork.model.text.jsontext import MAX_DEPTH
 
 _DOUBTFUL = re.compile(r"[\t\x85\u2028\u2029\ufeff]|\n%|\n\.\.\.|[|>][-+\d]*#")
 """Tabs, YAML 1.1's line breaks, a stray byte-order mark, directives, an end marker, or # against a block's header."""

@@ -9,7 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from tickwork.model.jsontext import MAX_DEPTH, JsonText, shown
+from tickwork.model.text.jsontext import MAX_DEPTH, JsonText, shown
 
 MAX_GROWTH = 16 * 1024 * 1024
 """What aliases may add, in characters. Each value counts for `_VALUE_SIZE` more than its text."""

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from tickwork.model.jsontext import dumps, loads
+from tickwork.model.text.jsontext import dumps, loads
 
 _TAG = "tag:yaml.org,2002:"
 _PLAIN = re.compile(r"(?i)(?!(y|n|yes|no|on|off|true|false|null)$)([^\W\d_].*|(\d+(ms|[smhd]))+)")

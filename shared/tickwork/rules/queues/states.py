@@ -5,9 +5,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from tickwork.model.execution import Result
-from tickwork.model.jsontext import JsonText
 from tickwork.model.queue import Queue, QueueSpec
 from tickwork.model.schedule import Pause
+from tickwork.model.text.jsontext import JsonText
 from tickwork.rules.alerts import QUOTED_LENGTH, alert_input
 from tickwork.timing import HOUR, parse_duration
 

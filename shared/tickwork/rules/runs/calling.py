@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from tickwork.model import limits
 from tickwork.model.execution import ChildCounts, Execution, Share, StepRun
-from tickwork.model.jsontext import EMPTY, JsonText, dumps, shown
+from tickwork.model.text.jsontext import EMPTY, JsonText, dumps, shown
 from tickwork.model.workflow import CURSOR, CallStep, Workflow
-from tickwork.rules.credential_search import echoes_in
 from tickwork.rules.runs import items
 from tickwork.rules.runs.yields import BadOutput
+from tickwork.rules.security.credential_search import echoes_in
 
 RETRY_SUFFIX = ":retry"
 
@@ -160,6 +160,6 @@ def retry_of(stopped: Execution, now: int) -> Execution:
         buffered=False,
         kept_for_parent=False,
         watcher=None,
-        onlookers=(),
+        waiters=(),
         ticket=None,
     )

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tickwork.model.execution import Execution, Result
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import Definition, UrlStep, Workflow
 from tickwork.rules.runs import stepping
 from tickwork.timing import MINUTE, SECOND

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.jsontext import JsonText
 from tickwork.model.spec import OverlapPolicy
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import AttemptedStep, CallStep
 from tickwork.rules.runs.calling import RETRY_SUFFIX
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tickwork.credential_text import without_credentials
 from tickwork.model import limits
 from tickwork.model.execution import Attempt, Execution, Result, StepRun, Waiting, WaitKind, Yield
-from tickwork.model.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import AttemptedStep, Retry, ReviewStep, UrlStep
 from tickwork.rules.runs.yields import BadOutput, with_yields
 from tickwork.timing import format_time, parse_duration

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from tickwork.credential_text import credential_spans
-from tickwork.model.settings import SECRET_PREFIX
+from tickwork.model.config.settings import SECRET_PREFIX
 from tickwork.model.workflow import CallStep, Definition, ScriptStep, Step, UrlStep
-from tickwork.rules.credentials import written_credentials
+from tickwork.rules.security.credentials import written_credentials
 
 
 def workflow_warnings(definition: Definition, secrets: Collection[str] | None) -> list[str]:

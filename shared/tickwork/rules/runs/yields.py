@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tickwork.model import limits
 from tickwork.model.execution import Execution, Yield
-from tickwork.model.jsontext import EMPTY, JsonText, check_depth, loads, loads_keys
+from tickwork.model.text.jsontext import EMPTY, JsonText, check_depth, loads, loads_keys
 from tickwork.model.workflow import CURSOR
 
 

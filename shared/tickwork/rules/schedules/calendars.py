@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from tickwork.model.schedule import Edit, Schedule, Skip, SkipReason
-from tickwork.rules.schedules import ledger, missed
+from tickwork.rules.schedules import ledger
+from tickwork.rules.schedules.monitoring import missed
 from tickwork.rules.schedules.overlap import admit, blocker_of, is_turn
 from tickwork.rules.schedules.pending import overdue_times, pending_after, pending_at, runs_left
 from tickwork.timing import DAY, TimingError
-from tickwork.timing.calendars.applying import awaited_from, landings_from, moved_wall, with_pinned
+from tickwork.timing.calendars.applying import landings_from, moved_wall, planned_days_from, with_pinned
 from tickwork.timing.calendars.days import EVERY_DAY, OpenDays
 from tickwork.timing.calendars.edits import (
     OriginTime,
@@ -40,7 +41,9 @@ def up_to_date(schedule: Schedule, now: int) -> Schedule:
     moved: list[OriginTime] = []
     if (wall := moved_wall(timing)) and schedule.next_at is not None:
         landings = wall.moves.origins_in
-        gone = (each for each in schedule.awaited if each.origin not in landings(month_of(each.day)).get(each.day, ()))
+        gone = (
+            each for each in schedule.planned_days if each.origin not in landings(month_of(each.day)).get(each.day, ())
+        )
         moved += times_from(wall.moves, timing, gone, schedule.next_at)
     if moved or schedule.overdue:
         schedule = _with_overdue(schedule, moved, now)
@@ -56,9 +59,9 @@ def with_overdue_found(paused: Schedule, after: int) -> Schedule:
 
     A time that was still to come after the edit, and then came due during the pause, does not run.
     """
-    if not paused.awaited or (wall := _wall_of(paused)) is None:
+    if not paused.planned_days or (wall := _wall_of(paused)) is None:
         return paused
-    coming = times_from(wall.moves, paused.timing, paused.awaited, after + 1)
+    coming = times_from(wall.moves, paused.timing, paused.planned_days, after + 1)
     return _with_overdue(paused, coming, min(_edited_at(paused), after))
 
 
@@ -106,7 +109,7 @@ def decide_overdue(schedule: Schedule, now: int, blocker: str | None, most: int)
         elif is_turn(turn):
             starts.append(at)
             schedule = replace(admitted, clock_starts=schedule.clock_starts + 1, block=None)
-            schedule = with_origins_spent(schedule, at, now)
+            schedule = mark_date_as_run(schedule, at, now)
         else:
             skip = Skip(at, at, 1, "buffer_full")
             if turn == "overlap":
@@ -139,7 +142,7 @@ def with_overdue_skipped(schedule: Schedule, reason: SkipReason) -> Schedule:
     return replace(schedule, overdue=())
 
 
-def with_origins_spent(schedule: Schedule, occurrence: int, now: int) -> Schedule:
+def mark_date_as_run(schedule: Schedule, occurrence: int, now: int) -> Schedule:
     """Pins the occurrence's times, so that no edit can run them again. Call in the write that starts it."""
     if schedule.spec.calendar is None and not schedule.pins and not schedule.overdue:
         return schedule
@@ -191,16 +194,16 @@ def with_awaited_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
     """As `with_overdue_carried`, during a pause. It only notes the coming times, for `with_overdue_found`."""
     if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
-    landings = old.awaited
+    landings = old.planned_days
     if not landings and after.moves.can_move:
         landings = landings_from(before, old.spec.timing, now)
     nearby = _nearby_successors(before.moves, after.moves, (origin for origin, _ in landings))
-    return replace(new, awaited=tuple(Landing(nearby.get(origin, origin), day) for origin, day in landings))
+    return replace(new, planned_days=tuple(Landing(nearby.get(origin, origin), day) for origin, day in landings))
 
 
 def with_awaited_reset(paused: Schedule, now: int) -> Schedule:
     """For a new cron, rule or zone during a pause, which starts with the times after its save."""
-    return replace(paused, awaited=awaited_from(paused.timing, paused.timing.after(now)))
+    return replace(paused, planned_days=planned_days_from(paused.timing, paused.timing.after(now)))
 
 
 def _nearby_successors(before: Moves, after: Moves, origins: Iterable[int]) -> dict[int, int]:

@@ -11,7 +11,6 @@ from tickwork.model.errors import Refusal
 from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest, TimingRequest
 from tickwork.model.schedule import Edit, Pause, Schedule, SkipReason
 from tickwork.rules.schedules import ledger
-from tickwork.rules.schedules.blocking import to_report_again
 from tickwork.rules.schedules.calendars import (
     keeps_origins,
     up_to_date,
@@ -22,7 +21,8 @@ from tickwork.rules.schedules.calendars import (
     with_overdue_skipped,
     with_pins_carried,
 )
-from tickwork.rules.schedules.missed import with_paused_one_off_listed
+from tickwork.rules.schedules.monitoring.blocking import to_report_again
+from tickwork.rules.schedules.monitoring.missed import with_paused_one_off_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.timing import Timing, TimingError, format_time, named_zone
 

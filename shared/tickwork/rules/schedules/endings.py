@@ -6,8 +6,8 @@ from tickwork.model.execution import Execution
 from tickwork.model.schedule import Ended, Pause, Schedule
 from tickwork.model.workflow import CallStep
 from tickwork.rules.memory import since_after
-from tickwork.rules.schedules.blocking import after_run_ended
 from tickwork.rules.schedules.editing import paused
+from tickwork.rules.schedules.monitoring.blocking import after_run_ended
 from tickwork.rules.schedules.overlap import lane, without
 
 RECENT_ENDINGS = 20

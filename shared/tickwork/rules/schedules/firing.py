@@ -9,9 +9,10 @@ from tickwork.model.execution import Execution
 from tickwork.model.limits import LIVE_PER_SCHEDULE
 from tickwork.model.schedule import Claim, Schedule, Skip, SkipReason
 from tickwork.rules.clock import TOLERANCE
-from tickwork.rules.schedules import blocking, lateness, ledger, missed
-from tickwork.rules.schedules.calendars import decide_overdue, up_to_date, with_origins_spent
+from tickwork.rules.schedules import lateness, ledger
+from tickwork.rules.schedules.calendars import decide_overdue, mark_date_as_run, up_to_date
 from tickwork.rules.schedules.editing import with_pause_lapsed
+from tickwork.rules.schedules.monitoring import blocking, missed
 from tickwork.rules.schedules.overlap import GIVEN_UP, admit, blocker_of, is_turn, lane, without
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
 from tickwork.rules.schedules.rewinding import ran_early
@@ -71,7 +72,7 @@ def _decide(schedule: Schedule, now: int, blocker: str | None, most: int) -> tup
             starts.append(at)
             schedule = replace(schedule, handled_until=at, clock_starts=schedule.clock_starts + 1, block=None)
             schedule = missed.after_start(schedule, at)
-            schedule = pending_after(with_origins_spent(schedule, at, now), at)
+            schedule = pending_after(mark_date_as_run(schedule, at, now), at)
         elif spec.catchup == "run_all" and len(lane(schedule.live)) >= LIVE_PER_SCHEDULE:
             not_before = now + MINUTE
             break

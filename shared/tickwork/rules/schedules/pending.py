@@ -5,9 +5,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from tickwork.model.schedule import Schedule
-from tickwork.rules.schedules.missed import next_expiry
+from tickwork.rules.schedules.monitoring.missed import next_expiry
 from tickwork.timing import parse_duration
-from tickwork.timing.calendars.applying import awaited_from
+from tickwork.timing.calendars.applying import planned_days_from
 
 State = Literal["active", "paused", "ended"]
 
@@ -16,7 +16,7 @@ def pending_after(schedule: Schedule, instant: int) -> Schedule:
     timing = schedule.timing
     next_at = timing.after(max(instant, schedule.handled_until))
     fire_at = None if next_at is None else timing.fire_time(schedule.id, next_at)
-    return replace(schedule, next_at=next_at, next_fire_at=fire_at, awaited=awaited_from(timing, next_at))
+    return replace(schedule, next_at=next_at, next_fire_at=fire_at, planned_days=planned_days_from(timing, next_at))
 
 
 def runs_left(schedule: Schedule) -> int | None:

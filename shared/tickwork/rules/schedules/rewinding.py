@@ -10,7 +10,7 @@ from tickwork.model.schedule import Edit, Pause, Schedule, Skip
 from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
 from tickwork.rules.schedules.lateness import allowed_lateness
-from tickwork.rules.schedules.missed import with_skip_listed
+from tickwork.rules.schedules.monitoring.missed import with_skip_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after
 from tickwork.timing import format_time
 

@@ -12,8 +12,8 @@ from email.parser import HeaderParser
 from urllib.parse import parse_qsl
 
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import shown
 from tickwork.model.limits import KIB
+from tickwork.model.text.jsontext import shown
 
 _NO_COMPRESSION = re.compile(r"|identity|none|utf-?8|us-ascii|iso-8859-\d+|windows-\d+")
 """Some senders put their charset in Content-Encoding."""

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from tickwork.model.errors import Refusal
-from tickwork.model.jsontext import JsonText, check_depth, loads
 from tickwork.model.schedule import Hook
-from tickwork.rules.proof import matches_a_secret
+from tickwork.model.text.jsontext import JsonText, check_depth, loads
+from tickwork.rules.security.proof import matches_a_secret
 from tickwork.rules.webhooks.bodies import charset_of, form_fields, media_of, multipart_fields, text_of
 from tickwork.rules.webhooks.masking import without_secret
 

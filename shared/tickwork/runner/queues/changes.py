@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tickwork.model.execution import Execution, Result
 from tickwork.model.queue import Queue, Slot, queue_id
-from tickwork.records.saving import save_execution, save_queue, start_alert
+from tickwork.records.changes.saving import save_execution, save_queue, start_alert
 from tickwork.records.txn import Txn
 from tickwork.rules.queues import line, slots, states
 from tickwork.rules.runs import stepping

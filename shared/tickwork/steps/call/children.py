@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from tickwork.model import limits
 from tickwork.model.execution import ChildCounts, Execution
-from tickwork.model.jsontext import EMPTY, JsonText
 from tickwork.model.memory import Item
+from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import CallStep, Workflow
-from tickwork.records.memory import AnotherInput, following_edits, reserve_for_items, was_deleted
-from tickwork.records.saving import cancel, save_execution
+from tickwork.records.changes.memory import AnotherInput, following_edits, reserve_for_items, was_deleted
+from tickwork.records.changes.saving import cancel, save_execution
 from tickwork.records.txn import ROOMY_BYTES, Txn
-from tickwork.rules.credential_search import echoes_in
 from tickwork.rules.runs import calling, items, stepping
 from tickwork.rules.runs.calling import Offers
 from tickwork.rules.runs.yields import BadOutput
+from tickwork.rules.security.credential_search import echoes_in
 from tickwork.steps.call import held_items
 from tickwork.steps.call.items import listed_item, load_items
 from tickwork.steps.call.places import children_at, place_of
@@ -49,7 +49,7 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
     parent = stepping.with_step_run(parent, txn.now, children=children)
 
     if awaited and not place_of(txn, parent, step, children.counted).is_live:
-        held_items.look_on(txn, awaited, parent)
+        held_items.add_waiter(txn, awaited, parent)
         return _waiting(txn, parent, held_items.CHECK_HOLDER)
     if awaited:
         # This write and the child's ending cannot both be based on one version of it, so no ending goes unheard.

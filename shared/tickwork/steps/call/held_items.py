@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from tickwork.model.execution import Execution
 from tickwork.model.workflow import CallStep
+from tickwork.records.changes.memory import free_item
+from tickwork.records.changes.saving import save_execution
 from tickwork.records.encoding import Unreadable
-from tickwork.records.memory import free_item
-from tickwork.records.saving import save_execution
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import calling, stepping
 from tickwork.steps.call.items import load_items, stored_item
@@ -20,8 +20,8 @@ from tickwork.steps.call.places import place_of
 from tickwork.timing import MINUTE
 
 CHECK_HOLDER = MINUTE
-"""A holder's ending wakes only so many onlookers, and a circle of waits may close at any time."""
-MOST_ONLOOKERS = 20
+"""A holder's ending wakes only so many waiters, and a circle of waits may close at any time."""
+MAX_WAITERS = 20
 LONGEST_CIRCLE = 100
 
 Outcome = Literal["handled", "failed", "rejected"]
@@ -59,9 +59,9 @@ def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execu
     return holder if holder.is_live and not _waits_for(txn, holder, parent) else outcome_of_child(holder)
 
 
-def look_on(txn: Txn, holder: Execution, parent: Execution) -> None:
-    if parent.id not in holder.onlookers and len(holder.onlookers) < MOST_ONLOOKERS:
-        save_execution(txn, replace(holder, onlookers=(*holder.onlookers, parent.id)))
+def add_waiter(txn: Txn, holder: Execution, parent: Execution) -> None:
+    if parent.id not in holder.waiters and len(holder.waiters) < MAX_WAITERS:
+        save_execution(txn, replace(holder, waiters=(*holder.waiters, parent.id)))
 
 
 def _waits_for(txn: Txn, holder: Execution, parent: Execution) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tickwork.model import limits
+from tickwork.model.config.settings import SECRET_PREFIX, Settings
 from tickwork.model.execution import Execution, Result
-from tickwork.model.jsontext import dumps
-from tickwork.model.settings import SECRET_PREFIX, Settings
+from tickwork.model.text.jsontext import dumps
 from tickwork.model.workflow import ScriptStep
 from tickwork.steps.failure import Failure
 from tickwork.steps.masking import secrets_of

@@ -4,9 +4,9 @@ import asyncio
 
 from yarl import URL
 
-from tickwork.model.settings import Settings
+from tickwork.model.config.settings import Settings
 from tickwork.model.workflow import UrlStep
-from tickwork.rules.audience import audience_of
+from tickwork.rules.security.audience import audience_of
 from tickwork.steps.failure import Failure, NeverSent
 from tickwork.steps.url import access_tokens, identity
 from tickwork.timing import format_duration

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from tickwork.model import limits
-from tickwork.model.jsontext import JsonText, loads_keys, shown
+from tickwork.model.text.jsontext import JsonText, loads_keys, shown
 from tickwork.model.workflow import UrlStep
 from tickwork.rules.webhooks.bodies import text_of
 

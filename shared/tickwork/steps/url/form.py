@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from tickwork.model.jsontext import JsonText, dumps
+from tickwork.model.text.jsontext import JsonText, dumps
 from tickwork.steps.failure import Failure
 
 CONTENT_TYPE = "application/x-www-form-urlencoded"

@@ -13,8 +13,8 @@ import aiohttp
 from tickwork.engine.pacer import Pacer
 from tickwork.job_protocol import REPORT_BYTES
 from tickwork.model import limits
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
-from tickwork.model.settings import Settings
 from tickwork.model.workflow import UrlStep
 from tickwork.rules.webhooks.bodies import charset_of, media_of, text_of
 from tickwork.steps.failure import Failure, NeverSent

@@ -5,9 +5,9 @@ from urllib.parse import unquote, urljoin, urlsplit
 from multidict import CIMultiDict
 from yarl import URL
 
-from tickwork.model.checks import is_http_url
+from tickwork.model.requests.checks import is_http_url
 from tickwork.model.workflow import UrlStep
-from tickwork.rules.audience import audience_of
+from tickwork.rules.security.audience import audience_of
 from tickwork.steps.failure import Failure
 from tickwork.steps.url.expect import listed_statuses
 from tickwork.steps.url.request import Request, parsed_url

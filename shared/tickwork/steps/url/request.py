@@ -13,12 +13,12 @@ from multidict import CIMultiDict
 from standardwebhooks import Webhook
 from yarl import URL
 
+from tickwork.model.config.settings import SECRET_PREFIX, Settings
 from tickwork.model.execution import Execution
-from tickwork.model.jsontext import JsonText
-from tickwork.model.settings import SECRET_PREFIX, Settings
+from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import SECRET_REFERENCE, UrlStep
-from tickwork.rules.audience import token_fault
 from tickwork.rules.runs.tracing import traceparent_of_attempt
+from tickwork.rules.security.audience import token_fault
 from tickwork.steps.failure import Failure
 from tickwork.steps.url.form import as_form
 from tickwork.steps.url.jobs import envelope_signature

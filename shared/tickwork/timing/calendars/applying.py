@@ -57,7 +57,7 @@ def with_pinned(timing: Timing, pins: tuple[Pin, ...], occurrence: int, now: int
     return tuple(pin for pin in pins if pin not in dropped)
 
 
-def awaited_from(timing: Timing, occurrence: int | None) -> tuple[Landing, ...]:
+def planned_days_from(timing: Timing, occurrence: int | None) -> tuple[Landing, ...]:
     wall = moved_wall(timing)
     return landings_from(wall, timing, occurrence) if wall and wall.moves.can_move and occurrence is not None else ()
 

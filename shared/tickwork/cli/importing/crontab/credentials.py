@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tickwork.cli.importing.crontab.shell import BREAK, EXPANSION, characters, reference
 from tickwork.cli.importing.names import Numbering, secret_name
 from tickwork.cli.importing.secrets import FUNCTION_KEY
-from tickwork.rules.credentials import address_holds_credential, header_holds_credential
+from tickwork.rules.security.credentials import address_holds_credential, header_holds_credential
 
 # These match a command without its quoting, where \0 ends a word. Each has the groups "name" and "value".
 _NAMED = [

@@ -12,7 +12,7 @@ from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.ics.events import Days, first_days, listed, local_day, moment, repeats, zone_of_event
 from tickwork.cli.importing.result import Calendar, Found, LeftOut, Options
 from tickwork.model import limits
-from tickwork.model.jsontext import shown
+from tickwork.model.text.jsontext import shown
 from tickwork.timing import TimingError
 from tickwork.timing.calendars.days import USUAL_WEEKEND
 from tickwork.timing.zones import find_zone

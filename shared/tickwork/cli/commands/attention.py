@@ -1,0 +1,68 @@
+"""`tickwork attention`."""
+
+from collections.abc import Iterator
+
+from tickwork import wire
+from tickwork.cli.common.filters import command_line
+from tickwork.cli.common.options import Json, connect
+from tickwork.cli.common.output import progress, report, table
+from tickwork.cli.common.views import waiting_for
+
+
+def attention(as_json: Json = False) -> None:
+    """Show what needs attention: failures, missed times, blocked, stale and paused schedules, queues and reviews."""
+    with connect() as client, progress("Looking"):
+        answer = client.attention()
+    lines = [line for section in (*_failures(answer), *_lists(answer)) for line in ("", *section)]
+    report(answer, as_json, *(lines[1:] or ["Nothing needs attention."]))
+
+
+def _failures(answer: wire.Attention) -> Iterator[list[str]]:
+    if answer["failures"] or answer["more"]:
+        older = ", and there may be older ones: see `tickwork run list --unresolved`" if answer["more"] else ""
+        yield [f"Unresolved runs: {answer['unresolved']}{older}"]
+    for group in answer["failures"]:
+        rows = [
+            ("  error", group["error"]),
+            ("  schedules", group["schedules"] or None),
+            ("  when", f"{group['first_at']} to {group['last_at']}"),
+            ("  newest", group["execution_id"]),
+            ("  retry", command_line("run retry", group["filter"])),
+        ]
+        yield [f"{group['count']} of {group['workflow']}", *table(row for row in rows if row[1])]
+
+
+def _backfill(times: wire.MissedTimes) -> str:
+    return command_line(f"schedule backfill {times['schedule_id']}", {"from": times["at"], "to": times["until"]})
+
+
+def _lists(answer: wire.Attention) -> Iterator[list[str]]:
+    queues = [(each["name"], each["state"], f"{each['waiting']} waiting") for each in answer["queues"]]
+    paused = [
+        (each["schedule_id"], f"until {each['until'] or 'resumed'}", each["note"])
+        for each in answer["paused_schedules"]
+    ]
+    reviews = [(each["execution_id"], waiting_for(each["waiting"], with_deadline=True)) for each in answer["reviews"]]
+    missed = [
+        (each["schedule_id"], f"{each['count']} skipped as {each['reason']}", _backfill(each))
+        for each in answer["missed"]
+    ]
+    blocked = [
+        (
+            each["schedule_id"],
+            f"{each['skipped']} skipped since {each['since']}",
+            f"waiting for {each['blocked_by'] or 'another run of its workflow'}",
+        )
+        for each in answer["blocked"]
+    ]
+    for name, title, rows in (
+        ("missed", "Missed times", missed),
+        ("blocked", "Blocked schedules", blocked),
+        ("queues", "Queues that are not open", queues),
+        ("stale_schedules", "Stale schedules", [(each,) for each in answer["stale_schedules"]]),
+        ("paused_schedules", "Paused schedules", paused),
+        ("reviews", "Waiting reviews", reviews),
+    ):
+        more = ["There may be more."] if name in answer["more_of"] else []
+        if rows or more:
+            yield [title, *(f"  {line}" for line in (*table(rows), *more))]

@@ -1,0 +1,128 @@
+"""`tickwork calendar`."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from tickwork import wire
+from tickwork.cli.common.editing import Unset, create_or_change, with_unset
+from tickwork.cli.common.errors import UserError
+from tickwork.cli.common.filters import server_now, several
+from tickwork.cli.common.options import Json, Yes, connect, given
+from tickwork.cli.common.output import confirm, details, note, report, report_list
+from tickwork.model.text.jsontext import shown
+from tickwork.timing.instants import date_of
+
+app = typer.Typer(no_args_is_help=True, help="Say which days are closed, for schedules that keep to business days.")
+
+Name = Annotated[str, typer.Argument(help="The calendar.")]
+
+_YEAR = timedelta(days=365)
+
+
+@app.command()
+def put(
+    name: Name,
+    holidays: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Such as US, DE-BY, NYSE or JP:bank. Repeatable.")
+    ] = None,
+    weekend: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DAYS", help="Such as FRI,SAT, or none. By default, that of the holidays' country."),
+    ] = None,
+    closed: Annotated[
+        list[str] | None, typer.Option(metavar="DATE[/DATE]", help="All other closed days. Repeatable.")
+    ] = None,
+    open_: Annotated[
+        list[str] | None, typer.Option("--open", metavar="DATE[/DATE]", help="All days open regardless. Repeatable.")
+    ] = None,
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="Whose days these are.")] = None,
+    unset: Unset = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Save nothing, and show whose next time moves.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Create a calendar, or change the settings that you name. The others stay."""
+    from tickwork.rules.schedules.moved import moves_in_words
+
+    days = several(weekend)
+    fields: dict[str, Any] = {
+        "holidays": several(holidays),
+        "weekend": [] if [day.lower() for day in days or ()] == ["none"] else days,
+        "closed": several(closed),
+        "open": several(open_),
+        "description": description,
+    }
+    changes = with_unset(given(**fields), several(unset), fields)
+    with connect() as client:
+        old, saved = create_or_change(client.get_calendar, partial(client.put_calendar, dry_run=dry_run), name, changes)
+    done = f"Would save {name}." if dry_run else f"Saved {name}."
+    report(saved, as_json, done, *(_removals(old, saved) if old else ()), *moves_in_words(saved))
+    note(*(f"Warning: {warning}" for warning in saved.get("warnings", ())))
+
+
+def _removals(old: Mapping[str, Any], saved: Mapping[str, Any]) -> Iterator[str]:
+    for field in ("holidays", "closed", "open"):
+        if removed := sorted({*old[field]} - {*saved[field]}):
+            yield f"Removed from {field}: {', '.join(removed)}"
+
+
+@app.command("list")
+def list_calendars(as_json: Json = False) -> None:
+    """List calendars, by name."""
+    with connect() as client:
+        report_list("calendars", client.list_calendars(), as_json, ("NAME", "WEEKEND", "HOLIDAYS", "DESCRIPTION"), _row)
+
+
+def _row(view: wire.Calendar) -> tuple[Any, ...]:
+    weekend, holidays = ",".join(view["weekend_in_use"]), ",".join(view["holidays"])
+    return view["name"], weekend or None, holidays or None, view.get("error") or view["description"]
+
+
+@app.command()
+def get(name: Name, as_json: Json = False) -> None:
+    """Show a calendar's settings."""
+    with connect() as client:
+        view = client.get_calendar(name)
+    report(view, as_json, *details(view))
+
+
+@app.command()
+def days(
+    name: Name,
+    from_: Annotated[str | None, typer.Option("--from", metavar="DATE", help="Today in UTC by default.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="DATE", help="Included. A year on by default.")] = None,
+    weekends: Annotated[bool, typer.Option(help="Also list days that are closed only as a weekend.")] = True,
+    as_json: Json = False,
+) -> None:
+    """List the closed days, each with its reason."""
+    from tickwork.timing.calendars.days import WEEKEND
+
+    with connect() as client:
+        first = date_of(server_now(client)) if from_ is None else _date("--from", from_)
+        last = min(first, date.max - _YEAR) + _YEAR if to is None else _date("--to", to)
+        closed = [day for day in client.closed_days(name, first, last) if weekends or day["reason"] != WEEKEND]
+    report_list("closed days", closed, as_json, ("DATE", "DAY", "REASON"), _day_row)
+
+
+def _date(flag: str, text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise UserError(f'{flag}: got {shown(text)}; expected a date such as "2027-12-25"') from None
+
+
+def _day_row(day: wire.ClosedDay) -> tuple[str, ...]:
+    return day["date"], f"{date.fromisoformat(day['date']):%a}", day["reason"]
+
+
+@app.command()
+def delete(name: Name, yes: Yes = False, as_json: Json = False) -> None:
+    """Delete a calendar that no schedule names."""
+    with connect() as client:
+        if not yes:
+            confirm(f"Delete the calendar {client.get_calendar(name)['name']}?")
+        client.delete_calendar(name)
+    report({"name": name, "deleted": True}, as_json, f"Deleted {name}.")

@@ -1,0 +1,214 @@
+"""`tickwork run`."""
+
+from functools import partial
+from itertools import islice
+from typing import Annotated, Any
+
+import typer
+
+from tickwork import wire
+from tickwork.cli.common import bulk
+from tickwork.cli.common import filters as by
+from tickwork.cli.common.errors import UserError
+from tickwork.cli.common.options import DryRun, Input, Json, Wait, Yes, connect, given, read_json
+from tickwork.cli.common.output import note, report, report_list
+from tickwork.cli.common.views import follow, show_run, waiting_for
+from tickwork.client import Client
+from tickwork.timing import SECOND, parse_duration
+
+app = typer.Typer(no_args_is_help=True, help="Start, inspect and steer runs.")
+
+RunId = Annotated[str, typer.Argument(metavar="ID", help="The run.")]
+OneRun = Annotated[str | None, typer.Argument(metavar="[ID]", help="The run. For many, give filters instead.")]
+By = Annotated[str | None, typer.Option(help="Who decided.")]
+Note = Annotated[str | None, typer.Option(help="Why.")]
+Step = Annotated[str | None, typer.Option(help="Refuse unless it is this step that waits.")]
+
+
+@app.command()
+def start(
+    workflow: Annotated[str, typer.Argument(help="The workflow to run.")],
+    input_: Input = None,
+    run_id: Annotated[str | None, typer.Option("--id", help="A repeat with this id starts nothing.")] = None,
+    run_at: Annotated[str | None, typer.Option(metavar="TIME", help="Begin then, such as 2027-03-01T09:00Z.")] = None,
+    delay: Annotated[str | None, typer.Option(metavar="DURATION", help="Begin after this, such as 3d.")] = None,
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Start a workflow, and print the id of its run."""
+    with connect() as client:
+        fields = given(input=read_json(input_, "--input"), run_at=run_at, delay=delay)
+        started = client.start(workflow, execution_id=run_id, **fields)
+        _report_start(client, started, wait, as_json)
+
+
+@app.command("list")
+def list_runs(
+    schedule: by.Schedule = None,
+    workflow: by.Workflow = None,
+    status: by.Statuses = None,
+    parent: by.Parent = None,
+    waiting: by.Waiting = None,
+    label: by.Labels = None,
+    queue: by.Queue = None,
+    unresolved: by.Unresolved = False,
+    error: by.Error = None,
+    since: by.Since = None,
+    created_after: by.CreatedAfter = None,
+    created_before: by.CreatedBefore = None,
+    limit: Annotated[int, typer.Option(min=0, help="0 lists all.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    columns = ("execution_id", "workflow", "status", "trigger", "created_at")
+    header = ("ID", "WORKFLOW", "STATUS", "TRIGGER", "CREATED", "WAITS FOR" if waiting else "FINISHED")
+
+    def row(run: wire.ExecutionSummary) -> list[Any]:
+        return [*map(run.get, columns), waiting_for(run["waiting"]) if waiting else run["finished_at"]]
+
+    filters = given(schedule_id=schedule, workflow=workflow, parent_id=parent, waiting=waiting)
+    filters |= given(status=by.several(status), label=label, queue=queue, unresolved=unresolved or None, error=error)
+    filters |= given(since=since, created_after=created_after, created_before=created_before)
+    with connect() as client:
+        runs = client.list_executions(**by.with_times_read(filters, client))
+        report_list("runs", islice(runs, limit or None), as_json, header, row)
+        if next(runs, None):
+            note(f"These are the newest {limit}. Give --limit 0 for all.")
+
+
+@app.command()
+def get(run_id: RunId, as_json: Json = False) -> None:
+    """Show a run and its steps."""
+    with connect() as client:
+        show_run(client.get_execution(run_id), as_json)
+
+
+@app.command()
+def wait(
+    run_id: RunId,
+    timeout: Annotated[str | None, typer.Option(metavar="DURATION", help="Give up after this, such as 10m.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Wait for a run to end. Fails unless it completed."""
+    with connect() as client:
+        follow(client, run_id, as_json, None if timeout is None else parse_duration(timeout) / SECOND)
+
+
+@app.command()
+def cancel(
+    run_id: OneRun = None,
+    reason: Note = None,
+    schedule: by.Schedule = None,
+    workflow: by.Workflow = None,
+    status: by.Statuses = None,
+    parent: by.Parent = None,
+    waiting: by.Waiting = None,
+    label: by.Labels = None,
+    queue: by.Queue = None,
+    since: by.Since = None,
+    created_after: by.CreatedAfter = None,
+    created_before: by.CreatedBefore = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Cancel a live run and its children, or all the live runs that the filters match."""
+    filters = given(schedule_id=schedule, workflow=workflow, parent_id=parent, waiting=waiting)
+    filters |= given(status=by.several(status), label=label, queue=queue)
+    filters |= given(since=since, created_after=created_after, created_before=created_before)
+    _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run})
+    with connect() as client:
+        if run_id is not None:
+            report(client.cancel(run_id, reason=reason), as_json, f"Cancelled {run_id}.")
+            return
+        filters = by.up_to_now({"status": list(wire.LIVE)} | filters, client)
+        call = partial(client.cancel_many, filters, **given(reason=reason))
+        again = by.command_line("run cancel", filters | given(reason=reason))
+        bulk.carry_out(bulk.CANCEL, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+
+
+@app.command()
+def retry(
+    run_id: OneRun = None,
+    wait: Wait = False,
+    schedule: by.Schedule = None,
+    workflow: by.Workflow = None,
+    status: by.Statuses = None,
+    parent: by.Parent = None,
+    label: by.Labels = None,
+    queue: by.Queue = None,
+    unresolved: by.Unresolved = False,
+    error: by.Error = None,
+    since: by.Since = None,
+    created_after: by.CreatedAfter = None,
+    created_before: by.CreatedBefore = None,
+    via_queue: Annotated[str | None, typer.Option(metavar="NAME", help="A queue for steps that name none.")] = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Take up an unsuccessful run at the step that stopped it, or all the unresolved runs that the filters match."""
+    filters = given(schedule_id=schedule, workflow=workflow, status=by.several(status), parent_id=parent)
+    filters |= given(label=label, queue=queue, unresolved=unresolved or None, error=error)
+    filters |= given(since=since, created_after=created_after, created_before=created_before)
+    _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run, "--via-queue": via_queue is not None})
+    if wait and run_id is None:
+        raise typer.BadParameter("--wait goes with an id, not with filters")
+    with connect() as client:
+        if run_id is not None:
+            _report_start(client, client.retry(run_id), wait, as_json)
+            return
+        filters = by.up_to_now(filters if status else filters | {"unresolved": True}, client)
+        call = partial(client.retry_many, filters, **given(queue=via_queue))
+        again = by.command_line("run retry", filters | given(via_queue=via_queue))
+        bulk.carry_out(bulk.RETRY, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+
+
+def _check_choice(run_id: str | None, filters: dict[str, Any], needs_filters: dict[str, bool]) -> None:
+    if (run_id is None) != bool(filters):
+        raise typer.BadParameter("give either an id or filters, such as --since 1h")
+    by.refuse_blanks(filters)
+    for flag, is_given in needs_filters.items():
+        if is_given and run_id is not None:
+            raise typer.BadParameter(f"{flag} goes with filters, not with an id")
+
+
+@app.command()
+def approve(
+    run_id: RunId,
+    by: By = None,
+    note: Note = None,
+    step: Step = None,
+    result: Annotated[str | None, typer.Option("--output", metavar="JSON|@FILE", help="The step's output.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Approve the review that a run waits for."""
+    _review(run_id, True, step, as_json, given(by=by, note=note, output=read_json(result, "--output")))
+
+
+@app.command()
+def reject(run_id: RunId, by: By = None, note: Note = None, step: Step = None, as_json: Json = False) -> None:
+    """Reject the review that a run waits for, which fails the run."""
+    _review(run_id, False, step, as_json, given(by=by, note=note))
+
+
+def _review(run_id: str, approve: bool, step: str | None, as_json: bool, fields: dict[str, Any]) -> None:
+    """The step's name is always sent. Otherwise, if someone else answered first, this would answer the next review."""
+    with connect() as client:
+        if step is None:
+            run = client.get_execution(run_id)
+            if not run["waiting"] or run["waiting"]["kind"] != "review":
+                raise UserError(f"{run_id} is {run['status']}, and waits for no review.")
+            step = run["waiting"]["step"]
+        run = client.review(run_id, approve=approve, step=step, **fields)
+    verb = "Approved" if approve else "Rejected"
+    report(run, as_json, f'{verb} step "{step}" of {run_id}, which is now {run["status"]}.')
+
+
+def _report_start(client: Client, started: wire.Started, wait: bool, as_json: bool) -> None:
+    if not started["created"]:
+        note("This run exists already, so nothing new was started.")
+    if wait:
+        follow(client, started["execution_id"], as_json)
+    else:
+        report(started, as_json, started["execution_id"])

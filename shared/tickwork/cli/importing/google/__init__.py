@@ -1,0 +1,1 @@
+"""Imports from Cloud Scheduler and App Engine."""

@@ -1,0 +1,1 @@
+"""Writes a whole store to a file, and restores it."""

@@ -1,0 +1,1 @@
+"""Receives a call from Tickwork, runs the job, and answers."""

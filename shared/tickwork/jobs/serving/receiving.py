@@ -1,0 +1,86 @@
+"""Which requests may run a job, and the `Run` that one stands for."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from tickwork.job_protocol import checked_key, signature_fault
+from tickwork.jobs.run import Run
+from tickwork.jobs.serving.answers import Answer, refusal
+
+CURSOR = "Cursor"
+# Above the largest input, payload and objects together.
+BODY_BYTES = 4 * 1024 * 1024
+
+Function = Callable[[Run], object]
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    signature: str
+    idempotency_key: str
+    body: bytes | None
+    """None if it is over `BODY_BYTES`."""
+
+
+class Call(NamedTuple):
+    name: str
+    function: Function
+    run: Run
+
+
+class Receiver:
+    def __init__(self, find: Callable[[str], Function | None], signing_key: str | None) -> None:
+        self._find = find
+        self._signing_key = signing_key
+
+    def receive(self, request: Request) -> Call | Answer:
+        if request.method != "POST":
+            return refusal(405, "a job takes only POST")
+        if request.body is None:
+            return refusal(413, "it is larger than any envelope")
+        if fault := self._signature_fault(request.signature, request.body):
+            return refusal(401, fault)
+        # Frameworks differ in whether they take the base off the path.
+        name = request.path.rstrip("/").rpartition("/")[2]
+        try:
+            envelope = json.loads(request.body)
+            workflow, run = envelope["workflow"], _run_of(envelope, request.idempotency_key)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return refusal(400, "its envelope cannot be read")
+        if workflow != name:
+            return refusal(403, f'it is from the workflow "{workflow}", which may call only the job of that name')
+        if (function := self._find(name)) is None:
+            return refusal(404, f'there is no job "{name}"; deploy the code that has it')
+        return Call(name, function, run)
+
+    def _signature_fault(self, signature: str, body: bytes) -> str | None:
+        listed = os.environ.get("TICKWORK_SIGNING_KEY", "") if self._signing_key is None else self._signing_key
+        try:
+            keys = [checked_key(key.strip()) for key in listed.removeprefix("\ufeff").split(",") if key.strip()]
+        except ValueError as error:
+            return f"the app's TICKWORK_SIGNING_KEY is not a key; {error}"
+        if not keys:
+            return "the app has no TICKWORK_SIGNING_KEY; set it to the one that Tickwork has"
+        return signature_fault(signature, body, keys, time.time())
+
+
+def _run_of(envelope: dict[str, Any], idempotency_key: str) -> Run:
+    return Run(
+        input=envelope["input"],
+        payload=envelope["payload"],
+        cursor=envelope["objects"].get(CURSOR),
+        since=_time(envelope["since"]),
+        scheduled_at=_time(envelope["scheduled_at"]),
+        attempt=envelope["attempt"],
+        execution_id=envelope["execution_id"],
+        idempotency_key=idempotency_key or f"{envelope['execution_id']}:{envelope['step']}",
+    )
+
+
+def _time(text: str | None) -> datetime | None:
+    return None if text is None else datetime.fromisoformat(text)

@@ -1,0 +1,105 @@
+"""Describes a job's exception: the run's error, then each exception of the chain with its files and lines."""
+
+import traceback
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from tickwork.job_protocol import REPORT_BYTES
+from tickwork.jobs.run import Fail, RetryAfter
+from tickwork.jobs.serving.masking import masked
+
+_OWN_FOLDER = Path(__file__).parents[1]
+_NAMED_MEMBERS = 10
+_MOST_EXCEPTIONS = 50
+_SIZES = ((40, 7000), (8, 2000), (4, 400), (2, 100))
+"""Frames and characters for each exception. The first size at which the whole chain fits the report is used."""
+
+
+class Report(NamedTuple):
+    text: str
+    error_lines: int
+    """How many of its first lines are the run's error."""
+
+
+def members_of(error: BaseException) -> list[BaseException]:
+    """What the tasks of a TaskGroup raised, or else the error itself."""
+    if isinstance(error, BaseExceptionGroup):
+        return [member for each in error.exceptions for member in members_of(each)]
+    return [error]
+
+
+def report_of(error: BaseException) -> Report:
+    members = members_of(error)
+    root = members[0] if len(members) == 1 else error
+    chain = [
+        (link + _named(each), _notes(each, error) if each is root else _notes(each), each)
+        for link, each in islice(_chain(root, "", set()), _MOST_EXCEPTIONS)
+    ]
+    heading = _summary(members) if len(members) > 1 else _heading(root)
+    for frames, characters in _SIZES:
+        details: list[str] = []
+        for title, notes, each in chain:
+            details += (_shortened(text, characters) for text in (title, notes) if text)
+            details += _places(each, frames)
+        top = _shortened(heading, max(characters, 2000))
+        text = "\n".join([top, "", *details[1:]]).rstrip()
+        if len(text.encode(errors="backslashreplace")) <= REPORT_BYTES:
+            break
+    # A job writes these two messages for the run. Other exceptions may go on to quote data, such as a row's values.
+    return Report(text, top.count("\n") + 1 if isinstance(root, Fail | RetryAfter) else 1)
+
+
+def _summary(members: list[BaseException]) -> str:
+    named = [_heading(each).partition("\n")[0] for each in members[:_NAMED_MEMBERS]]
+    others = len(members) - len(named)
+    return "; ".join([*dict.fromkeys(named), *([f"and {others} more"] if others else [])])
+
+
+def _heading(error: BaseException) -> str:
+    return (_message(error) or "The job raised Fail") if isinstance(error, Fail | RetryAfter) else _named(error)
+
+
+def _named(error: BaseException) -> str:
+    return f"{type(error).__name__}: {message}" if (message := _message(error)) else type(error).__name__
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return masked(str(error).strip())
+    except Exception:
+        return ""
+
+
+def _notes(*errors: BaseException) -> str:
+    """What `add_note` added. A group of one shows as its member, which then has the group's notes too."""
+    notes = (note for each in errors for note in getattr(each, "__notes__", ()) if isinstance(note, str))
+    return masked("\n".join(dict.fromkeys(notes)))
+
+
+def _shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[: characters - 1] + "…"
+
+
+def _chain(error: BaseException, link: str, seen: set[int]) -> Iterator[tuple[str, BaseException]]:
+    """Each exception, with the words that link it to those before."""
+    if id(error) in seen:
+        return
+    seen.add(id(error))
+    yield link, error
+    for member in error.exceptions if isinstance(error, BaseExceptionGroup) else ():
+        yield from _chain(member, "with ", seen)
+    if error.__cause__ is not None:
+        yield from _chain(error.__cause__, "from ", seen)
+    elif error.__context__ is not None and not error.__suppress_context__:
+        yield from _chain(error.__context__, "while handling ", seen)
+
+
+def _places(error: BaseException, most: int) -> list[str]:
+    """Innermost first. No source line, which may hold a secret."""
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if Path(each.filename).parent != _OWN_FOLDER]
+    lines = [f"at {each.name} ({each.filename}:{each.lineno})" for each in reversed(frames)]
+    if len(lines) > most:
+        lines[most // 2 : -most // 2] = ["…"]
+    return lines

@@ -1,0 +1,139 @@
+"""Settings, from `TICKWORK_*` variables."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from tickwork.job_protocol import checked_key
+from tickwork.model import limits
+from tickwork.model.config.otel import Otel, otel_from
+from tickwork.model.requests.checks import in_any_case, is_http_url
+from tickwork.timing import SECOND, TimingError, parse_duration
+
+PREFIX = "TICKWORK_"
+SECRET_PREFIX = f"{PREFIX}SECRET_"
+
+
+class SettingsError(Exception):
+    """Names the variable and never its value, which may be a secret."""
+
+
+def _commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _token(token: str) -> str:
+    if not token.isascii() or not token.isprintable():
+        raise ValueError("expected printable ASCII, as a header carries; separate several tokens with commas")
+    return token
+
+
+def _duration(value: Any) -> Any:
+    try:
+        if (span := parse_duration(value) if isinstance(value, str) else value) >= SECOND:
+            return span
+    except TimingError:
+        pass
+    raise ValueError("expected a duration of at least 1s, such as 90s, 1h30m or 30d")
+
+
+def _step_timeout(span: int) -> int:
+    if span > parse_duration(limits.STEP_TIMEOUT):
+        raise ValueError(
+            f'expected at most {limits.STEP_TIMEOUT}, the longest timeout of any step. For longer jobs use "callback"'
+        )
+    return span
+
+
+def _base_url(url: str) -> str:
+    if not is_http_url(url) or "?" in url or "#" in url:
+        raise ValueError("expected an address with no query, such as https://tickwork.example.com")
+    return url.rstrip("/")
+
+
+def _account(account: str) -> str:
+    # Not by its number, which could not be compared with the account that runs steps.
+    if not re.fullmatch(r"[a-z0-9._-]+@[a-z0-9.-]+\.gserviceaccount\.com", account := account.lower()):
+        raise ValueError("expected a service account's address, such as nightly@my-project.iam.gserviceaccount.com")
+    return account
+
+
+def _audience(audience: str) -> str:
+    if audience.split() != [audience] or not audience.isprintable():
+        raise ValueError("expected audiences with no spaces in them; separate several with commas")
+    return audience
+
+
+Tokens = Annotated[tuple[Annotated[str, AfterValidator(_token)], ...], BeforeValidator(_commas), Field(repr=False)]
+Span = Annotated[int, BeforeValidator(_duration)]
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+TasksQueue = Annotated[str, Field(pattern=r"^projects/[^/]+/locations/[^/]+/queues/[^/]+$")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    store: str = Field(repr=False)
+    api_token: Tokens = ()
+    read_token: Tokens = ()
+    auth: Annotated[Literal["token", "none"], in_any_case()] = "token"
+    signing_key: Annotated[tuple[Annotated[str, AfterValidator(checked_key)], ...], BeforeValidator(_commas)] = Field(
+        (), repr=False
+    )
+    secrets: dict[str, str] = Field(default_factory=dict, repr=False)
+    allow_scripts: bool = False
+    allow_private_targets: bool = False
+    oidc_audiences: Annotated[tuple[Annotated[str, AfterValidator(_audience)], ...], BeforeValidator(_commas)] = ()
+    oauth_account: Annotated[str, AfterValidator(_account)] | None = None
+    public_url: BaseUrl | None = None
+    start_url: BaseUrl | None = None
+    start_oidc: bool = False
+    dispatch: Annotated[Literal["local", "cloud-tasks"], in_any_case()] = "local"
+    tick_url: BaseUrl | None = None
+    run_url: BaseUrl | None = None
+    tasks_queue: TasksQueue | None = None
+    wake_queue: TasksQueue | None = None
+    tasks_account: str | None = None
+    tasks_emulator_host: str | None = None
+    trust_clock: bool = False
+    claim_ttl: Span = parse_duration("30s")
+    drain: Span | None = None
+    """How long steps may go on after SIGTERM. None waits for them to end."""
+    retention: Span = parse_duration("30d")
+    history_retention: Span = parse_duration("400d")
+    max_step_timeout: Annotated[Span, AfterValidator(_step_timeout)] = parse_duration(limits.STEP_TIMEOUT)
+    otel: Otel = Otel()
+
+    @classmethod
+    def from_env(cls, environ: Mapping[str, str], **defaults: Any) -> "Settings":
+        """An empty variable counts as unset. A line end that came with a pasted value is dropped."""
+        named = {name: environ.get(PREFIX + name.upper(), "").strip() for name in cls.model_fields if name != "secrets"}
+        secrets = {
+            name.removeprefix(SECRET_PREFIX): value.rstrip("\r\n")
+            for name, value in environ.items()
+            if name.startswith(SECRET_PREFIX) and value.strip()
+        }
+        others = {"secrets": secrets, "otel": otel_from(environ)}
+        try:
+            settings = cls(**defaults | {name: value for name, value in named.items() if value} | others)
+        except ValidationError as error:
+            finding = error.errors()[0]
+            message = finding["msg"].removeprefix("Value error, ")
+            if finding["type"] == "missing":
+                message = "not set; expected sqlite:PATH, postgresql://HOST/DATABASE or firestore://PROJECT[/DATABASE]"
+            raise SettingsError(f"{PREFIX}{str(finding['loc'][0]).upper()}: {message}") from None
+        if settings.auth == "token" and not settings.api_token:
+            raise SettingsError(
+                f"{PREFIX}API_TOKEN: not set, and Tickwork does not serve without one. Make one with "
+                f"`openssl rand -hex 32`, or set {PREFIX}AUTH=none if the platform checks callers."
+            )
+        if set(settings.read_token) & set(settings.api_token):
+            raise SettingsError(f"{PREFIX}READ_TOKEN: it is an API token too, so it could write; make another")
+        if settings.oauth_account and settings.oauth_account == (settings.tasks_account or "").lower():
+            raise SettingsError(f"{PREFIX}OAUTH_ACCOUNT: it is the queues' account, which may run steps; name another")
+        for name in ("tick_url", "run_url", "tasks_queue", "tasks_account"):
+            if settings.dispatch == "cloud-tasks" and getattr(settings, name) is None:
+                raise SettingsError(f"{PREFIX}{name.upper()}: not set, and {PREFIX}DISPATCH=cloud-tasks needs it")
+        return settings

@@ -1,0 +1,1 @@
+"""Users' JSON, and the mark that stands for a masked value."""

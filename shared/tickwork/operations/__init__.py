@@ -1,1 +1,0 @@
-"""What callers ask for. Each route calls one of these."""

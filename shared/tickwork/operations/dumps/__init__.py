@@ -1,1 +1,0 @@
-"""Moving every record from one store to another, by way of a file."""

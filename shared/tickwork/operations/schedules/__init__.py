@@ -1,1 +1,0 @@
-"""What callers can ask of schedules."""

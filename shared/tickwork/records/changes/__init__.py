@@ -1,0 +1,1 @@
+"""Parts of transactions that the API, the tick and the runner share."""

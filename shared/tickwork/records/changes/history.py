@@ -1,0 +1,80 @@
+"""Adds a history entry to the change that it describes, so that the two land together or not at all."""
+
+import secrets
+import time
+from typing import Any
+
+from msgspec.structs import asdict
+
+from tickwork.model.history import HistoryEntry
+from tickwork.model.keys import TICKWORK
+from tickwork.model.schedule import Pause, Schedule
+from tickwork.model.text.jsontext import JsonText
+from tickwork.records.txn import Txn
+from tickwork.wire import Action, HistoryKind
+
+_NAME = "(its own name)"
+"""The default of `owner`. None cannot be, since it means that the owner is not known."""
+
+
+def record(
+    txn: Txn,
+    action: Action,
+    kind: HistoryKind,
+    name: str,
+    note: str | None = None,
+    *,
+    before: JsonText | None = None,
+    after: JsonText | None = None,
+    owner: str | None = _NAME,
+    actor: str | None = None,
+) -> None:
+    txn.add(
+        HistoryEntry(
+            id=f"{time.time_ns():016x}{secrets.token_hex(4)}",  # Keeps the entries of one millisecond in order.
+            at=txn.now,
+            expires_at=txn.now + txn.settings.history_retention,
+            actor=actor or txn.caller.name,
+            action=action,
+            kind=kind,
+            name=name,
+            owner=name if owner is _NAME else owner,
+            before=before,
+            after=after,
+            note=note,
+        )
+    )
+
+
+def record_save(
+    txn: Txn, kind: HistoryKind, name: str, before: JsonText | None, after: JsonText, note: str | None = None
+) -> None:
+    record(txn, "edited" if before else "created", kind, name, note, before=before, after=after)
+
+
+def record_pause(txn: Txn, kind: HistoryKind, name: str, pause: Pause | None) -> None:
+    if pause is None:
+        record(txn, "resumed", kind, name)
+    else:
+        record(txn, "paused", kind, name, pause.note, actor=TICKWORK.name if pause.by_failures else None)
+
+
+def definition_of(spec: Any, **more: Any) -> JsonText:
+    """With its defaults spelt out, so that a rollback means the same after a default has changed."""
+    return JsonText.of({name: value for name, value in asdict(spec).items() if value is not None} | more)
+
+
+def schedule_definition(schedule: Schedule) -> JsonText:
+    return definition_of(schedule.spec, input=schedule.input)
+
+
+def record_schedule_change(txn: Txn, old: Schedule | None, new: Schedule, note: str | None = None) -> None:
+    """One entry for each thing that changed: its definition, its pause and its hook."""
+    if old is None or (old.stored, old.input) != (new.stored, new.input):
+        before = schedule_definition(old) if old else None
+        record_save(txn, "schedule", new.id, before, schedule_definition(new), note)
+    if new.pause != (old and old.pause):
+        record_pause(txn, "schedule", new.id, new.pause)
+    if old and new.hook != old.hook:
+        action: Action = "hook_deleted" if not new.hook else "hook_rotated" if old.hook else "hook_created"
+        record(txn, action, "schedule", new.id)

@@ -1,0 +1,70 @@
+"""Getting a record that a request names, or refusing the request."""
+
+from tickwork.model.calendar import Calendar
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.queue import ID_PREFIX, Queue, queue_id
+from tickwork.model.requests.checks import is_id
+from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import shown
+from tickwork.model.workflow import Workflow
+from tickwork.records.txn import Txn
+from tickwork.rules.preconditions import UNCONDITIONAL, Defined, Precondition
+
+LONGEST_EXECUTION_ID = 1200
+
+_NOT_FOUND = {
+    "workflow": ("WORKFLOW_NOT_FOUND", "create it first, with PUT /v1/workflows/{name}"),
+    "schedule": ("SCHEDULE_NOT_FOUND", "GET /v1/schedules lists those that exist"),
+    "queue": ("QUEUE_NOT_FOUND", "create it first, with PUT /v1/queues/{name}"),
+    "calendar": ("CALENDAR_NOT_FOUND", "create it first, with PUT /v1/calendars/{name}"),
+    "execution": ("NOT_FOUND", "finished ones are kept for TICKWORK_RETENTION"),
+}
+
+
+def not_found(kind: str, name: str, field: str | None = None) -> Refusal:
+    code, advice = _NOT_FOUND[kind]
+    return Refusal(code, f"there is no {kind} {shown(name)}; {advice}", field)
+
+
+def require_workflow(txn: Txn, name: str, field: str | None = None) -> Workflow:
+    if not is_id(name) or (workflow := txn.get(Workflow, name)) is None:
+        raise not_found("workflow", name, field)
+    return workflow
+
+
+def require_schedule(txn: Txn, schedule_id: str) -> Schedule:
+    if not is_id(schedule_id) or (schedule := txn.get(Schedule, schedule_id)) is None:
+        raise not_found("schedule", schedule_id)
+    return schedule
+
+
+def require_queue(txn: Txn, name: str, field: str | None = None) -> Queue:
+    if not is_id(name) or (queue := txn.get(Queue, queue_id(name))) is None:
+        raise not_found("queue", name, field)
+    return queue
+
+
+def require_calendar(txn: Txn, name: str, field: str | None = None) -> Calendar:
+    if not is_id(name) or (calendar := txn.get(Calendar, name)) is None:
+        raise not_found("calendar", name, field)
+    return calendar
+
+
+def require_precondition(txn: Txn, precondition: Precondition, kind: type[Defined], name: str) -> None:
+    if precondition == UNCONDITIONAL:
+        return
+    record_id, what = queue_id(name) if kind is Queue else name, f"{kind.__name__.lower()} {shown(name)}"
+    if refusal := precondition.refusal(what, txn.get_unless_damaged(kind, record_id), exists=txn.has(kind, record_id)):
+        raise refusal
+
+
+def is_execution_id(text: str) -> bool:
+    is_valid = 0 < len(text) <= LONGEST_EXECUTION_ID and text.isascii() and text.isprintable()
+    return is_valid and not text.startswith(ID_PREFIX)
+
+
+def require_execution(txn: Txn, execution_id: str) -> Execution:
+    if not is_execution_id(execution_id) or (execution := txn.get(Execution, execution_id)) is None:
+        raise not_found("execution", execution_id)
+    return execution

@@ -1,0 +1,151 @@
+"""Reads and writes the Cursors and items of runs. `rules/memory.py` decides whose memory a run uses."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.memory import Cursor, Item
+from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import JsonText
+from tickwork.model.workflow import Workflow, WorkflowMemory
+from tickwork.records.encoding import Unreadable
+from tickwork.records.txn import Txn
+from tickwork.rules import memory
+from tickwork.rules.memory import WorkflowChoice, belongs_to_another_input, cursor_after, workflow_owner
+from tickwork.rules.runs import items, stepping
+
+
+class AnotherInput(Refusal):
+    """The memory that a run would use belongs to another input."""
+
+    def __init__(self, workflow: str) -> None:
+        super().__init__("CONFLICT", memory.another_input_message(workflow), "input")
+
+
+def _deletions_of(txn: Txn, name: str) -> Cursor:
+    """An empty Cursor that is reset each time a workflow of this name is deleted with its memory."""
+    return txn.get_unless_damaged(Cursor, marker_id := f"deleted:{name}") or Cursor(marker_id)
+
+
+def generation_of(txn: Txn, name: str) -> int:
+    return _deletions_of(txn, name).rank[0]
+
+
+def end_generation(txn: Txn, name: str) -> str:
+    """Put the workflow's memory out of reach of any later workflow of this name. Returns the main owner."""
+    deletions = _deletions_of(txn, name)
+    txn.put(memory.reset(deletions, None))
+    return workflow_owner(name, deletions.rank[0])
+
+
+def was_deleted(txn: Txn, owner: str) -> bool:
+    """Whether this memory was deleted with its workflow. A write that races the deletion is left, but never used."""
+    workflow = memory.workflow_of(owner)
+    return workflow is not None and workflow[1] < generation_of(txn, workflow[0])
+
+
+def new_workflow(txn: Txn, name: str, stored: JsonText) -> Workflow:
+    """It has the memory of a workflow that was damaged, or was deleted with `keep_memory`."""
+    generation = generation_of(txn, name)
+    has_memory = txn.has(Cursor, workflow_owner(name, generation))
+    return Workflow(name, stored, txn.now, txn.now, generation=generation, has_memory=has_memory)
+
+
+def choice_of_workflow(txn: Txn, name: str, generation: int, sharing: WorkflowMemory | None) -> WorkflowChoice:
+    owner = workflow_owner(name, generation)
+    main = txn.get_unless_damaged(Cursor, owner) if sharing == "input" else None
+    return WorkflowChoice(owner, sharing, memory.main_input_of(main or Cursor(owner)))
+
+
+def _current_choice(txn: Txn, execution: Execution, schedule: Schedule | None) -> WorkflowChoice:
+    """A run has the definition that it was started with, and the workflow's `memory` may have changed since."""
+    sharing, owner = execution.definition.memory, workflow_owner(execution.workflow, execution.generation)
+    with suppress(Unreadable):  # The run fails later if it needs this Cursor.
+        if (main := txn.get(Cursor, owner, as_new_as=schedule)) and main.sharing:
+            sharing = None if main.sharing == "unset" else main.sharing
+    return choice_of_workflow(txn, execution.workflow, execution.generation, sharing)
+
+
+def check_input(txn: Txn, workflow: Workflow, given: JsonText) -> None:
+    """Refuse a start early. The run is checked again as it begins and as it writes, since another may write first."""
+    if workflow.has_memory and workflow.definition.memory is None:
+        used = memory.memory_for(choice_of_workflow(txn, workflow.id, workflow.generation, None), given)
+        with suppress(Unreadable):  # The run then fails as it begins, and can be retried.
+            if (cursor := txn.get(Cursor, used.owner)) and belongs_to_another_input(cursor, used.writer):
+                raise AnotherInput(workflow.id)
+
+
+def with_memory(txn: Txn, execution: Execution, schedule: Schedule | None) -> Execution:
+    """Give the execution what earlier runs left for it: SINCE and the Cursor. Raises `AnotherInput`."""
+    if execution.memory:  # A child has its parent's, and a retry has that of the run that it retries.
+        return execution
+    was_left = execution.schedule_id and (schedule is None or schedule.spec.workflow != execution.workflow)
+    marker_id = memory.private_memory_marker_id(execution.schedule_id or "", execution.incarnation or "")
+    stays_private = bool(was_left) and txn.has(Cursor, marker_id)
+    of_schedule = memory.schedule_choice_of_run(execution, schedule, stays_private=stays_private)
+    if of_schedule and of_schedule.scope == "schedule" and not execution.overrides_input:
+        workflow = WorkflowChoice(workflow_owner(execution.workflow, execution.generation), None)  # It has no say.
+    else:
+        workflow = _current_choice(txn, execution, schedule)
+    owner, writer, has_cursor = memory.memory_of_run(execution, workflow, of_schedule)
+    execution = replace(memory.with_since(execution, schedule), memory=owner, writer=writer)
+    if not has_cursor:
+        return execution
+    # Read after the schedule: if that shows the previous run as ended, an older read could miss the Cursor it wrote.
+    cursor = txn.get(Cursor, owner, as_new_as=schedule) or Cursor(owner)
+    if not belongs_to_another_input(cursor, writer):
+        return memory.with_cursor(execution, cursor, txn.now)
+    if execution.trigger == "notify":
+        return execution  # An alert must go out, so it runs without the Cursor.
+    raise AnotherInput(execution.workflow)
+
+
+def following_edits(txn: Txn, execution: Execution) -> Execution:
+    """Call this before a run writes to its memory."""
+    main = txn.get_unless_damaged(Cursor, execution.memory) if execution.writer and execution.memory else None
+    return memory.following_edits(execution, main) if main else execution
+
+
+def save_cursor(txn: Txn, ended: Execution, schedule: Schedule | None) -> Execution:
+    """Save the Cursor of a run that completed. Returns the run, as failed if another input has taken the memory."""
+    if not memory.carries_cursor(ended, schedule):
+        return ended
+    ended = following_edits(txn, ended)
+    assert ended.memory is not None
+    stored = txn.get_unless_damaged(Cursor, ended.memory)
+    if stored is None and was_deleted(txn, ended.memory):
+        return ended
+    cursor = stored or Cursor(ended.memory)
+    if belongs_to_another_input(cursor, ended.writer):
+        reason = f"Its Cursor was not saved, because {memory.another_input_message(ended.workflow)}"
+        return stepping.step_failed(replace(ended, step_index=ended.step_index - 1), reason, txn.now)
+    _save(txn, cursor, cursor_after(cursor, ended))
+    return ended
+
+
+def reserve_for_items(txn: Txn, parent: Execution) -> None:
+    """Record whose input the items belong to. Of two inputs that race, one conflicts here and gets `AnotherInput`."""
+    if parent.writer and parent.memory and (workflow := memory.workflow_of(parent.memory)):
+        cursor = txn.get_unless_damaged(Cursor, parent.memory) or Cursor(parent.memory)
+        if belongs_to_another_input(cursor, parent.writer):
+            raise AnotherInput(workflow[0])
+        _save(txn, cursor, memory.written_by(cursor, parent.writer))
+
+
+def _save(txn: Txn, before: Cursor, after: Cursor) -> None:
+    if after is before:
+        return
+    txn.put(after)
+    if after.inputs and not before.inputs and (owner := memory.workflow_of(after.id)):
+        workflow = txn.get_unless_damaged(Workflow, owner[0])
+        if workflow and not workflow.has_memory:
+            txn.put(replace(workflow, has_memory=True))
+
+
+def free_item(txn: Txn, item: Item, stopped: Execution) -> None:
+    """Let a later run have the item, unless a user has forgotten it or another child holds it by now."""
+    stored = txn.get_unless_damaged(Item, item.id)
+    if stored and stored.is_held and stored.execution_id == stopped.id:
+        txn.put(items.freed(stored, stopped))

@@ -1,0 +1,199 @@
+"""Schedules and executions are written through here, so that their alerts, log lines and other effects land too."""
+
+import logging
+
+from msgspec.structs import replace
+
+from tickwork.engine.logs import Event
+from tickwork.model.execution import Execution, Ticket
+from tickwork.model.queue import Queue, queue_id
+from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import JsonText
+from tickwork.model.workflow import Workflow
+from tickwork.records.changes.history import record_schedule_change
+from tickwork.records.changes.measuring import note_progress, timings
+from tickwork.records.changes.memory import free_item, save_cursor
+from tickwork.records.changes.sharing import keep_shared
+from tickwork.records.encoding import Unreadable
+from tickwork.records.txn import Txn
+from tickwork.rules.queues import line, slots
+from tickwork.rules.runs import calling, stepping
+from tickwork.rules.schedules.endings import after_ending
+from tickwork.rules.schedules.ledger import new_skips
+from tickwork.rules.schedules.monitoring.alerts import alerts_between
+from tickwork.rules.schedules.overlap import first_of_each_lane, place_of, whose_turn_came, without
+from tickwork.store.port import Stored
+from tickwork.timing import format_time
+
+
+def save_schedule(txn: Txn, before: Schedule, after: Schedule, ended: Execution | None = None) -> Stored[Schedule]:
+    """Logs the skips and raises the alerts that `after` has gained since `before`."""
+    for skip in new_skips(before, after):
+        until = format_time(skip.until)
+        times = until if skip.count == 1 else f"{skip.count} times up to {until}"
+        cause = f" (waiting for {skip.blocked_by})" if skip.blocked_by else f" ({skip.note})" if skip.note else ""
+        fields = {"schedule_id": after.id, "reason": skip.reason, "count": skip.count, "until": until}
+        message = f"skipped    {after.id} at {times}: {skip.reason}{cause}"
+        txn.events.append(Event("skip", message, fields, subject=(after.spec.workflow, skip)))
+    if after.spec.notify:
+        for alert in alerts_between(before, after, ended, txn.settings.public_url):
+            after = replace(after, alerts=after.alerts + 1)
+            alert_id = f"{after.id}:notify:{after.incarnation[:8]}-{after.alerts:06d}"
+            start_alert(txn, alert_id, after.spec.notify or "", alert, {"schedule_id": after.id})
+    return txn.put(after)
+
+
+def start_alert(
+    txn: Txn,
+    alert_id: str,
+    name: str,
+    alert: JsonText,
+    about: dict[str, str],
+    skips_queue: str | None = None,
+    chain: tuple[str, ...] = (),
+) -> None:
+    """Start the `notify` workflow in the same write as its cause, so that no crash loses or repeats an alert."""
+    if (workflow := txn.get_unless_damaged(Workflow, name)) is None:
+        log_lost_alert(txn, about, f'there is no workflow "{name}"')
+        return
+    execution = Execution(
+        id=alert_id,
+        workflow=name,
+        stored=workflow.stored,
+        generation=workflow.generation,
+        trigger="notify",
+        input=alert,
+        created_at=txn.now,
+        due_at=txn.now,
+        skips_queue=skips_queue,
+        alert_chain=chain,
+    )
+    save_execution(txn, execution)
+
+
+def log_lost_alert(txn: Txn, about: dict[str, str], reason: str) -> None:
+    message = f"cannot alert for {next(iter(about.values()))}: {reason}"
+    txn.events.append(Event("alert_lost", message, about, logging.ERROR))
+
+
+def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
+    before = txn.get_unless_damaged(Execution, execution.id)
+    is_ending = not execution.is_live and (before is None or before.is_live)
+    # These read, and a read reruns the change, so they come before the encoding that it would waste.
+    schedule = schedule_of(txn, execution) if is_ending else None
+    if is_ending:
+        execution = save_cursor(txn, execution, schedule)
+    if before is None and execution.is_live:
+        if execution.shared:
+            keep_shared(txn, execution.shared)
+        message = f"started    {execution.id} ({execution.workflow})"
+        txn.events.append(Event("start", message, _names(execution), logging.DEBUG, execution))
+    note_progress(txn, before, execution)
+    if execution.ticket:
+        _follow_ticket(txn, before, execution)
+    stored = txn.put(execution)
+    if is_ending:
+        _record_ending(txn, execution, schedule)
+    return stored
+
+
+def save_queue(txn: Txn, queue: Queue) -> Queue:
+    return txn.put(replace(queue, due_at=slots.due_at(queue, txn.now))).value
+
+
+def _follow_ticket(txn: Txn, before: Execution | None, after: Execution) -> None:
+    """Keep a queue's count of its line right, and free a slot that no runner will."""
+    left, joined = before and before.place_in_line, after.place_in_line
+    if left and not joined and (queue := txn.get_unless_damaged(Queue, queue_id(left.queue))):
+        save_queue(txn, line.after_leaving(queue))
+    if joined and not left and (queue := txn.get_unless_damaged(Queue, queue_id(joined.queue))):
+        save_queue(txn, line.after_joining(queue, joined))
+    if before and (held := before.held_slot) and held != after.held_slot:
+        # A cancel does not stop a job that is to call back, and only its runner knows when a call has stopped.
+        was_called_back = before.waiting and after.status != "CANCELLED"
+        if was_called_back or (before.due_at or 0) <= txn.now:
+            release_slot(txn, held)
+
+
+def release_slot(txn: Txn, ticket: Ticket) -> None:
+    queue = txn.get_unless_damaged(Queue, queue_id(ticket.queue))
+    if queue and (slot := slots.slot_of(queue, ticket.lease or "")):
+        save_queue(txn, slots.freed(queue, slot.lease, slot.begins_by, txn.now))
+
+
+def cancel(txn: Txn, execution: Execution, reason: str) -> Stored[Execution]:
+    return save_execution(txn, stepping.ended(execution, "CANCELLED", reason, txn.now))
+
+
+def schedule_of(txn: Txn, execution: Execution) -> Schedule | None:
+    """None once the execution's schedule has been deleted, even if a new schedule has the same id."""
+    schedule = txn.get_unless_damaged(Schedule, execution.schedule_id) if execution.schedule_id else None
+    return schedule if schedule and schedule.incarnation == execution.incarnation else None
+
+
+def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
+    """Drop ended runs from the head of each lane. One that ended while the schedule was unreadable would block it."""
+    if schedule.backfills_unmarked:
+        schedule = _with_backfills_marked(txn, schedule)
+    claimed = {schedule.execution_id(at) for at in schedule.claim.starts} if schedule.claim else ()
+
+    def has_ended(execution_id: str) -> bool:
+        try:
+            # An older read could miss a run that was created and listed since, and take it for one that has gone.
+            execution = txn.get(Execution, execution_id, as_new_as=schedule)
+        except Unreadable:
+            return False
+        return execution is None or not execution.is_live
+
+    while True:
+        heads = (each.execution_id for each in first_of_each_lane(schedule.live))
+        if (ended := next((each for each in heads if each not in claimed and has_ended(each)), None)) is None:
+            return schedule
+        schedule = replace(schedule, live=without(schedule.live, ended))
+
+
+def is_backfilled(txn: Txn, run: Execution) -> bool:
+    first_try = txn.get_unless_damaged(Execution, run.origin) if run.origin else run
+    return first_try is not None and first_try.trigger == "backfill"
+
+
+def _with_backfills_marked(txn: Txn, schedule: Schedule) -> Schedule:
+    txn.load((Execution, each.execution_id) for each in schedule.live)
+    runs = [run for each in schedule.live if (run := txn.get_unless_damaged(Execution, each.execution_id))]
+    txn.load((Execution, run.origin) for run in runs if run.origin)
+    backfilled = {run.id for run in runs if is_backfilled(txn, run)}
+    live = tuple(replace(each, backfill=each.execution_id in backfilled) for each in schedule.live)
+    return replace(schedule, live=live, backfills_unmarked=False)
+
+
+def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) -> None:
+    if schedule and place_of(schedule, execution.id) is not None:
+        after = after_ending(schedule, execution, txn.now)
+        save_schedule(txn, schedule, after, execution)
+        if after.pause != schedule.pause:
+            record_schedule_change(txn, schedule, after)
+        for execution_id in whose_turn_came(schedule, after):
+            _make_due(txn, execution_id)
+    if execution.item and execution.was_stopped:
+        free_item(txn, execution.item, execution)
+    if execution.watcher:
+        _make_due(txn, execution.watcher, execution.id)
+    for waiter in execution.waiters:
+        if txn.has_room:  # The others find out at their next check.
+            _make_due(txn, waiter)
+    cause = f": {execution.error}" if execution.error else ""
+    fields = _names(execution) | {"status": execution.status, "error": execution.error} | timings(execution)
+    level = logging.WARNING if execution.status in ("FAILED", "TIMED_OUT") else logging.INFO
+    message = f"{execution.status.lower():<10} {execution.id}{cause}"
+    txn.events.append(Event("ending", message, fields, level, execution))
+
+
+def _make_due(txn: Txn, execution_id: str, ended_child: str | None = None) -> None:
+    waiter = txn.get_unless_damaged(Execution, execution_id)
+    # Written even if already due: a runner that is about to postpone the waiter then conflicts, and sees this ending.
+    if waiter and (waiter.status == "QUEUED" or (waiter.waiting and waiter.waiting.kind == "children")):
+        txn.put(replace(calling.without_child(waiter, ended_child) if ended_child else waiter, due_at=txn.now))
+
+
+def _names(execution: Execution) -> dict[str, str | None]:
+    return {"execution_id": execution.id, "workflow": execution.workflow, "schedule_id": execution.schedule_id}

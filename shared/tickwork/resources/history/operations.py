@@ -1,0 +1,97 @@
+"""Reading the history, and saving an earlier definition again."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model.errors import Refusal
+from tickwork.model.history import HistoryEntry
+from tickwork.model.keys import Caller
+from tickwork.model.requests.checks import is_id
+from tickwork.model.requests.filters import HistoryFilters
+from tickwork.model.schedule import Edit
+from tickwork.model.text.jsontext import shown
+from tickwork.records.encoding import sortable
+from tickwork.records.paging import Scan, list_page
+from tickwork.records.transact import transact
+from tickwork.resources.calendars.operations import save_calendar
+from tickwork.resources.queues.operations import put_queue
+from tickwork.resources.schedules.operations import restore_schedule
+from tickwork.resources.workflows.operations import put_workflow
+from tickwork.resources.workflows.warnings import save_warnings
+from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
+from tickwork.rules.schedules.moved import moves_in_words
+from tickwork.store.queries import HISTORY, HISTORY_BY
+from tickwork.timing import parse_time
+
+_AT_ONE_INSTANT = 10
+
+
+def _may_see(caller: Caller, entry: HistoryEntry) -> bool:
+    return caller.role == "admin" if entry.kind == "key" else caller.reaches(entry.owner)
+
+
+async def list_history(
+    engine: Engine, filters: HistoryFilters, limit: int, token: str | None
+) -> tuple[list[HistoryEntry], str | None]:
+    wanted = {field: value for field in HISTORY_BY if (value := getattr(filters, field))}
+    # Never scan by the name of another team's thing or key: the number of pages would show whether it is in use.
+    caller = engine.caller
+    is_own = {"name": caller.reaches(filters.name), "actor": not caller.prefixes or filters.actor == caller.name}
+    usable = (field for field in wanted if is_own.get(field, True))
+    scan = next((Scan(HISTORY_BY[field], wanted[field]) for field in usable), Scan(HISTORY))
+    start, stop = (time and sortable(parse_time(time)) for time in (filters.after, filters.before))
+
+    def if_wanted(_: object, entry: Any) -> HistoryEntry | None:
+        if not isinstance(entry, HistoryEntry) or not _may_see(caller, entry):
+            return None
+        return entry if all(getattr(entry, field) == value for field, value in wanted.items()) else None
+
+    return await list_page(engine, scan._replace(start=start, stop=stop), limit, token, if_wanted)
+
+
+async def actors_of(engine: Engine, schedule_id: str, edits: Sequence[Edit]) -> list[str | None]:
+    """Who made each of these changes to a schedule, newest first. None for one that the history does not have."""
+
+    async def made_at(instant: int) -> list[tuple[str, str]]:
+        def if_ours(_: object, entry: Any) -> tuple[str, str] | None:
+            return (entry.action, entry.actor) if isinstance(entry, HistoryEntry) and entry.kind == "schedule" else None
+
+        scan = Scan(HISTORY_BY["name"], schedule_id, sortable(instant), sortable(instant + 1))
+        return (await list_page(engine, scan, _AT_ONE_INSTANT, None, if_ours))[0]
+
+    instants = list({edit.at for edit in edits})
+    actors = defaultdict(list)
+    for instant, found in zip(instants, await asyncio.gather(*map(made_at, instants)), strict=True):
+        for action, actor in found:
+            actors[instant, action].append(actor)
+    return [
+        actors[edit.at, edit.action].pop(0) if actors[edit.at, edit.action] and edit.note != PAUSE_RAN_OUT else None
+        for edit in edits
+    ]
+
+
+async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
+    entry = await transact(engine, lambda txn: txn.get(HistoryEntry, entry_id)) if is_id(entry_id) else None
+    if entry is None or not _may_see(engine.caller, entry):
+        raise Refusal("NOT_FOUND", f"there is no history entry {shown(entry_id)}; GET /v1/history lists them")
+    if entry.kind in ("execution", "key") or entry.before is None:
+        what = f'says that the {entry.kind} "{entry.name}" was {entry.action.replace("_", " ")}'
+        message = f"this entry {what}, and has no earlier definition; choose an edit or a delete of one"
+        raise Refusal("CONFLICT", message)
+    # Saved as any request of this caller's is, so it cannot bring back what the key may not use.
+    data, note, warnings = entry.before.value(), f"Rollback of {entry.id}", list[str]()
+    if entry.kind == "schedule":
+        warnings = (await restore_schedule(engine, entry.name, data, note)).warnings
+    elif entry.kind == "workflow":
+        workflow, _ = await put_workflow(engine, entry.name, data, note=note)
+        warnings = await save_warnings(engine, workflow)
+    elif entry.kind == "calendar":
+        saved = await save_calendar(engine, entry.name, data, note=note)
+        warnings = saved.warnings + moves_in_words(saved.moves)
+    else:
+        await put_queue(engine, entry.name, data, note=note)
+    return {"kind": entry.kind, "name": entry.name, "warnings": warnings}

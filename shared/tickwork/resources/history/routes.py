@@ -1,0 +1,42 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from tickwork import wire
+from tickwork.model.history import HistoryEntry
+from tickwork.model.requests.filters import HistoryFilters
+from tickwork.resources.history import operations as history
+from tickwork.routing.answers import answer
+from tickwork.routing.inputs import PageParams, TheEngine
+from tickwork.timing import format_time
+
+router = APIRouter(prefix="/v1/history", tags=["history"])
+
+
+class HistoryParams(HistoryFilters, PageParams):
+    pass
+
+
+@router.get("", response_model=wire.HistoryPage)
+async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query()]) -> Response:
+    entries, token = await history.list_history(engine, params, params.limit, params.page_token)
+    return answer({"entries": [_view(entry) for entry in entries], "next_page_token": token})
+
+
+@router.post("/{entry_id}/rollback", response_model=wire.RolledBack)
+async def roll_back(engine: TheEngine, entry_id: str) -> Response:
+    return answer(await history.roll_back(engine, entry_id))
+
+
+def _view(entry: HistoryEntry) -> wire.HistoryEntry:
+    return {
+        "entry_id": entry.id,
+        "at": format_time(entry.at),
+        "actor": entry.actor,
+        "action": entry.action,
+        "kind": entry.kind,
+        "name": entry.name,
+        "before": entry.before,
+        "after": entry.after,
+        "note": entry.note,
+    }

@@ -1,0 +1,99 @@
+"""What needs a person now, in a bounded number of reads."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tickwork.engine.context import Engine
+from tickwork.model.execution import Execution
+from tickwork.model.queue import Queue
+from tickwork.model.requests.filters import ExecutionFilters
+from tickwork.model.schedule import Schedule
+from tickwork.records.changes.owners import within_reach
+from tickwork.records.paging import Scan, list_page, read_page, within_prefixes
+from tickwork.resources.lists import execution_in, list_executions
+from tickwork.resources.queues.operations import Seen, seen
+from tickwork.resources.runs.retries import retries_of
+from tickwork.rules.incidents import Failure, failure_of, needs_retry
+from tickwork.rules.queues.states import state_of
+from tickwork.rules.schedules.editing import as_of
+from tickwork.rules.schedules.monitoring.missed import without_expired
+from tickwork.rules.schedules.pending import is_stale
+from tickwork.rules.security.access import as_seen_by
+from tickwork.store.queries import (
+    BLOCKED_SCHEDULES,
+    EXECUTIONS_BY,
+    MISSED_SCHEDULES,
+    QUEUES,
+    SCHEDULES_BY,
+    STALE_SCHEDULES,
+)
+
+FAILURES = 1000
+LOOKED_AT = {"FAILED": 5000, "TIMED_OUT": 5000, "CANCELLED": 1000}
+"""The newest runs of each status that are read. Those that were retried are among them, and take one more read."""
+PAGE = 500
+NAMED = 100
+REVIEWS = 20
+
+
+class Attention(NamedTuple):
+    failures: list[Failure]
+    more: bool
+    missed: list[Schedule]
+    blocked: list[Schedule]
+    stale: list[str]
+    paused: list[Schedule]
+    queues: list[Seen]
+    reviews: list[Execution]
+    more_of: list[str]
+
+
+async def read_attention(engine: Engine) -> Attention:
+    now = engine.now()
+
+    async def named(scan: Scan, view: Callable[[object, Any], Any]) -> tuple[list[Any], str | None]:
+        return await list_page(engine, within_prefixes(engine, [scan]), NAMED, None, view)
+
+    def if_missed(_: object, schedule: Any) -> Schedule | None:
+        return kept if isinstance(schedule, Schedule) and (kept := without_expired(schedule, now)).missed else None
+
+    def as_seen(_: object, schedule: Any) -> Schedule | None:
+        return as_seen_by(engine.caller, schedule) if isinstance(schedule, Schedule) else None
+
+    def if_stale(_: object, schedule: Any) -> str | None:
+        return schedule.id if isinstance(schedule, Schedule) and is_stale(schedule, now) else None
+
+    def if_paused(_: object, schedule: Any) -> Schedule | None:
+        return schedule if isinstance(schedule, Schedule) and as_of(schedule, now).pause else None
+
+    def unless_open(_: object, queue: Any) -> Queue | None:
+        return queue if isinstance(queue, Queue) and state_of(queue, now) != "open" else None
+
+    lists: dict[str, tuple[list[Any], str | None]] = {
+        "missed": await named(Scan(MISSED_SCHEDULES, "true"), if_missed),
+        "blocked": await named(Scan(BLOCKED_SCHEDULES, "true"), as_seen),
+        "stale_schedules": await named(Scan(STALE_SCHEDULES, "true"), if_stale),
+        "paused_schedules": await named(Scan(SCHEDULES_BY["state"], "paused"), if_paused),
+        "queues": await named(Scan(QUEUES), unless_open),
+        "reviews": await list_executions(engine, ExecutionFilters(waiting="review"), REVIEWS, None, lambda run, _: run),
+    }
+    missed, blocked, stale, paused, queues, reviews = (found for found, _ in lists.values())
+    more_of = [name for name, (_, token) in lists.items() if token]
+    queues = [await seen(engine, each) for each in queues]
+    return Attention(*await _newest_failures(engine), missed, blocked, stale, paused, queues, reviews, more_of)
+
+
+async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:
+    failures: list[Failure] = []
+    more = False
+    for status, most in LOOKED_AT.items():
+        scan, found, has_more = Scan(EXECUTIONS_BY["status"], status), len(failures), True
+        while has_more and most > 0 and len(failures) - found <= FAILURES:
+            records, has_more = await read_page(engine, scan, PAGE)
+            runs = await within_reach(engine, list(filter(needs_retry, map(execution_in, records))))
+            retries = await retries_of(engine, runs)
+            failures += [failure_of(run) for run in runs if run.id not in retries]
+            # A short page counts in full: it is short because its records are large, so it costs as much to read.
+            scan, most = scan.past(scan.position(records[-1]) if records else None), most - PAGE
+        more |= has_more
+    return sorted(failures)[-FAILURES:], more or len(failures) > FAILURES

@@ -1,0 +1,154 @@
+"""One action on all that a list would find, a page at a time. Each is its own atomic change, and safe to repeat."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model import limits
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.requests.filters import (
+    BulkCancelRequest,
+    BulkOnExecutions,
+    BulkPauseRequest,
+    BulkResumeRequest,
+    BulkRetryRequest,
+)
+from tickwork.model.schedule import Pause, Schedule
+from tickwork.records.changes.lookups import require_execution, require_queue
+from tickwork.records.clock import check_clock
+from tickwork.records.transact import rehearsed, transact, transact_each
+from tickwork.records.txn import Txn
+from tickwork.resources.lists import list_executions, list_schedules
+from tickwork.resources.runs.operations import cancel_children, cancel_live
+from tickwork.resources.runs.retries import start_retry
+from tickwork.resources.schedules.operations import Rule, apply_rule
+from tickwork.rules.clock import TOLERANCE
+from tickwork.rules.incidents import has_note
+from tickwork.rules.schedules import editing
+from tickwork.rules.security.access import check_may_use
+from tickwork.timing import format_time, parse_time
+
+AT_ONCE = 100
+"""SQLite has a single writer, so a larger write would hold up the tick."""
+
+
+class _Already(Refusal):
+    """It is as the caller wants it."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("CONFLICT", reason)
+
+
+class _PausedAlready(_Already):
+    def __init__(self, pause: Pause) -> None:
+        self.until = None if pause.until is None else format_time(pause.until)
+        super().__init__(f"it is paused already, {f'until {self.until}' if self.until else 'with no end'}")
+
+
+async def retry_all(engine: Engine, request: BulkRetryRequest) -> wire.Bulk:
+    before = _created_before(request, engine.now())
+    if queue := request.queue:
+        check_may_use(engine.caller, f"queue:{queue}", "queue")
+        await transact(engine, lambda txn: require_queue(txn, queue, "queue"))
+
+    def retry(txn: Txn, execution_id: str) -> None:
+        # A caller's clock may be ahead. The retry still counts as created no earlier, so that a repeat passes it by.
+        retry_id, created = start_retry(txn, execution_id, queue, created_from=before)
+        if not created:
+            raise _Already(f'it was retried already, as "{retry_id}"')
+
+    ids, token = await _execution_ids(engine, request)
+    return (await _act(engine, ids[::-1], token, retry, dry_run=request.dry_run))[0]
+
+
+def _created_before(request: BulkRetryRequest, now: int) -> int:
+    field, given = "filter.created_before", request.filter.created_before
+    if given is None or parse_time(given) > now + TOLERANCE:
+        fault = "this field is required" if given is None else f"{given} is still to come"
+        reason = "so that a repeat does not retry its own retries"
+        raise Refusal("INVALID_REQUEST", f"{fault}; give a time up to now, {format_time(now)}, {reason}", field)
+    return parse_time(given)
+
+
+async def cancel_all(engine: Engine, request: BulkCancelRequest) -> wire.Bulk:
+    def cancel(txn: Txn, execution_id: str) -> Execution | None:
+        if not (run := require_execution(txn, execution_id)).is_live:
+            raise _Already(f"it has already ended as {run.status}")
+        cancelled = cancel_live(txn, execution_id, request.reason)
+        return None if cancelled.due_at is None else cancelled
+
+    # Newest first: cancelling a schedule's oldest run would wake the one behind it.
+    result, parents = await _act(engine, *await _execution_ids(engine, request), cancel, dry_run=request.dry_run)
+    if not request.dry_run:
+        await cancel_children(engine, filter(None, parents))
+    return result
+
+
+async def pause_all(engine: Engine, request: BulkPauseRequest) -> wire.Bulk:
+    def pause(schedule: Schedule, now: int) -> Schedule:
+        if schedule.pause:
+            raise _PausedAlready(schedule.pause)
+        return editing.paused(schedule, request.at(now))
+
+    request.at(engine.now())  # An `until` that has passed is the request's fault, and not each schedule's.
+    return await _change_schedules(engine, request, pause)
+
+
+async def resume_all(engine: Engine, request: BulkResumeRequest) -> wire.Bulk:
+    def resume(schedule: Schedule, now: int) -> Schedule:
+        if not schedule.pause:
+            raise _Already("it is not paused")
+        if (note := request.filter.pause_note) and not has_note(schedule, note):  # Someone has just paused it anew.
+            raise _Already("its pause has another note now")
+        return editing.resumed(schedule, now)
+
+    return await _change_schedules(engine, request, resume)
+
+
+async def _execution_ids(engine: Engine, request: BulkOnExecutions) -> tuple[list[str], str | None]:
+    return await list_executions(engine, request.filter, limits.BULK, request.page_token, lambda run, _: run.id)
+
+
+async def _change_schedules(engine: Engine, request: BulkResumeRequest, rule: Rule) -> wire.Bulk:
+    found, token = await list_schedules(engine, request.filter, limits.BULK, request.page_token)
+    ids = [each.id if isinstance(each, Schedule) else each.record.key.id for each in found]
+    result, _ = await _act(engine, ids, token, partial(apply_rule, rule=rule), dry_run=request.dry_run)
+    if not request.dry_run:
+        await check_clock(engine)  # The clock says whether a timed pause has ended, and no write may have checked it.
+    return result
+
+
+async def _act(
+    engine: Engine, ids: Sequence[str], token: str | None, action: Callable[[Txn, str], Any], *, dry_run: bool
+) -> tuple[wire.Bulk, list[Any]]:
+    """Also returns what the action answered for those that are done."""
+
+    def change(each: str, txn: Txn) -> Any:
+        return action(txn, each)
+
+    result: wire.Bulk = {"done": [], "left": [], "next_page_token": token}
+    answers = []
+    for first in range(0, len(ids), AT_ONCE):
+        part = ids[first : first + AT_ONCE]
+        changes = [rehearsed(partial(change, each)) if dry_run else partial(change, each) for each in part]
+        for each, answer in zip(part, await transact_each(engine, changes), strict=True):
+            if isinstance(answer, Refusal):
+                result["left"].append(_left(each, answer))
+            elif isinstance(answer, Exception):
+                raise answer  # Its write may yet land, so it is neither done nor left. The caller repeats the call.
+            else:
+                result["done"].append(each)
+                answers.append(answer)
+    return result, answers
+
+
+def _left(name: str, refusal: Refusal) -> wire.Left:
+    left: wire.Left = {"id": name, "reason": str(refusal)}
+    if isinstance(refusal, _Already):
+        left["already"] = True
+    if isinstance(refusal, _PausedAlready):
+        left["until"] = refusal.until
+    return left

@@ -1,0 +1,40 @@
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from tickwork import wire
+from tickwork.model.requests.checks import parse
+from tickwork.model.requests.filters import BulkCancelRequest, BulkPauseRequest, BulkResumeRequest, BulkRetryRequest
+from tickwork.resources.incidents import bulk
+from tickwork.resources.incidents.attention import read_attention
+from tickwork.resources.incidents.view import attention_view
+from tickwork.routing.answers import answer
+from tickwork.routing.inputs import Body, TheEngine, takes
+
+router = APIRouter(prefix="/v1", tags=["incidents"])
+post = partial(router.post, response_model=wire.Bulk)
+
+
+@router.get("/attention", response_model=wire.Attention)
+async def get_attention(engine: TheEngine) -> Response:
+    return answer(attention_view(await read_attention(engine), engine.now()))
+
+
+@post("/bulk/executions/retry", openapi_extra=takes(BulkRetryRequest))
+async def retry_executions(engine: TheEngine, body: Body) -> Response:
+    return answer(await bulk.retry_all(engine, parse(BulkRetryRequest, body)))
+
+
+@post("/bulk/executions/cancel", openapi_extra=takes(BulkCancelRequest))
+async def cancel_executions(engine: TheEngine, body: Body) -> Response:
+    return answer(await bulk.cancel_all(engine, parse(BulkCancelRequest, body)))
+
+
+@post("/bulk/schedules/pause", openapi_extra=takes(BulkPauseRequest))
+async def pause_schedules(engine: TheEngine, body: Body) -> Response:
+    return answer(await bulk.pause_all(engine, parse(BulkPauseRequest, body)))
+
+
+@post("/bulk/schedules/resume", openapi_extra=takes(BulkResumeRequest))
+async def resume_schedules(engine: TheEngine, body: Body) -> Response:
+    return answer(await bulk.resume_all(engine, parse(BulkResumeRequest, body)))

@@ -1,0 +1,1 @@
+"""SINCE, Cursors and handled items."""

@@ -1,0 +1,1 @@
+"""Runs, which the API calls executions."""

@@ -1,0 +1,73 @@
+"""Finding, awaiting and cancelling executions."""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import partial
+
+from tickwork.engine.context import Engine
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.queue import Queue, queue_id
+from tickwork.records.changes.lookups import require_execution
+from tickwork.records.changes.owners import record_for_run
+from tickwork.records.changes.saving import cancel
+from tickwork.records.encoding import Unreadable
+from tickwork.records.transact import transact, transact_each
+from tickwork.records.txn import Txn
+from tickwork.steps.call.children import stop_children
+from tickwork.timing import SECOND, parse_duration
+
+
+def require_live(execution: Execution) -> Execution:
+    if not execution.is_live:
+        raise Refusal("EXECUTION_FINISHED", f'"{execution.id}" has already ended as {execution.status}')
+    return execution
+
+
+async def get_execution(engine: Engine, execution_id: str) -> Execution:
+    return await transact(engine, lambda txn: require_execution(txn, execution_id))
+
+
+async def max_waits(engine: Engine, queues: Collection[str]) -> dict[str, int]:
+    """The `max_wait` of each of these queues, leaving out any that is gone or cannot be read."""
+
+    def read(txn: Txn) -> dict[str, int]:
+        txn.load((Queue, queue_id(name)) for name in queues)
+        found = {}
+        for name in queues:
+            with suppress(Unreadable):
+                if queue := txn.get(Queue, queue_id(name)):
+                    found[name] = parse_duration(queue.spec.max_wait)
+        return found
+
+    return await transact(engine, read) if queues else {}
+
+
+async def wait_for_execution(engine: Engine, execution_id: str, timeout_ms: int) -> Execution:
+    """The execution once it has ended, or as it is when the time is up."""
+    loop, pause = asyncio.get_running_loop(), 0.02
+    deadline = loop.time() + timeout_ms / SECOND
+    while (execution := await get_execution(engine, execution_id)).is_live and (left := deadline - loop.time()) > 0:
+        await asyncio.sleep(min(pause := min(pause * 1.5, 1), left))
+    return execution
+
+
+async def cancel_execution(engine: Engine, execution_id: str, reason: str | None) -> Execution:
+    cancelled = await transact(engine, lambda txn: cancel_live(txn, execution_id, reason))
+    await cancel_children(engine, [cancelled])
+    return cancelled
+
+
+def cancel_live(txn: Txn, execution_id: str, reason: str | None) -> Execution:
+    record_for_run(txn, "cancelled", run := require_live(require_execution(txn, execution_id)), reason)
+    return cancel(txn, run, reason or "Cancelled").value
+
+
+async def cancel_children(engine: Engine, cancelled: Iterable[Execution]) -> None:
+    """A separate write, so that conflicts on busy children cannot delay the cancel. A runner cancels any it misses."""
+
+    def sweep(txn: Txn, parent_id: str) -> None:
+        stop_children(txn, require_execution(txn, parent_id))
+
+    await transact_each(engine, [partial(sweep, parent_id=each.id) for each in cancelled if each.due_at is not None])

@@ -1,0 +1,111 @@
+"""Results that come from outside: a person's review, and a long job's callback."""
+
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from tickwork.engine.context import Engine
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.requests.actions import CallbackRequest, ReviewRequest
+from tickwork.model.text.jsontext import EMPTY, NULL, dumps
+from tickwork.records.changes.lookups import require_execution
+from tickwork.records.changes.owners import record_for_run, root_of_run
+from tickwork.records.changes.saving import release_slot, save_execution
+from tickwork.records.clock import check_clock
+from tickwork.records.transact import Change, transact
+from tickwork.records.txn import Txn
+from tickwork.resources.runs.operations import require_live
+from tickwork.rules.runs import stepping
+from tickwork.rules.runs.yields import BadOutput, with_yields
+from tickwork.rules.security.access import check_may_use
+from tickwork.rules.security.proof import matches_a_secret
+from tickwork.steps.masking import excerpt, secrets_named, secrets_of
+
+
+class _TooLate(Refusal):
+    pass
+
+
+async def review(engine: Engine, execution_id: str, request: ReviewRequest) -> Execution:
+    asked = request.step
+
+    def change(txn: Txn) -> Execution:
+        nonlocal asked
+        execution = require_live(require_execution(txn, execution_id))
+        if not execution.waiting or execution.waiting.kind != "review" or asked not in (None, execution.step.name):
+            raise Refusal("CONFLICT", f'"{execution_id}" is not waiting for this review; it may have been answered')
+        asked = execution.step.name  # If a conflict reruns this change, it must not answer a later review step.
+        _require_in_time(execution, txn.now)
+        # Later steps receive the output, as they do an input.
+        if request.approve and request.output not in (EMPTY, NULL) and (root := root_of_run(txn, execution)):
+            check_may_use(txn.caller, f"workflow:{root.workflow}", "output")
+        record_for_run(txn, "approved" if request.approve else "rejected", execution, request.note)
+        answer = {"by": request.by, "note": request.note, "actor": txn.caller.name}
+        execution = stepping.with_attempt(execution, txn.now, finished_at=txn.now, **answer)
+        if not request.approve:
+            reason = f"Rejected{f' by {request.by}' if request.by else ''}{f': {request.note}' if request.note else ''}"
+            return save_execution(
+                txn, stepping.step_failed(replace(execution, was_rejected=True), reason, txn.now)
+            ).value
+        try:
+            with_yields(execution, request.output)
+        except BadOutput as error:  # A person can answer again, so their slip does not fail the run.
+            raise Refusal("INVALID_REQUEST", str(error), "output") from None
+        return save_execution(txn, stepping.step_completed(execution, request.output, txn.now)).value
+
+    return await _take_answer(engine, change)
+
+
+async def call_back(engine: Engine, execution_id: str, token: str, request: CallbackRequest) -> Execution:
+    said = request.error.value() if request.error else None
+    reason = "The job reported a failure" if not said else said if isinstance(said, str) else dumps(said)
+
+    def change(txn: Txn) -> Execution:
+        execution, step_index = _called_back(txn, execution_id, token)
+        if require_live(execution).step_index != step_index:
+            raise Refusal("CONFLICT", "this step already has its result, and the first one stands")
+        _require_in_time(execution, txn.now)
+        if request.status == "failed":
+            given = [*secrets_named(getattr(execution.step, "secrets", ()), txn.settings), token]
+            error = excerpt(reason.encode(errors="replace"), given, secrets_of(txn.settings))
+            return save_execution(txn, stepping.step_failed(execution, error, txn.now)).value
+        return save_execution(txn, stepping.step_completed(execution, request.output, txn.now)).value
+
+    try:
+        return await _take_answer(engine, change)
+    except Refusal as refusal:
+        if refusal.code == "EXECUTION_FINISHED":
+            await transact(engine, partial(_free_slot_of_cancelled, execution_id=execution_id, token=token))
+        raise
+
+
+def _free_slot_of_cancelled(txn: Txn, execution_id: str, token: str) -> None:
+    """A run that was cancelled before this callback left its job at work, in a queue's slot."""
+    execution, step_index = _called_back(txn, execution_id, token)
+    if execution.status == "CANCELLED" and (ticket := execution.ticket) and ticket.step == step_index:
+        release_slot(txn, ticket)
+
+
+def _called_back(txn: Txn, execution_id: str, token: str) -> tuple[Execution, int]:
+    """A wrong token and an unknown id get the same answer, since this route is open."""
+    with suppress(Refusal):
+        execution = require_execution(txn, execution_id)
+        for index, run in enumerate(execution.steps):
+            if run.callback_token and matches_a_secret(token, [run.callback_token]):
+                return execution, index
+    raise Refusal("NOT_FOUND", "no step has this callback address; use the callback_url that came with the request")
+
+
+async def _take_answer(engine: Engine, change: Change[Execution]) -> Execution:
+    try:
+        return await transact(engine, change)
+    except _TooLate:
+        await check_clock(engine)  # No write has checked it, and an answer that is refused is not sent again.
+        raise
+
+
+def _require_in_time(execution: Execution, now: int) -> None:
+    if execution.waiting and execution.waiting.until is not None and execution.waiting.until <= now:
+        raise _TooLate("CONFLICT", f'the time for this answer has run out, and "{execution.id}" is timing out')

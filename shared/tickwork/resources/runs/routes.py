@@ -1,0 +1,126 @@
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model import limits
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.requests.actions import BatchRequest, CallbackRequest, CancelRequest, ReviewRequest, StartRequest
+from tickwork.model.requests.checks import Duration, lasting, parse
+from tickwork.model.requests.filters import ExecutionFilters
+from tickwork.resources import lists
+from tickwork.resources.runs import operations as executions
+from tickwork.resources.runs import starts
+from tickwork.resources.runs.batches import parse_starts, starts_in
+from tickwork.resources.runs.retries import retries_of, retry
+from tickwork.resources.runs.reviews_and_callbacks import call_back, review
+from tickwork.resources.runs.starts import Start
+from tickwork.resources.runs.view import add_queue_deadlines, execution_summary, execution_view
+from tickwork.routing import inputs
+from tickwork.routing.access import log_refusal
+from tickwork.routing.answers import answer, as_refusal
+from tickwork.routing.auth import authenticate
+from tickwork.routing.inputs import Body, PageParams, Params, TheEngine, takes
+from tickwork.routing.shapes import CalledBack
+from tickwork.timing import parse_duration
+
+router = APIRouter(prefix="/v1/executions", tags=["executions"])
+callback_router = APIRouter(prefix="/callbacks", tags=["executions"])
+
+
+class ExecutionParams(ExecutionFilters, PageParams):
+    pass
+
+
+class WaitParams(Params):
+    timeout: Annotated[Duration, lasting("0s", "5m")] = "30s"
+
+
+@router.post(
+    "",
+    response_model=wire.Started | wire.BatchStarted,
+    responses={201: {"model": wire.Started}},
+    openapi_extra=takes(StartRequest, BatchRequest),
+)
+async def start_executions(engine: TheEngine, request: Request) -> Response:
+    raw = await inputs.read_utf8(request, limits.BATCH_BYTES)
+    if len(raw) > limits.REQUEST_BYTES:
+        await inputs.reservation_of(request).take_turn()
+        return answer({"results": await _start_batch(engine, request, starts_in(raw))})
+    await inputs.make_room_to_parse(request, raw)
+    if isinstance(body := inputs.parse_json(raw), dict) and "executions" in body:
+        return answer({"results": await _start_batch(engine, request, parse(BatchRequest, body).executions)})
+    start = starts.parse_start(engine, body)
+    created = await starts.start_one(engine, start)
+    return answer({"execution_id": start.execution_id, "created": created}, 201 if created else 200)
+
+
+async def _start_batch(engine: Engine, request: Request, requests: Iterable[Any]) -> list[dict[str, Any]]:
+    parsed = await parse_starts(engine, inputs.reservation_of(request), requests)
+    errors = (each["error"] for each in parsed if not isinstance(each, Start))
+    if forbidden := next((each for each in errors if each["code"] == "FORBIDDEN"), None):
+        log_refusal(request, Refusal("FORBIDDEN", forbidden["message"]))  # One line, however long the batch is.
+    answers = iter(await starts.start_many(engine, [each for each in parsed if isinstance(each, Start)]))
+    results = []
+    for each in parsed:
+        if isinstance(each, Start):
+            created = next(answers)
+            outcome = as_refusal(created).body() if isinstance(created, Exception) else {"created": created}
+            each = {"execution_id": each.execution_id, **outcome}
+        results.append(each)
+    return results
+
+
+@router.get("", response_model=wire.ExecutionPage)
+async def list_executions(engine: TheEngine, params: Annotated[ExecutionParams, Query()]) -> Response:
+    views, token = await lists.list_executions(engine, params, params.limit, params.page_token, execution_summary)
+    await add_queue_deadlines(engine, views)
+    return answer({"executions": views, "next_page_token": token})
+
+
+async def _shown(engine: Engine, execution: Execution) -> Response:
+    view = execution_view(engine.caller, execution, (await retries_of(engine, [execution])).get(execution.id))
+    await add_queue_deadlines(engine, [view])
+    return answer(view)
+
+
+@router.get("/{execution_id}", response_model=wire.Execution)
+async def get_execution(engine: TheEngine, execution_id: str) -> Response:
+    return await _shown(engine, await executions.get_execution(engine, execution_id))
+
+
+@router.get("/{execution_id}/wait", response_model=wire.Execution)
+async def wait_for_execution(
+    engine: TheEngine, request: Request, execution_id: str, params: Annotated[WaitParams, Query()]
+) -> Response:
+    timeout_ms = parse_duration(params.timeout)
+    execution = await executions.wait_for_execution(engine, execution_id, timeout_ms)
+    await authenticate(request)  # The key may have been revoked while this waited.
+    return await _shown(engine, execution)
+
+
+@router.post("/{execution_id}/cancel", response_model=wire.Execution, openapi_extra=takes(CancelRequest))
+async def cancel_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+    reason = parse(CancelRequest, body).reason
+    return answer(execution_view(engine.caller, await executions.cancel_execution(engine, execution_id, reason)))
+
+
+@router.post("/{execution_id}/review", response_model=wire.Execution, openapi_extra=takes(ReviewRequest))
+async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+    return answer(execution_view(engine.caller, await review(engine, execution_id, parse(ReviewRequest, body))))
+
+
+@router.post("/{execution_id}/retry", response_model=wire.Started, responses={201: {"model": wire.Started}})
+async def retry_execution(engine: TheEngine, execution_id: str) -> Response:
+    retry_id, created = await retry(engine, execution_id)
+    return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)
+
+
+@callback_router.post("/{execution_id}/{token}", response_model=CalledBack, openapi_extra=takes(CallbackRequest))
+async def finish_step(engine: TheEngine, execution_id: str, token: str, body: Body) -> Response:
+    """The `callback_url` of a step. Its holder has no API token, so the answer tells little."""
+    execution = await call_back(engine, execution_id, token, parse(CallbackRequest, body))
+    return answer({"execution_id": execution.id, "status": execution.status})

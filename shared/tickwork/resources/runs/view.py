@@ -1,0 +1,156 @@
+"""Workflows and executions as the API shows them."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+import msgspec
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model.execution import Attempt, Execution
+from tickwork.model.keys import TICKWORK, Caller
+from tickwork.model.workflow import ReviewStep, Workflow
+from tickwork.records.encoding import Unreadable
+from tickwork.resources.runs.operations import max_waits
+from tickwork.rules.preconditions import etag_of
+from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
+from tickwork.rules.runs.stepping import next_attempt_at
+from tickwork.rules.security.credential_search import credentials_of_definition, credentials_of_input
+from tickwork.rules.security.redaction import Redactor, sees_credentials, without_echoes
+from tickwork.timing import format_time, parse_time
+
+
+def time_or_null(instant: int | None) -> str | None:
+    return None if instant is None else format_time(instant)
+
+
+def without_nulls(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
+    if isinstance(workflow, Unreadable):
+        return {
+            "name": workflow.record.key.id,
+            "description": None,
+            "procedure": False,
+            "memory": None,
+            "steps": [],
+            "old_defaults": [],
+            "etag": None,
+            "created_at": None,
+            "updated_at": None,
+            "error": str(workflow),
+        }
+    return {
+        "name": workflow.id,
+        "description": workflow.definition.description,
+        "procedure": workflow.definition.procedure,
+        "memory": workflow.definition.memory,
+        "steps": msgspec.to_builtins(workflow.definition.steps),
+        "old_defaults": list(workflow.old_defaults),
+        "etag": etag_of(workflow),
+        "created_at": format_time(workflow.created_at),
+        "updated_at": format_time(workflow.updated_at),
+    }
+
+
+def execution_summary(execution: Execution, retried_by: str | None = None) -> wire.ExecutionSummary:
+    summary: wire.ExecutionSummary = {
+        "execution_id": execution.id,
+        "workflow": execution.workflow,
+        "schedule_id": execution.schedule_id,
+        "parent_id": execution.parent_id,
+        "retry_of": next(reversed(earlier_tries(execution)), None),
+        "retried_by": retried_by,
+        "trigger": execution.trigger,
+        "status": execution.status,
+        "since": time_or_null(execution.since),
+        "scheduled_at": time_or_null(execution.scheduled_at),
+        "created_at": format_time(execution.created_at),
+        "started_at": time_or_null(execution.started_at),
+        "finished_at": time_or_null(execution.finished_at),
+        "next_attempt_at": time_or_null(next_attempt_at(execution)),
+        "error": execution.error,
+        "waiting": _waiting(execution),
+        "steps": [_step(execution, index) for index in range(len(execution.plan))],
+    }
+    # Attempts are masked as they are stored, but a callback's error and the attempts of an earlier release are not.
+    written = (*credentials_of_definition(execution.stored), *execution.echoes)
+    return Redactor(written, masks_credentials=False).answer(summary, TICKWORK) if written else summary
+
+
+def execution_view(caller: Caller, execution: Execution, retried_by: str | None = None) -> wire.Execution:
+    summary = execution_summary(execution, retried_by)
+    if caller.reaches(execution.workflow):  # A grant lets a key run a workflow, and never read it.
+        for view, step in zip(summary["steps"], execution.plan, strict=True):
+            view["definition"] = msgspec.to_builtins(step)
+    links = {"children_of": parent_ids_of_children(execution)}
+    values = {"input": execution.input, "payload": execution.payload, "objects": execution.objects}
+    if not sees_credentials(caller, execution.workflow):  # A target may repeat a credential under any name.
+        written = (*credentials_of_definition(execution.stored), *credentials_of_input(execution.input))
+        values["objects"] = Redactor(written, masks_credentials=False).data(execution.objects)
+    values = {name: without_echoes(value, execution.echoes, caller) for name, value in values.items()}
+    return cast(wire.Execution, {**summary, **values, **links})
+
+
+def _waiting(execution: Execution) -> wire.Waiting | None:
+    if (waiting := execution.waiting) is None:
+        return None
+    step, until = execution.step, time_or_null(waiting.until)
+    view: wire.Waiting = {"kind": waiting.kind, "step": step.name, "prompt": step.prompt, "until": until}
+    if ticket := execution.place_in_line:
+        view["queue"], view["since"] = ticket.queue, format_time(ticket.at)
+    return view
+
+
+async def add_queue_deadlines(engine: Engine, views: Iterable[wire.ExecutionSummary]) -> None:
+    """A run in line stores no deadline, since a change to its queue's `max_wait` applies to it at once."""
+    in_line = [waiting for view in views if (waiting := view["waiting"]) and "queue" in waiting]
+    longest = await max_waits(engine, {waiting["queue"] for waiting in in_line})
+    for waiting in in_line:
+        if waiting["queue"] in longest:
+            waiting["until"] = format_time(parse_time(waiting["since"]) + longest[waiting["queue"]])
+
+
+def _step(execution: Execution, index: int) -> wire.Step:
+    step, run = execution.plan[index], execution.steps[index] if index < len(execution.steps) else None
+    view: wire.Step = {
+        "name": step.name,
+        "kind": step.KIND,
+        "status": "COMPLETED" if index < execution.step_index else execution.status if run else "PENDING",
+        "started_at": time_or_null(run.started_at if run else None),
+        "finished_at": time_or_null(run.finished_at if run else None),
+        "attempt_count": run.tries if run else 0,
+        "attempts": [_attempt(attempt) for attempt in run.attempts] if run else [],
+    }
+    if run and run.children:
+        view["children"] = run.children.tally | {"counted": run.children.counted, "total": run.children.total}
+    if isinstance(step, ReviewStep):
+        for answer in view["attempts"]:  # A review's one attempt is its answer, and only an approval passes the step.
+            answer["approved"] = index < execution.step_index
+    return view
+
+
+def _attempt(attempt: Attempt) -> wire.Attempt:
+    view = {
+        "attempt": attempt.number,
+        "started_at": format_time(attempt.started_at),
+        "finished_at": time_or_null(attempt.finished_at),
+        "duration_ms": None if attempt.finished_at is None else max(attempt.finished_at - attempt.started_at, 0),
+        "status_code": attempt.status_code,
+        "exit_code": attempt.exit_code,
+        "output": attempt.output,
+        "error": attempt.error,
+    }
+    return cast(
+        wire.Attempt,
+        view
+        | without_nulls(
+            by=attempt.by,
+            actor=attempt.actor,
+            note=attempt.note,
+            output_cut=attempt.output_cut or None,
+            stderr=attempt.stderr,
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Schedules, with their triggers, backfills and webhooks."""

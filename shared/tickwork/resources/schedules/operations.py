@@ -1,0 +1,248 @@
+"""Creating, changing and deleting schedules."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from tickwork.engine.context import Engine
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.memory import Cursor
+from tickwork.model.requests.actions import PauseRequest
+from tickwork.model.requests.checks import is_id, parse, require_id
+from tickwork.model.requests.schedule import ScheduleRequest
+from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import shown
+from tickwork.model.workflow import Workflow
+from tickwork.records import schedule_memory
+from tickwork.records.changes.history import record, record_schedule_change, schedule_definition
+from tickwork.records.changes.lookups import require_calendar, require_precondition, require_schedule, require_workflow
+from tickwork.records.changes.saving import cancel, save_schedule
+from tickwork.records.encoding import Unreadable
+from tickwork.records.paging import Scan, decode_each, read_page
+from tickwork.records.transact import transact, transact_by_the_clock, transact_each
+from tickwork.records.txn import Txn
+from tickwork.resources.memory.operations import forget_owner
+from tickwork.rules.memory import memory_scope, own_owner, private_memory_marker_id
+from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
+from tickwork.rules.schedules import editing
+from tickwork.rules.schedules.editing import as_of
+from tickwork.rules.schedules.monitoring.warnings import rival_warnings, save_warnings
+from tickwork.rules.schedules.overlap import SCHEDULE_DELETED
+from tickwork.rules.security.access import allowed_schedule, check_may_create
+from tickwork.store.port import StoreUnavailable
+from tickwork.store.queries import SCHEDULES_BY
+
+Found = Schedule | Unreadable
+Rule = Callable[[Schedule, int], Schedule]
+
+CAME_BACK = "It had been deleted, so it is back paused. Its memory and its hook are gone: set them, then resume it."
+CAME_BACK_WITH_MEMORY = "It had been deleted, so it is back paused, with its memory and without its hook."
+RIVALS_READ = 50
+"""A workflow may have thousands of schedules, and `apply` saves each of them."""
+
+
+class Saved(NamedTuple):
+    schedule: Schedule
+    created: bool
+    warnings: list[str]
+
+
+async def get_schedule(engine: Engine, schedule_id: str) -> Schedule:
+    return await transact(engine, lambda txn: require_schedule(txn, schedule_id))
+
+
+async def get_even_if_damaged(engine: Engine, schedule_id: str) -> Found:
+    try:
+        return await get_schedule(engine, schedule_id)
+    except Unreadable as unreadable:
+        return unreadable
+
+
+async def create_schedule(engine: Engine, data: Any, *, dry_run: bool = False) -> Saved:
+    request, incarnation = _checked(data), engine.new_token()
+    editing.check_can_fire(request, engine.now())
+
+    def change(txn: Txn) -> Saved:
+        names = [request.workflow, f"{request.workflow[:91]}-{incarnation[:8]}"]
+        for schedule_id in [request.schedule_id] if request.schedule_id else names:
+            check_may_create(txn.caller, schedule_id, "schedule_id")
+            if (existing := txn.get(Schedule, schedule_id)) is None:
+                return _save(txn, None, schedule_id, request, incarnation)
+            if existing.incarnation == incarnation:  # Our own write, whose reply was lost.
+                return Saved(existing, True, save_warnings(None, existing, txn.now))
+        message = f'"{schedule_id}" is taken; choose another, or replace it with PUT'
+        raise Refusal("SCHEDULE_EXISTS", message, "schedule_id")
+
+    return await _with_rival_warnings(engine, await transact(engine, change, dry_run=dry_run))
+
+
+async def put_schedule(
+    engine: Engine, schedule_id: str, data: Any, *, dry_run: bool = False, precondition: Precondition = UNCONDITIONAL
+) -> Saved:
+    require_id(schedule_id, "INVALID_SCHEDULE", "schedule_id")
+    request, incarnation = _checked(data, schedule_id), engine.new_token()
+
+    def change(txn: Txn) -> Saved:
+        return _save(txn, txn.get_unless_damaged(Schedule, schedule_id), schedule_id, request, incarnation)
+
+    saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
+    return await _with_rival_warnings(engine, saved)
+
+
+async def patch_schedule(
+    engine: Engine, schedule_id: str, patch: Any, *, dry_run: bool = False, precondition: Precondition = UNCONDITIONAL
+) -> Saved:
+    def change(txn: Txn) -> Saved:
+        old = require_schedule(txn, schedule_id)
+        current = asdict(old.spec) | {"exclude": list(old.spec.exclude), "input": old.input}
+        data = editing.merged(current, patch) if isinstance(patch, dict) else patch
+        request = _checked(data, schedule_id)
+        untouched = tuple(field for field in old.old_defaults if field not in patch)
+        names_memory = patch.get("memory") is not None
+        return _save(txn, old, schedule_id, request, old.incarnation, old_defaults=untouched, names_memory=names_memory)
+
+    saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
+    return await _with_rival_warnings(engine, saved)
+
+
+async def restore_schedule(engine: Engine, schedule_id: str, data: Any, note: str) -> Saved:
+    """Saves an earlier definition. One that has been deleted comes back paused, since it has lost its memory."""
+    request, incarnation = _checked(data, schedule_id), engine.new_token()
+
+    def change(txn: Txn) -> Saved:
+        old = txn.get_unless_damaged(Schedule, schedule_id)
+        wanted = request.model_copy(update={"paused": None if old else True})
+        saved = _save(txn, old, schedule_id, wanted, incarnation, note)
+        warning = CAME_BACK_WITH_MEMORY if saved.schedule.memory_incarnation else CAME_BACK
+        return saved._replace(warnings=[warning] * (saved.schedule.incarnation == incarnation) + saved.warnings)
+
+    return await _with_rival_warnings(engine, await transact(engine, change))
+
+
+async def _with_rival_warnings(engine: Engine, saved: Saved) -> Saved:
+    if (spec := saved.schedule.spec).overlap_scope != "workflow":
+        return saved
+    try:
+        page = await read_page(engine, Scan(SCHEDULES_BY["workflow"], spec.workflow), RIVALS_READ)
+    except StoreUnavailable:  # The save has landed, and must not look failed for want of a warning.
+        return saved
+    others = (each.value for each in decode_each(page.records, {}) if engine.caller.reaches(each.value.id))
+    return saved._replace(warnings=saved.warnings + rival_warnings(saved.schedule, others, engine.now()))
+
+
+def _save_if(precondition: Precondition, schedule_id: str, save: Callable[[Txn], Saved], txn: Txn) -> Saved:
+    """A save that changes nothing passes any precondition, since it may repeat one whose reply was lost."""
+    exists = is_id(schedule_id) and txn.has(Schedule, schedule_id)
+    old = txn.get_unless_damaged(Schedule, schedule_id) if exists else None
+    if (refusal := precondition.refusal(f"schedule {shown(schedule_id)}", old, exists=exists)) is None:
+        return save(txn)
+    with suppress(Refusal):  # The request may be invalid only because of the change that its sender has not seen.
+        if old and (saved := save(txn)).schedule == as_of(old, txn.now):
+            return saved
+    raise refusal
+
+
+def _checked(data: Any, schedule_id: str | None = None) -> ScheduleRequest:
+    request = parse(ScheduleRequest, data)
+    if schedule_id and request.schedule_id not in (None, schedule_id):
+        message = f'got "{request.schedule_id}" for the schedule "{schedule_id}"; an id cannot change, so leave it out'
+        raise Refusal("INVALID_SCHEDULE", message, "schedule_id")
+    return editing.checked_request(request)
+
+
+def _save(
+    txn: Txn,
+    old: Schedule | None,
+    schedule_id: str,
+    request: ScheduleRequest,
+    incarnation: str,
+    note: str | None = None,
+    old_defaults: tuple[str, ...] = (),
+    *,
+    names_memory: bool = False,
+) -> Saved:
+    """`names_memory` is for a partial edit. A whole definition that repeats its `memory` does not ask for a change."""
+    request = allowed_schedule(txn.caller, request)
+    if old is None:
+        txn.load([(Workflow, request.workflow), (Cursor, schedule_memory.left_memory_id(schedule_id))])
+    workflow = require_workflow(txn, request.workflow, "workflow")
+    if request.notify:
+        require_workflow(txn, request.notify, "notify")
+    calendar = require_calendar(txn, request.calendar, "calendar") if request.calendar else None
+    if old is None:
+        new = schedule_memory.with_left_memory(
+            txn, editing.created(schedule_id, request, incarnation, txn.now, calendar)
+        )
+        save_schedule(txn, new, new)
+    elif (
+        new := editing.edited(replace(as_of(old, txn.now), old_defaults=old_defaults), request, txn.now, calendar)
+    ) != old or (names_memory and old.kept_memory):
+        new = replace(new, kept_memory=None) if names_memory else schedule_memory.after_edit(txn, old, new, workflow)
+        save_schedule(txn, old, new)
+        if new.spec.workflow != old.spec.workflow:
+            _keep_runs_apart(txn, old)
+    record_schedule_change(txn, old and as_of(old, txn.now), new, note)
+    return Saved(new, old is None, save_warnings(old, new, txn.now))
+
+
+def _keep_runs_apart(txn: Txn, left: Schedule) -> None:
+    """A run that begins after its schedule has gone, or moved on, would use its workflow's memory: another team's."""
+    # Whoever changes it: a schedule that was saved under a grant always names its memory.
+    is_chosen = left.spec.memory or left.kept_memory
+    if memory_scope(left) == "schedule" and (is_chosen or not txn.caller.reaches(left.spec.workflow)):
+        txn.put(Cursor(private_memory_marker_id(left.id, left.incarnation)))
+
+
+def apply_rule(txn: Txn, schedule_id: str, rule: Rule) -> Schedule:
+    old = require_schedule(txn, schedule_id)
+    if (new := rule(as_of(old, txn.now), txn.now)) != old:
+        save_schedule(txn, old, new)
+        record_schedule_change(txn, as_of(old, txn.now), new)
+    return new
+
+
+async def change_schedule(engine: Engine, schedule_id: str, rule: Rule) -> Schedule:
+    return await transact_by_the_clock(engine, lambda txn: apply_rule(txn, schedule_id, rule))
+
+
+async def pause_schedule(engine: Engine, schedule_id: str, request: PauseRequest) -> Schedule:
+    return await change_schedule(engine, schedule_id, lambda schedule, now: editing.paused(schedule, request.at(now)))
+
+
+async def resume_schedule(engine: Engine, schedule_id: str) -> Schedule:
+    return await change_schedule(engine, schedule_id, editing.resumed)
+
+
+async def delete_schedule(
+    engine: Engine, schedule_id: str, precondition: Precondition = UNCONDITIONAL, *, keep_memory: bool = False
+) -> None:
+    """With `keep_memory`, the next schedule with this id and workflow has its SINCE, Cursor and items."""
+
+    def change(txn: Txn) -> Schedule | None:
+        schedule = None
+        with suppress(Unreadable):
+            schedule = require_schedule(txn, schedule_id)
+            _keep_runs_apart(txn, schedule)
+        require_precondition(txn, precondition, Schedule, schedule_id)
+        txn.delete(Schedule, schedule_id)
+        if schedule and keep_memory:
+            schedule_memory.leave_memory(txn, schedule)
+        record(txn, "deleted", "schedule", schedule_id, before=schedule_definition(schedule) if schedule else None)
+        return schedule
+
+    if schedule := await transact(engine, change):
+        # Dying here leaves each buffered execution to cancel itself when it next looks for its turn.
+        buffered = [each.execution_id for each in schedule.live if each.turn == "wait"]
+        await transact_each(engine, [partial(_cancel_if_queued, execution_id=each) for each in buffered])
+        if not keep_memory:
+            with suppress(StoreUnavailable, Unreadable):
+                await forget_owner(engine, own_owner(schedule))
+
+
+def _cancel_if_queued(txn: Txn, execution_id: str) -> None:
+    if (execution := txn.get(Execution, execution_id)) and execution.status == "QUEUED":
+        cancel(txn, execution, SCHEDULE_DELETED)

@@ -1,0 +1,68 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Request, Response
+
+from tickwork import wire
+from tickwork.model.errors import Refusal
+from tickwork.model.requests.actions import BackfillRequest, HookRequest, TriggerRequest
+from tickwork.model.requests.checks import parse
+from tickwork.resources.schedules import hooks, triggers
+from tickwork.resources.schedules.backfill import backfill
+from tickwork.routing.answers import answer
+from tickwork.routing.auth import bearer_of
+from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, takes, unpack
+from tickwork.routing.shapes import ScheduleDeleted
+from tickwork.rules.webhooks.deliveries import Delivery
+
+router = APIRouter(prefix="/v1/schedules/{schedule_id}", tags=["schedules"])
+hook_router = APIRouter(prefix="/hooks", tags=["schedules"])
+
+_NOT_STARTED = {
+    "paused": "the schedule is paused; deliver this again once it is resumed",
+    "overlap": 'a run is live, and the webhook\'s overlap is "skip"',
+    "buffer_full": "the schedule has no room for another waiting run; deliver this again later",
+}
+
+
+@router.post("/trigger", response_model=wire.Triggered, openapi_extra=takes(TriggerRequest))
+async def trigger_schedule(
+    engine: TheEngine, schedule_id: str, body: Body, idempotency_key: Annotated[str | None, Header()] = None
+) -> Response:
+    triggered = await triggers.trigger(engine, schedule_id, parse(TriggerRequest, body), idempotency_key)
+    return answer(triggered.view(schedule_id))
+
+
+@router.post("/backfill", response_model=wire.Backfilled, openapi_extra=takes(BackfillRequest))
+async def backfill_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+    return answer(await backfill(engine, schedule_id, parse(BackfillRequest, body)))
+
+
+@router.post("/hook", status_code=201, response_model=wire.Hook, openapi_extra=takes(HookRequest))
+async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: Request) -> Response:
+    hook = await hooks.create_hook(engine, schedule_id, parse(HookRequest, body))
+    base = engine.settings.public_url or str(request.base_url).rstrip("/")
+    return answer({"url": f"{base}/hooks/{schedule_id}", "secret": hook.secret}, 201)
+
+
+@router.delete("/hook", response_model=ScheduleDeleted)
+async def delete_hook(engine: TheEngine, schedule_id: str) -> Response:
+    await hooks.delete_hook(engine, schedule_id)
+    return answer({"schedule_id": schedule_id, "deleted": True})
+
+
+@hook_router.post("/{schedule_id}", status_code=202, response_model=wire.Triggered)
+async def deliver_webhook(engine: TheEngine, schedule_id: str, request: Request) -> Response:
+    """Takes any body. It needs the webhook's own secret, and no API token."""
+    token = request.query_params.get("token", "")
+    delivery = Delivery(dict(request.headers), await read_body(request), bearer_of(request), token)
+
+    async def content() -> bytes:
+        body = await unpack(request, delivery.body)
+        await make_room_to_parse(request, body)
+        return body
+
+    triggered = await hooks.deliver(engine, schedule_id, delivery, content)
+    view = triggered.view(schedule_id)
+    if triggered.skipped:
+        return answer({**view, **Refusal("CONFLICT", _NOT_STARTED[triggered.skipped]).body()}, 409)
+    return answer(view, 202)

@@ -1,0 +1,129 @@
+"""Schedules and their timelines as the API shows them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, cast
+
+from msgspec.structs import asdict
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model.execution import Execution
+from tickwork.model.schedule import Edit, Ended, Schedule, Skip
+from tickwork.model.spec import Spec
+from tickwork.records.encoding import KIND_OF, Unreadable, decode
+from tickwork.resources.calendars.operations import with_calendars
+from tickwork.resources.runs.view import time_or_null, without_nulls
+from tickwork.rules.memory import memory_scope
+from tickwork.rules.preconditions import etag_of
+from tickwork.rules.schedules.editing import as_of
+from tickwork.rules.schedules.endings import RECENT_ENDINGS
+from tickwork.rules.schedules.overlap import lane
+from tickwork.rules.schedules.pending import is_stale, overdue_times, pending_at, runs_left, state_of
+from tickwork.rules.security.access import as_seen_by
+from tickwork.store.port import Key
+from tickwork.timing import TimingError, describe, format_time
+
+UPCOMING = 5
+
+
+async def schedule_views(engine: Engine, schedules: Sequence[Schedule | Unreadable]) -> list[wire.Schedule]:
+    schedules = await with_calendars(engine, schedules)
+    schedules = [as_seen_by(engine.caller, each) if isinstance(each, Schedule) else each for each in schedules]
+    # An execution that another schedule or a person started does not tell this schedule when it ends.
+    foreign = {each.blocked_by for each in schedules if isinstance(each, Schedule) and _blocked_from_outside(each)}
+    keys = [Key(KIND_OF[Execution], each) for each in foreign if each]
+    blockers = [decode(record) for record in (await engine.store.read(keys) if keys else ()) if record]
+    live, now = {each.id for each in blockers if isinstance(each, Execution) and each.is_live}, engine.now()
+    return [_view(as_of(each, now), live, now) if isinstance(each, Schedule) else _damaged(each) for each in schedules]
+
+
+def _blocked_from_outside(schedule: Schedule) -> bool:
+    return schedule.spec.overlap_scope == "workflow" and not lane(schedule.live)
+
+
+def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.Schedule:
+    spec, pause, hook, state = schedule.spec, schedule.pause, schedule.hook, state_of(schedule)
+    zone, description, upcoming, error = spec.timezone or "UTC", None, [], schedule.last_error
+    try:
+        zone, description, upcoming = spec.timing.zone_name, describe(schedule.timing), _upcoming(schedule)
+    except TimingError as fault:
+        error = f"{fault.field}: {fault}"
+    blocked_by = None
+    if state == "active" and spec.overlap == "skip" and (own := lane(schedule.live)):
+        blocked_by = own[0].execution_id
+    elif state == "active" and schedule.blocked_by in live_blockers and _blocked_from_outside(schedule):
+        blocked_by = schedule.blocked_by
+    view = {
+        "schedule_id": schedule.id,
+        **asdict(spec),
+        "timezone": zone,
+        "input": schedule.input,
+        "paused": pause is not None,
+        "state": state,
+        "pause": pause and {"note": pause.note, "until": time_or_null(pause.until), "at": format_time(pause.at)},
+        "timing_description": description,
+        "next_fire_at": upcoming[0] if upcoming else None,
+        "next_fire_times": upcoming,
+        "last_fire_at": time_or_null(schedule.last_fire_at),
+        "last_execution_id": schedule.last_execution_id,
+        "last_status": schedule.last_status,
+        "last_success_at": time_or_null(schedule.last_success_at),
+        "blocked_by": blocked_by,
+        "fired": schedule.fired,
+        "skipped": schedule.skipped,
+        "last_error": error,
+        "stale": is_stale(schedule, now),
+        "memory_in_use": memory_scope(schedule),
+        "hook": hook and {"overlap": hook.overlap, "in_url": hook.in_url},
+        "recent": _recent(schedule),
+        "old_defaults": list(schedule.old_defaults),
+        "etag": etag_of(schedule),
+        "created_at": format_time(schedule.created_at),
+        "updated_at": format_time(schedule.updated_at),
+    }
+    return cast(wire.Schedule, view)
+
+
+def _upcoming(schedule: Schedule) -> list[str]:
+    """With jitter. A time that is claimed but not yet started is still to come."""
+    if schedule.pause:
+        return []
+    timing, times = schedule.timing, list(schedule.claim.starts if schedule.claim else ())
+    pending, overdue = pending_at(schedule), overdue_times(schedule)
+    coming = [] if pending is None else [pending, *timing.upcoming(pending, UPCOMING - 1)]
+    times += sorted({*overdue, *coming})[: runs_left(schedule)]
+    return [format_time(time if time in overdue else timing.fire_time(schedule.id, time)) for time in times[:UPCOMING]]
+
+
+def _recent(schedule: Schedule) -> list[wire.TimelineEntry]:
+    """Finished runs and skips, newest first. The schedule's own record has them, so a list needs no more reads."""
+    skips = [entry for entry in schedule.history if isinstance(entry, Skip)][-RECENT_ENDINGS:]
+    entries: list[Ended | Skip] = [*schedule.recent, *skips]
+    return [entry_view(entry) for entry in sorted(entries, key=lambda each: each.at)[::-1][:RECENT_ENDINGS]]
+
+
+def _damaged(unreadable: Unreadable) -> wire.Schedule:
+    """A view of a record that cannot be decoded, made from its indexed fields and the defaults."""
+    fields = unreadable.record.fields
+    view: dict[str, Any] = dict.fromkeys(wire.Schedule.__required_keys__)
+    view |= asdict(Spec(workflow=str(fields.get("workflow", "")), missed_after=None))
+    view |= {"schedule_id": unreadable.record.key.id, "last_error": str(unreadable), "timezone": "UTC"}
+    view |= {"state": "paused" if fields.get("state") == "paused" else "active", "memory_in_use": "schedule"}
+    view |= {"paused": view["state"] == "paused", "stale": False, "fired": 0, "skipped": 0}
+    return cast(wire.Schedule, view | {"next_fire_times": [], "recent": [], "old_defaults": []})
+
+
+def entry_view(entry: Execution | Ended | Skip | Edit, actor: str | None = None) -> wire.TimelineEntry:
+    view: dict[str, Any]
+    if isinstance(entry, Execution):
+        at = entry.scheduled_at or entry.created_at
+        view = {"kind": "execution", "execution_id": entry.id, "status": entry.status, "trigger": entry.trigger}
+    elif isinstance(entry, Ended):
+        at, view = entry.at, {"kind": "execution", "execution_id": entry.execution_id, "status": entry.status}
+    elif isinstance(entry, Skip):
+        at, view = entry.at, {"kind": "skip", "until": format_time(entry.until), "count": entry.count}
+        view |= {"reason": entry.reason, **without_nulls(blocked_by=entry.blocked_by, note=entry.note)}
+    else:
+        at, view = entry.at, {"kind": "change", "action": entry.action}
+        view |= without_nulls(note=entry.note, fields=list(entry.fields) or None, actor=actor)
+    return cast(wire.TimelineEntry, {"at": format_time(at)} | view)

@@ -1,0 +1,71 @@
+"""Saying what became of one of a schedule's times."""
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model.errors import Refusal
+from tickwork.model.execution import Execution
+from tickwork.model.schedule import Schedule
+from tickwork.records.changes.lookups import require_schedule
+from tickwork.records.transact import transact
+from tickwork.records.txn import Txn
+from tickwork.rules.runs.calling import RETRY_SUFFIX
+from tickwork.rules.schedules.editing import as_of, checked_timing
+from tickwork.rules.schedules.why.calendars import calendar_note
+from tickwork.rules.schedules.why.history import skip_around
+from tickwork.rules.schedules.why.lateness import lateness_note
+from tickwork.rules.schedules.why.verdicts import Evidence, Verdict, default_time, occurrence_near
+from tickwork.rules.security.access import as_seen_by
+from tickwork.timing import Timing, TimingError, format_time
+from tickwork.timing.calendars.origins import rolled_to
+
+
+async def why(engine: Engine, schedule_id: str, at: str | None) -> wire.Why:
+    def read(txn: Txn) -> wire.Why:
+        # The schedule is read before the run, so a time that starts in between still shows as due or as started.
+        schedule = as_seen_by(txn.caller, as_of(require_schedule(txn, schedule_id), now))
+        timing = checked_timing(schedule)
+        try:
+            time = default_time(schedule, now) if at is None else timing.zone.parse_local(at, now)
+        except TimingError as error:
+            raise Refusal("INVALID_REQUEST", str(error), "at") from None
+        notes = []
+        if time is None:
+            subject, verdict = schedule_id, Verdict("unknown", "has no scheduled time on record, and none to come")
+        else:
+            subject, meant = timing.zone.format_local(time), _time_meant(txn, schedule, timing, time)
+            times = (meant, occurrence_near(timing, meant))
+            runs = {t: _run_and_retries(txn, schedule, t) for t in times if t is not None}
+            verdict = Evidence(schedule, timing, runs, now).verdict(meant)
+            notes = [
+                lateness_note(schedule, meant, verdict.outcome),
+                calendar_note(schedule, timing, meant, verdict.outcome, now),
+            ]
+            if meant != time:
+                subject += f" rolls to {timing.zone.format_local(meant)}, and that"
+        return {
+            "schedule_id": schedule_id,
+            "time": None if time is None else format_time(time),
+            "outcome": verdict.outcome,
+            "execution_id": verdict.execution_id,
+            "sentence": " ".join([f"{subject} {verdict.predicate}.", *filter(None, notes)]),
+        }
+
+    now = engine.now()  # Taken once: `read` runs again after each fetch, and must ask about the same time.
+    return await transact(engine, read)
+
+
+def _time_meant(txn: Txn, schedule: Schedule, timing: Timing, time: int) -> int:
+    """Where the calendar moved `time`, unless `time` is itself an occurrence, or has a run or a skip."""
+    if (moved := rolled_to(timing, time)) is None or timing.latest(time) == time:
+        return time
+    skip = skip_around(schedule, time)
+    return time if _run_and_retries(txn, schedule, time) or (skip and time in (skip.at, skip.until)) else moved
+
+
+def _run_and_retries(txn: Txn, schedule: Schedule, time: int) -> list[Execution]:
+    run = txn.get(Execution, schedule.execution_id(time))
+    # A deleted schedule with the same id, or any caller of the API, may have used this execution id.
+    runs = [run] if run and run.incarnation == schedule.incarnation else []
+    while runs and runs[-1].was_stopped and (retry := txn.get(Execution, runs[-1].id + RETRY_SUFFIX)):
+        runs.append(retry)
+    return runs

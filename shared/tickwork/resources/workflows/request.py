@@ -1,0 +1,340 @@
+"""A workflow as its owner writes it."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from tickwork.model import limits
+from tickwork.model.errors import Refusal
+from tickwork.model.requests.checks import (
+    Checked,
+    Description,
+    Duration,
+    Id,
+    as_truth_value,
+    at_most,
+    in_any_case,
+    is_http_url,
+    lasting,
+    parse,
+    spelling_hint,
+    text,
+)
+from tickwork.model.text.jsontext import JsonText, shown
+from tickwork.model.text.masks import MASKED
+from tickwork.model.workflow import SECRET_REFERENCE, STEP_KINDS, Definition, WorkflowMemory, stored_definition
+from tickwork.resources.workflows.expect import ExpectRequest
+
+_VIEW_ONLY = ("name", "created_at", "updated_at", "warnings", "old_defaults", "etag")
+_OWN_HEADERS = re.compile(r"(?i)idempotency-key|content-length|transfer-encoding|(tickwork|webhook)-.*")
+_OWN_VARIABLES = ("PATH", "HOME", "EXECUTION_ID", "SCHEDULED_AT", "SINCE", "LAST_RUN", "INPUTS", "IDEMPOTENCY_KEY")
+
+
+def _without_references(template: str, stand_in: str) -> str:
+    rest = SECRET_REFERENCE.sub(stand_in, template)
+    if re.search(r"(?i)\$\{\s*secret", rest):
+        raise ValueError("a secret is written ${secret:NAME}, with letters, digits and _ in its name")
+    return rest
+
+
+def _url(url: str) -> str:
+    url = url.strip()
+    # A secret may hold the whole address, as with a Slack webhook.
+    template = url.replace(MASKED, "${secret:MASKED}")  # `export` reads masked answers. A save refuses them.
+    if template.startswith("${"):
+        template = SECRET_REFERENCE.sub("https://host", template, 1)
+    plain = _without_references(template, "1")
+    if not is_http_url(plain):
+        raise ValueError(f"got {shown(url)}; expected an address such as https://example.com/report")
+    return url
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name):
+        raise ValueError(f"{shown(name)} is not a header's name; use letters, digits and -")
+    if _OWN_HEADERS.fullmatch(name):
+        raise ValueError("Tickwork sets this header itself; remove it")
+    return name
+
+
+def _header_value(value: str) -> str:
+    if not _without_references(value := value.strip(), "").isprintable():
+        raise ValueError("a header's value must be one line with no control characters")
+    return value
+
+
+def _script(script: str) -> str:
+    if not script.strip() or "\0" in script:
+        raise ValueError("expected shell text, with no NUL character")
+    # Bash would read a carriage return as part of each line's last word.
+    return script.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _secret_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or name in _OWN_VARIABLES:
+        raise ValueError(
+            f"{shown(name)} cannot name a secret; use letters, digits and _, and no variable of Tickwork's"
+        )
+    return name
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"{shown(name)} cannot name a variable; use letters, digits and _")
+    if name in _OWN_VARIABLES:
+        raise ValueError(f"Tickwork sets {name} itself; to change it, export it in the script")
+    return name
+
+
+def _variable_value(value: str) -> str:
+    if "\0" in value:
+        raise ValueError("a variable cannot hold a NUL character")
+    if SECRET_REFERENCE.search(value):
+        raise ValueError('"env" holds plain values; list a secret under "secrets"')
+    return value
+
+
+def _audience(audience: str) -> str:
+    if len(words := audience.split()) != 1 or not words[0].isprintable():
+        raise ValueError(f"got {shown(audience)}; expected an address or a client id, with no spaces")
+    return words[0]
+
+
+def _object_name(name: str) -> str:
+    if name in ("input", "payload"):
+        raise ValueError(f'"{name}" names the run\'s own {name}; give the object another name')
+    return name
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _one_or_many(value: Any) -> str:
+    return "[many]" if isinstance(value, list) else "[one]"
+
+
+ObjectName = Annotated[Id, AfterValidator(_object_name)]
+Yields = Annotated[
+    Annotated[ObjectName, Tag("[one]")] | Annotated[list[ObjectName], Field(max_length=100), Tag("[many]")],
+    Discriminator(_one_or_many),
+]
+Attributes = Annotated[list[Annotated[str, text(200)]], Field(min_length=1, max_length=20), BeforeValidator(_as_list)]
+HeaderName = Annotated[str, text(200), AfterValidator(_header_name)]
+HeaderValue = Annotated[str, text(8000), AfterValidator(_header_value)]
+Wait = Annotated[Duration, lasting("1s", "366d")]
+VariableName = Annotated[str, text(200), AfterValidator(_variable_name)]
+VariableValue = Annotated[str, text(8000), AfterValidator(_variable_value)]
+Variables = Annotated[dict[VariableName, VariableValue], Field(max_length=100), at_most(100)]
+# Off or empty is stored as absent, so that writing it out is no edit.
+ONLY_IF_SET = AfterValidator(lambda value: value or None)
+
+
+class OidcRequest(Checked):
+    audience: Annotated[str, text(1000), AfterValidator(_audience)]
+
+
+Oidc = Annotated[
+    Annotated[bool, Tag("[flag]")] | Annotated[OidcRequest, Tag("[audience]")],
+    Discriminator(lambda value: "[audience]" if isinstance(value, dict | OidcRequest) else "[flag]"),
+    BeforeValidator(as_truth_value),
+]
+
+
+class RetryRequest(Checked):
+    attempts: int = Field(3, ge=1, le=limits.STEP_ATTEMPTS)
+    backoff: Annotated[Duration, lasting("0s", "7d")] = "5s"
+    max_backoff: Annotated[Duration, lasting("0s", "7d")] = "10m"
+
+
+class _Step(Checked):
+    KIND: ClassVar[str]
+
+    name: Id
+    yields: Yields | None = None
+
+    @classmethod
+    def hint_for(cls, unknown: str) -> str:
+        if kinds := _kinds_with(unknown):
+            return f"it is for {' and '.join(kinds)} steps, and this is a {cls.KIND} step"
+        if unknown in WorkflowRequest.model_fields:
+            return 'it belongs to the workflow, so move it out of "steps"'
+        return spelling_hint(unknown, cls.model_fields, [*STEP_KINDS, *WorkflowRequest.model_fields])
+
+
+class _Attempted(_Step):
+    timeout: Annotated[Duration, lasting("1ms", limits.STEP_TIMEOUT)] = "3m"
+    retry: RetryRequest = Field(default_factory=RetryRequest)
+    queue: Id | None = None
+
+
+class UrlStepRequest(_Attempted):
+    KIND = "url"
+
+    url: Annotated[str, text(8000), AfterValidator(_url)]
+    method: Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"], in_any_case(str.upper)] = "POST"
+    headers: Annotated[dict[HeaderName, HeaderValue], Field(max_length=100), at_most(100)] = Field(default_factory=dict)
+    send: Annotated[Literal["envelope", "input", "form", "nothing"], in_any_case()] | None = None
+    oidc: Oidc = False
+    callback: Wait | None = None
+    expect: ExpectRequest | None = None
+    follow_redirects: Annotated[bool | None, ONLY_IF_SET] = None
+    oauth: Annotated[bool | None, ONLY_IF_SET] = None
+    idempotent: bool | None = Field(
+        None,
+        description="Whether a call that may have taken effect can be sent again. "
+        "By default false for an `oauth` POST or PATCH, and true otherwise.",
+    )
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if self.oidc and self.oauth:
+            raise ValueError('"oidc" and "oauth" both take the Authorization header; remove one')
+        if self.method == "HEAD" and self.expect and self.expect.values:
+            raise ValueError('the answer to a HEAD has no body; use GET, or remove "json" from "expect"')
+        if self.idempotent is None and self.oauth and self.method in ("POST", "PATCH"):
+            return self.model_copy(update={"idempotent": False})  # Google's APIs ignore Idempotency-Key.
+        return self
+
+
+class ScriptStepRequest(_Attempted):
+    KIND = "script"
+
+    script: Annotated[str, text(limits.REQUEST_BYTES), AfterValidator(_script)]
+    secrets: list[Annotated[str, text(100), AfterValidator(_secret_name)]] = Field(default_factory=list, fail_fast=True)
+    env: Annotated[Variables | None, ONLY_IF_SET] = None
+    strict: bool = Field(
+        True, description="Whether a failed command that the script does not handle fails the attempt."
+    )
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if both := [name for name in self.secrets if name in (self.env or ())]:
+            raise ValueError(f'{both[0]} is in both "env" and "secrets"; remove one')
+        return self
+
+
+class ReviewStepRequest(_Step):
+    KIND = "review"
+
+    review: Description
+    timeout: Wait = "30d"
+    notify: Id | None = None
+
+
+class CallStepRequest(_Step):
+    KIND = "call"
+
+    call: Id
+    each: ObjectName | None = None
+    unique: Attributes | None = None
+    wait: bool = True
+    max_parallel: int | None = Field(None, ge=1, le=limits.PARALLEL_CHILDREN)
+    on_item_failure: Annotated[Literal["continue", "fail"], in_any_case()] | None = Field(
+        None, description="By default `fail` for an `each` step that waits."
+    )
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if self.unique and not self.each:
+            raise ValueError('"unique" tells the items of a list apart; add "each" with the name of that list')
+        for field in ("max_parallel", "on_item_failure"):
+            if (value := getattr(self, field)) and not self.each:
+                raise ValueError(f'"{field}" is about the items of a list; add "each" with the name of that list')
+            if value not in (None, "continue") and not self.wait:
+                raise ValueError(f'"{field}: {value}" needs the step to wait for its children; remove "wait: false"')
+        if self.yields and not self.wait and not self.each:
+            raise ValueError('with "wait: false" the child has yielded nothing yet; remove "yields" or "wait"')
+        if self.on_item_failure is None and self.each and self.wait:
+            return self.model_copy(update={"on_item_failure": "fail"})
+        return self
+
+
+STEP_MODELS = (UrlStepRequest, ScriptStepRequest, ReviewStepRequest, CallStepRequest)
+
+
+def _kinds_with(field: str) -> list[str]:
+    return [model.KIND for model in STEP_MODELS if field in model.model_fields]
+
+
+def _kind_of(step: Any) -> str | None:
+    if not isinstance(step, dict):
+        return f"[{step.KIND}]" if isinstance(step, _Step) else None
+    kinds = [kind for kind in STEP_KINDS if step.get(kind) is not None]
+    if not kinds and step.keys() - UrlStepRequest.model_fields:
+        return "[url]"  # Probably a misspelling, which that model will name.
+    return f"[{kinds[0]}]" if len(kinds) == 1 else None
+
+
+StepRequest = Annotated[
+    Annotated[UrlStepRequest, Tag("[url]")]
+    | Annotated[ScriptStepRequest, Tag("[script]")]
+    | Annotated[ReviewStepRequest, Tag("[review]")]
+    | Annotated[CallStepRequest, Tag("[call]")],
+    Discriminator(
+        _kind_of,
+        custom_error_type="step_kind",
+        custom_error_message="a step needs exactly one of url, script, review and call",
+    ),
+]
+
+
+def _distinctly_named(steps: list[StepRequest]) -> list[StepRequest]:
+    names = [step.name for step in steps]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f'two steps are named "{repeated[0]}"; give each its own name')
+    return steps
+
+
+class WorkflowRequest(Checked):
+    """A workflow of one step may have that step's fields here in place of `steps`."""
+
+    CODE = "INVALID_WORKFLOW"
+
+    description: Description | None = None
+    procedure: bool = False
+    memory: Annotated[WorkflowMemory, in_any_case()] | None = Field(
+        None, description="Whether starts with different inputs each have their own Cursor and items, or share them."
+    )
+    steps: Annotated[
+        list[StepRequest], Field(min_length=1, max_length=limits.WORKFLOW_STEPS), AfterValidator(_distinctly_named)
+    ]
+
+    @classmethod
+    def hint_for(cls, unknown: str) -> str:
+        return 'it belongs to a step, so move it into "steps"' if _kinds_with(unknown) else super().hint_for(unknown)
+
+    @property
+    def definition(self) -> Definition:
+        return stored_definition(self.stored().encoded_json)
+
+    def stored(self) -> JsonText:
+        return JsonText(self.model_dump_json(exclude_none=True))
+
+
+def parse_workflow(data: Any) -> WorkflowRequest:
+    """Check a workflow as users write it, with a lone step's fields at the top or not."""
+    if not isinstance(data, dict):
+        return parse(WorkflowRequest, data)
+    own = {name: value for name, value in data.items() if name not in _VIEW_ONLY}
+    if not own.keys() - WorkflowRequest.model_fields and "steps" not in own:
+        raise Refusal(
+            WorkflowRequest.CODE, 'this has nothing to do; give "steps", or one of url, script, review and call'
+        )
+    if "steps" in own or "step" in own:
+        definition = parse(WorkflowRequest, own)
+    else:
+        top = {name: own.pop(name) for name in WorkflowRequest.model_fields if name in own}
+        try:
+            definition = parse(WorkflowRequest, top | {"steps": [own | {"name": "run"}]})
+        except Refusal as refusal:
+            raise _at_top(refusal) from None
+    limits.check_size("steps", limits.WORKFLOW_BYTES, definition.stored())
+    return definition
+
+
+def _at_top(refusal: Refusal) -> Refusal:
+    moved = Refusal(refusal.code, refusal.message, (refusal.field or "").removeprefix("steps[0]").removeprefix("."))
+    moved.others = [_at_top(other) for other in refusal.others]
+    return moved

@@ -1,0 +1,1 @@
+"""What every route uses to read a request and to answer it."""

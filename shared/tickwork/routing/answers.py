@@ -1,0 +1,40 @@
+"""Answers, and the one shape that every error takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.responses import Response
+
+from tickwork.engine.logs import logger
+from tickwork.model.errors import Refusal
+from tickwork.routing.masking import MaskedAnswer
+from tickwork.store.port import StoreUnavailable
+
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
+
+
+def answer(body: Mapping[str, Any], status: int = 200, *, etag: str | None = None) -> Response:
+    headers = _HEADERS | _HEADERS_OF_STATUS.get(status, {}) | ({"ETag": etag} if etag else {})
+    return MaskedAnswer(body, status, headers)
+
+
+def answer_definition(view: Mapping[str, Any], status: int = 200, *, dry_run: bool = False) -> Response:
+    """One workflow, schedule, queue or calendar. A dry run has saved nothing that a tag could stand for."""
+    etag = None if dry_run else view["etag"]
+    return answer({**view, "etag": etag}, status, etag=etag)
+
+
+def as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, StoreUnavailable):
+        logger.error("The store is unavailable: %s", error)
+        return Refusal("UNAVAILABLE", f"the store is unavailable ({error}); try again shortly")
+    logger.error("A request failed", exc_info=error)
+    return Refusal("INTERNAL", "Tickwork failed to answer; its log has the cause")
+
+
+def refuse(error: Exception) -> Response:
+    refusal = as_refusal(error)
+    return answer(refusal.body(), refusal.status)

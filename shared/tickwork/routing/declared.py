@@ -1,0 +1,56 @@
+"""What holds for every route, by what the route declares. A new route needs no code of its own for any of it."""
+
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
+from typing import get_origin
+
+from fastapi import Request
+from fastapi.routing import APIRoute
+
+from tickwork import wire
+from tickwork.model.errors import Refusal
+from tickwork.model.requests.checks import Checked, parse
+from tickwork.routing.inputs import json_body, precondition_of
+
+_TAKE_ANYTHING = ("deliver_webhook", "get_page")
+"""A webhook's request is its sender's to shape, and links to the page gather parameters as they are shared."""
+_CHECK_THEIR_OWN = ("tick",)
+"""It also serves as a function of its own, without FastAPI."""
+
+
+async def refuse_undeclared(request: Request) -> None:
+    """A route that ignored a part of the request, such as `dry_run` or `If-Match`, would do what was not asked for."""
+    route: APIRoute = request.scope["route"]
+    if route.name in _TAKE_ANYTHING:
+        return
+    # A read may be answered in full whatever its conditions.
+    if request.method != "GET" and not any(each.call is precondition_of for each in route.dependant.dependencies):
+        for header in ("If-Match", "If-None-Match"):
+            if header in request.headers:
+                message = "only saving or deleting a definition takes this header; leave it out"
+                raise Refusal("INVALID_REQUEST", message, header)
+    if route.name in _CHECK_THEIR_OWN:
+        return
+    _check_query(request, route)
+    if "requestBody" not in (route.openapi_extra or {}):
+        parse(Checked, await json_body(request))
+
+
+def _check_query(request: Request, route: APIRoute) -> None:
+    """A route's own model refuses unknown parameters, but would keep only the last value of a repeated one."""
+    if not route.dependant.query_params:
+        parse(Checked, dict.fromkeys(request.query_params, "given"))
+        return
+    [params] = route.dependant.query_params
+    for name, field in params.field_info.annotation.model_fields.items():  # type: ignore[union-attr]
+        values = request.query_params.getlist(field.alias or name)
+        if len(set(values)) > 1 and get_origin(field.annotation) is not list:
+            raise Refusal("INVALID_REQUEST", f"got {len(values)} values; expected one", field.alias or name)
+
+
+async def wait_if_a_list(request: Request) -> AsyncIterator[None]:
+    """An answer that comes in pages may read many records, so only a few are made at once."""
+    shape = request.scope["route"].response_model
+    is_list = shape is wire.Attention or "next_page_token" in getattr(shape, "__annotations__", ())
+    async with request.app.state.pools.listing() if is_list else nullcontext():
+        yield

@@ -1,0 +1,1 @@
+"""What a schedule reports: alerts, warnings, and its entries in `attention`."""

@@ -1,0 +1,66 @@
+"""What a change to a schedule tells its `notify` workflow. An alert comes once, when a flag flips."""
+
+from collections.abc import Iterator
+
+from tickwork.model.execution import Execution
+from tickwork.model.schedule import Schedule
+from tickwork.model.text.jsontext import JsonText
+from tickwork.rules.alerts import QUOTED_LENGTH, Place, alert_input
+from tickwork.rules.schedules.endings import item_counts
+from tickwork.rules.schedules.ledger import new_skips
+from tickwork.rules.schedules.monitoring.blocking import is_blocked
+from tickwork.rules.schedules.overlap import blocker_of
+from tickwork.timing import format_time
+
+
+def alerts_between(
+    before: Schedule, after: Schedule, ended: Execution | None, public_url: str | None
+) -> list[JsonText]:
+    """The inputs of the executions to start. `ended` is the execution whose ending made the change, if one did."""
+    about = {"schedule_id": after.id, "execution_id": ended.id if ended else None}
+    return [
+        alert_input(event, about, text, _place(event, after, ended), public_url)
+        for event, text in _events(before, after, ended)
+    ]
+
+
+def _place(event: str, schedule: Schedule, ended: Execution | None) -> Place:
+    """A run's page has the error and the retry. The schedule's has the rest, such as its skips and the resume."""
+    return ("runs", ended.id) if ended and event in ("failing", "items_failed") else ("schedules", schedule.id)
+
+
+def _times(count: int, until: int) -> str:
+    return f"{'its time at' if count == 1 else f'{count} times, up to'} {format_time(until)}"
+
+
+def _events(before: Schedule, after: Schedule, ended: Execution | None) -> Iterator[tuple[str, str]]:
+    name = f"Schedule {after.id}"
+    if after.failing and not before.failing:
+        cause = f"It cannot start: {after.last_error}"
+        if ended:
+            cause = f"Its run {ended.id} ended as {ended.status}: {ended.error}"
+        yield "failing", f"{name} is failing. {cause[:QUOTED_LENGTH]}"
+    if ended and (before.failing or before.stale) and not (after.failing or after.stale):
+        yield "recovered", f"{name} has recovered. Its run {ended.id} completed."
+    if ended and after.items_failing and not before.items_failing:
+        failed, total = item_counts(ended)
+        yield (
+            "items_failed",
+            f"{name} has failed items. In its run {ended.id}, {failed:,} of {total:,} did not complete.",
+        )
+    for skip in new_skips(before, after):
+        if skip.reason == "missed" and after.missing and not before.missing:
+            yield "missed", f"{name} missed {_times(skip.count, skip.until)}. Check that ticks are coming."
+    for entry in after.missed:
+        if entry.reason in ("overlap", "buffer_full") and entry.at > before.handled_until:
+            advice = "another run was still live. Backfill it if it should run."
+            yield "missed", f"{name} missed {_times(entry.count, entry.until)}: {advice}"
+    if after.block and after.block.reported and not is_blocked(before):
+        # A run that something else started is not named, since the alert's reader may not reach it.
+        run = f"its run {own}" if (own := blocker_of(after, None)) else f"another run of {after.spec.workflow}"
+        since = format_time(after.block.since)
+        yield "blocked", f"{name} is blocked. Its times have been skipped since {since}, and {run} has not ended."
+    if after.stale and not before.stale:
+        yield "stale", f"{name} has had no completed run for over {after.spec.expect_success_every}."
+    if after.pause and after.pause.by_failures and not before.pause:
+        yield "paused", f"{name} is paused after {after.failures} failed in a row. Resume it once the cause is fixed."

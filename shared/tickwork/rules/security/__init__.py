@@ -1,0 +1,1 @@
+"""Who may do what, and what counts as a credential."""

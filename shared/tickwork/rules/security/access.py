@@ -1,0 +1,122 @@
+"""What a caller may create, name and see. `routing/access.py` has who may call each route."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+from yarl import URL
+
+from tickwork.model.errors import Refusal
+from tickwork.model.keys import Caller
+from tickwork.model.recipients import recipient_of
+from tickwork.model.requests.schedule import ScheduleRequest
+from tickwork.model.schedule import Schedule, Skip
+from tickwork.model.text.jsontext import shown
+from tickwork.model.workflow import SECRET_REFERENCE, CallStep, Definition, ReviewStep, ScriptStep, Step, UrlStep
+from tickwork.rules.security.audience import audience_url
+
+_REACHABLE = ("workflow", "queue", "calendar")
+
+
+def check_may_create(caller: Caller, name: str, field: str | None = None) -> None:
+    if not caller.reaches(name):
+        starts = " or ".join(map(shown, caller.prefixes))
+        message = f'the key "{caller.name}" cannot create {shown(name)}; its names must start with {starts}'
+        raise Refusal("FORBIDDEN", message, field)
+
+
+def may_use(caller: Caller, grant: str) -> bool:
+    kind, _, name = grant.partition(":")
+    if kind == "oidc" and f"oidc:{URL(name).origin()}" in caller.grants:  # A whole host covers each function there.
+        return True
+    return caller.role == "admin" or grant in caller.grants or (kind in _REACHABLE and caller.reaches(name))
+
+
+def check_may_use(caller: Caller, grant: str, field: str) -> None:
+    """Call it before looking the thing up, so that the answer is the same whether or not it exists."""
+    if not may_use(caller, grant):
+        raise Refusal("FORBIDDEN", f'the key "{caller.name}" needs the grant {shown(grant)}; ask an admin', field)
+
+
+def check_workflow(caller: Caller, definition: Definition, *, at_top: bool) -> None:
+    if caller.role == "admin":
+        return
+    for place, step in enumerate(definition.steps):
+        at = "" if at_top else f"steps[{place}]."
+        for field, grant in _grants_for(step):
+            if grant is None:
+                raise Refusal("FORBIDDEN", "only an admin may send a token to a host that a secret names", at + field)
+            check_may_use(caller, grant, at + field)
+
+
+def _grants_for(step: Step) -> Iterator[tuple[str, str | None]]:
+    if queue := getattr(step, "queue", None):
+        yield "queue", f"queue:{queue}"
+    match step:
+        case UrlStep():
+            for field, text in (("url", step.url), *(("headers", value) for value in step.headers.values())):
+                yield from ((field, f"secret:{name}") for name in SECRET_REFERENCE.findall(text))
+            if step.oidc or step.oauth:
+                kind = "oauth" if step.oauth else "oidc"
+                recipient = _whatever_the_secrets(step.url, recipient_of) or origin_of(step.url)
+                yield kind, recipient and f"{kind}:{recipient}"
+            # Whoever receives the token can present it to its audience.
+            if audience := audience_url(step):
+                yield "oidc.audience", f"oidc:{recipient_of(audience.with_scheme('https'))}"
+        case ScriptStep():
+            yield "script", "scripts"
+            yield from (("secrets", f"secret:{name}") for name in step.secrets)
+        case CallStep():
+            yield "call", f"workflow:{step.call}"
+        case ReviewStep():
+            yield from [("notify", f"workflow:{step.notify}")] if step.notify else []
+        case _:
+            raise AssertionError(f"no rule says what a {step.KIND} step may use")
+
+
+def origin_of(template: str) -> str | None:
+    """None if a secret could change it."""
+    return _whatever_the_secrets(template, lambda url: str(url.origin()))
+
+
+def _whatever_the_secrets(template: str, part_of: Callable[[URL], str]) -> str | None:
+    try:
+        one, other = (part_of(URL(SECRET_REFERENCE.sub(stand_in, template))) for stand_in in "12")
+    except ValueError:
+        return None
+    return one if one == other else None
+
+
+def allowed_schedule(caller: Caller, request: ScheduleRequest) -> ScheduleRequest:
+    """A schedule of a workflow that is only granted gets its own memory, and learns nothing of other runs."""
+    check_may_use(caller, f"workflow:{request.workflow}", "workflow")
+    if request.notify:
+        check_may_use(caller, f"workflow:{request.notify}", "notify")
+    if request.calendar:
+        check_may_use(caller, f"calendar:{request.calendar}", "calendar")
+    if caller.reaches(request.workflow):
+        return request
+    for field in ("memory", "overlap_scope"):
+        if getattr(request, field) == "workflow":
+            message = f'a grant lets the key "{caller.name}" run "{request.workflow}" but not read it; use "schedule"'
+            raise Refusal("FORBIDDEN", message, field)
+    return request.model_copy(update={"memory": "schedule"})
+
+
+def as_seen_by(caller: Caller, schedule: Schedule) -> Schedule:
+    """Under `overlap_scope: workflow` another team's run may have blocked it, and a run's id shows its owner's name."""
+    if not caller.prefixes:
+        return schedule
+    history = tuple(
+        replace(each, blocked_by=None) if isinstance(each, Skip) and not caller.reaches(each.blocked_by) else each
+        for each in schedule.history
+    )
+    blocked_by = schedule.blocked_by if caller.reaches(schedule.blocked_by) else None
+    return replace(schedule, history=history, blocked_by=blocked_by)
+
+
+def in_use(code: str, caller: Caller, user: tuple[str, str], used: str) -> Refusal:
+    """Why something cannot be deleted. `user` is the kind and name of what names it."""
+    kind, name = user
+    if caller.reaches(name):
+        return Refusal(code, f'the {kind} "{name}" names the {used}; change or delete that first')
+    return Refusal(code, f"something outside this key's prefixes names the {used}; ask an admin")

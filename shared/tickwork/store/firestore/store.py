@@ -1,0 +1,210 @@
+"""The Firestore store: its connection, reads and queries."""
+
+import asyncio
+import os
+import random
+import secrets
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import google.auth
+import grpc  # type: ignore[import-untyped,unused-ignore]
+from google.api_core import exceptions
+from google.auth.exceptions import GoogleAuthError
+from google.cloud.firestore_v1 import types
+from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
+from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrpcAsyncIOTransport
+
+from tickwork.store.firestore.documents import (
+    Message,
+    decode_record,
+    document_name,
+    encode_query,
+    encode_scan,
+    encode_write,
+)
+from tickwork.store.firestore.writes import CONCURRENT_REQUESTS, WriteCall
+from tickwork.store.grpc_options import CHANNEL_OPTIONS
+from tickwork.store.port import PAGE_BYTES, Key, Outcome, Page, Record, StoreUnavailable, Write
+from tickwork.store.queries import Query
+
+T = TypeVar("T")
+_BatchGet = types.BatchGetDocumentsRequest.pb()
+
+TIMEOUT_SECONDS = 10.0
+READ_KEYS = 250
+"""Keys to a request."""
+
+READ_RETRY_SECONDS = 1.0
+"""Counted from a read's first failure, so one that was slow to fail is tried again too."""
+
+_TRANSIENT = (
+    exceptions.DeadlineExceeded,
+    exceptions.ServiceUnavailable,
+    exceptions.InternalServerError,
+    exceptions.Aborted,
+    exceptions.ResourceExhausted,
+    exceptions.Unknown,
+)
+
+
+class FirestoreStore:
+    def __init__(self, project: str, database: str = "(default)") -> None:
+        self._database = f"projects/{project}/databases/{database}"
+        self._root = f"{self._database}/documents"
+        self._emulator = os.environ.get("FIRESTORE_EMULATOR_HOST")
+        metadata = [("google-cloud-resource-prefix", self._database)]
+        if self._emulator:
+            metadata.append(("authorization", "Bearer owner"))
+        self._options: dict[str, Any] = {"retry": None, "timeout": TIMEOUT_SECONDS, "metadata": metadata}
+        self._credentials: Any = None
+        self._clients: dict[asyncio.AbstractEventLoop, FirestoreAsyncClient] = {}
+        self._calls_under_way: Counter[FirestoreAsyncClient] = Counter()
+
+    async def read(self, keys: Sequence[Key]) -> list[Record | None]:
+        names = [document_name(self._root, key) for key in keys]
+        kinds = {name: key.kind for name, key in zip(names, keys, strict=True)}
+        wanted = list(kinds)
+        found: dict[str, Record] = {}
+        slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+
+        async def read_part(part: list[str]) -> None:
+            request = types.BatchGetDocumentsRequest.wrap(_BatchGet(database=self._database, documents=part))
+
+            async def fetch(client: FirestoreAsyncClient) -> None:
+                async for wrapped in await client.batch_get_documents(request, **self._options):
+                    document = types.BatchGetDocumentsResponse.pb(wrapped).found
+                    if document.name:
+                        found[document.name] = decode_record(kinds[document.name], document)
+
+            async with slots:
+                await self._retrying(fetch)
+
+        parts = [asyncio.create_task(read_part(wanted[at : at + READ_KEYS])) for at in range(0, len(wanted), READ_KEYS)]
+        try:
+            await asyncio.gather(*parts)
+        finally:
+            for part in parts:
+                part.cancel()
+        return [found.get(name) for name in names]
+
+    async def query(
+        self,
+        query: Query,
+        value: str | None = None,
+        *,
+        start: str | None = None,
+        stop: str | None = None,
+        shard: int | None = None,
+        limit: int,
+    ) -> Page:
+        return await self._page(query.kind, encode_query(self._root, query, value, start, stop, shard, limit), limit)
+
+    async def scan(self, kind: str, after: str | None, limit: int) -> Page:
+        def check_name(name: str, record: Record) -> None:
+            # The next page is found by this record's id, so a wrong name would make the scan skip or repeat records.
+            if name != document_name(self._root, record.key):
+                path = name.removeprefix(f"{self._root}/")
+                raise StoreUnavailable(f"The Firestore document {path} was not named by Tickwork; move or delete it")
+
+        return await self._page(kind, encode_scan(self._root, kind, after, limit), limit, check_name)
+
+    async def _page(
+        self, kind: str, message: Message, limit: int, check: Callable[[str, Record], None] | None = None
+    ) -> Page:
+        request = types.RunQueryRequest.wrap(message)
+
+        async def fetch(client: FirestoreAsyncClient) -> Page:
+            stream: Any = await client.run_query(request, **self._options)
+            records: list[Record] = []
+            size = 0
+            async for wrapped in stream:
+                document = types.RunQueryResponse.pb(wrapped).document
+                if document.name:
+                    records.append(decode_record(kind, document))
+                    if check:
+                        check(document.name, records[-1])
+                    size += len(records[-1].body.encode())
+                    if size >= PAGE_BYTES:
+                        stream.cancel()
+                        return Page(records, more=True)
+            return Page(records, more=len(records) == limit)
+
+        return await self._retrying(fetch)
+
+    async def write(self, groups: Sequence[Sequence[Write]]) -> list[Outcome]:
+        nonce = secrets.token_hex(12)
+        messages = [[encode_write(self._root, write, nonce) for write in group] for group in groups]
+        await self._client()  # Missing credentials are found before any request is sent, and so fail the whole write.
+        return await WriteCall(self._borrow_client, self._database, self._options).run(messages)
+
+    async def purge(self, now: int) -> None:
+        """Firestore's TTL policy on `expires_at` does this."""
+
+    def time_of(self, version: str) -> int:
+        return int(version.replace(".", "")) // 1_000_000  # A version is the update time, as seconds.nanoseconds.
+
+    async def close(self) -> None:
+        if client := self._clients.pop(asyncio.get_running_loop(), None):
+            await client.transport.close()  # type: ignore[no-untyped-call]
+
+    async def _retrying(self, fetch: Callable[[FirestoreAsyncClient], Awaitable[T]]) -> T:
+        give_up_at = None
+        while True:
+            try:
+                async with self._borrow_client() as client:
+                    return await fetch(client)
+            except exceptions.GoogleAPICallError as error:
+                if isinstance(error, exceptions.FailedPrecondition) and "index" in error.message:
+                    raise StoreUnavailable(
+                        f"A Firestore index is missing or still building: {error.message}"
+                    ) from error
+                if not isinstance(error, _TRANSIENT) or (give_up_at and time.monotonic() > give_up_at):
+                    raise StoreUnavailable(f"Firestore cannot be read: {error.message}") from error
+            give_up_at = give_up_at or time.monotonic() + READ_RETRY_SECONDS
+            await asyncio.sleep(random.uniform(0.1, 0.3))
+
+    @asynccontextmanager
+    async def _borrow_client(self) -> AsyncIterator[FirestoreAsyncClient]:
+        """A client for one request. If that times out, its connection may be dead, so later ones get a new client."""
+        client, loop = await self._client(), asyncio.get_running_loop()
+        self._calls_under_way[client] += 1
+        try:
+            yield client
+        except exceptions.DeadlineExceeded:
+            if self._clients.get(loop) is client:
+                del self._clients[loop]
+            raise
+        finally:
+            self._calls_under_way[client] -= 1
+            if not self._calls_under_way[client]:
+                del self._calls_under_way[client]
+                # Closing a replaced client any sooner would cancel the other calls on it, which may yet succeed.
+                if self._clients.get(loop) is not client:
+                    await client.transport.close()  # type: ignore[no-untyped-call]
+
+    async def _client(self) -> FirestoreAsyncClient:
+        """The client of the running event loop, since a channel works only on the loop that made it."""
+        if not self._emulator and self._credentials is None:
+            try:
+                # This reads files and may call the metadata server.
+                self._credentials, _ = await asyncio.to_thread(google.auth.default)
+            except GoogleAuthError as error:
+                raise StoreUnavailable(
+                    f"Firestore needs Google credentials, or FIRESTORE_EMULATOR_HOST for the emulator: {error}"
+                ) from error
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            self._clients = {other: client for other, client in self._clients.items() if not other.is_closed()}
+            self._clients[loop] = FirestoreAsyncClient(transport=FirestoreGrpcAsyncIOTransport(channel=self._channel()))
+        return self._clients[loop]
+
+    def _channel(self) -> Any:
+        if self._emulator:
+            return grpc.aio.insecure_channel(self._emulator, (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)))
+        return FirestoreGrpcAsyncIOTransport.create_channel(
+            "firestore.googleapis.com:443", credentials=self._credentials, options=CHANNEL_OPTIONS
+        )

@@ -1,0 +1,152 @@
+"""Sends independent groups of writes in few requests, and works out what became of each group."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from google.api_core.exceptions import GoogleAPICallError
+from google.cloud.firestore_v1 import types
+from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
+from google.rpc import code_pb2 as codes  # type: ignore[import-untyped,unused-ignore]
+
+from tickwork.store.firestore.documents import Message, version_of
+from tickwork.store.port import Outcome, StoreUnavailable, Unwritten
+
+log = logging.getLogger(__name__)
+
+CONCURRENT_REQUESTS = 8
+REQUEST_WRITES = 500
+REQUEST_BYTES = 3 * 1024 * 1024
+"""Firestore takes 10 MiB, but its emulator only 4. A group that is larger than this goes alone."""
+
+PATIENCE_SECONDS = 20.0
+"""No request is sent later than this into a call, however often Firestore has asked us to back off."""
+
+_CONFLICT = {codes.FAILED_PRECONDITION, codes.ALREADY_EXISTS, codes.NOT_FOUND}
+_BUSY = {codes.ABORTED, codes.RESOURCE_EXHAUSTED}
+_REFUSED = {codes.INVALID_ARGUMENT, codes.PERMISSION_DENIED, codes.UNAUTHENTICATED}
+
+
+@dataclass(slots=True)
+class _Group:
+    writes: Sequence[Message]
+    outcome: Outcome | None = None
+    """None for as long as it is certain that nothing was written."""
+
+
+_BorrowClient = Callable[[], AbstractAsyncContextManager[FirestoreAsyncClient]]
+"""Lends a client for one request."""
+
+_Send = Callable[[FirestoreAsyncClient, list[_Group]], Awaitable[list[_Group]]]
+"""Makes one request, and returns the groups that Firestore was too busy for."""
+
+
+class WriteCall:
+    """One call of `Store.write`. Only what surely failed is sent again, or it could conflict with its own first try."""
+
+    def __init__(self, borrow_client: _BorrowClient, database: str, options: dict[str, Any]) -> None:
+        self._borrow_client = borrow_client
+        self._database = database
+        self._options = options
+        self._slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+        self._problem = "no answer in time"
+
+    async def run(self, writes: Sequence[Sequence[Message]]) -> list[Outcome]:
+        groups = [_Group(each, None if each else []) for each in writes]
+        await asyncio.gather(
+            *(self._deliver(self._batch_write, pack) for pack in _packs([g for g in groups if len(g.writes) == 1])),
+            *(self._deliver(self._commit, pack) for pack in _packs([g for g in groups if len(g.writes) > 1])),
+        )
+        if unsent := sum(group.outcome is None for group in groups):
+            if unsent == len(groups):
+                raise StoreUnavailable(f"Firestore did not take the write: {self._problem}")
+            log.warning("Firestore did not take %d of %d groups of writes: %s", unsent, len(groups), self._problem)
+        return [Unwritten.UNKNOWN if group.outcome is None else group.outcome for group in groups]
+
+    async def _deliver(self, send: _Send, pack: list[_Group]) -> None:
+        """Send a pack, and send again those of its groups that Firestore was too busy for."""
+        pause = 0.05
+        while True:
+            try:
+                async with self._slots, self._borrow_client() as client:
+                    if time.monotonic() > self._deadline:
+                        return
+                    pack = await send(client, pack)
+            except GoogleAPICallError as error:
+                code = error.grpc_status_code.value[0] if error.grpc_status_code else codes.UNKNOWN
+                if _is_permanent(code, error.message):
+                    self._problem = error.message
+                    return
+                if len(pack) > 1 and (code in _CONFLICT or code == codes.INVALID_ARGUMENT):
+                    # Nothing was written, and the error does not say which group is at fault.
+                    half = len(pack) // 2
+                    await asyncio.gather(self._deliver(send, pack[:half]), self._deliver(send, pack[half:]))
+                    return
+                pack = [group for group in pack if self._record_error(group, code, error.message)]
+            if not pack:
+                return
+            await asyncio.sleep(random.uniform(pause / 2, pause))
+            pause = min(pause * 2, 2.0)
+
+    def _record_error(self, group: _Group, code: int, message: str) -> bool:
+        """Record what an error means for a group, and say whether to send it again."""
+        if code in _CONFLICT:
+            group.outcome = Unwritten.CONFLICT
+        elif code in _BUSY or code in _REFUSED:
+            self._problem = message
+        else:
+            group.outcome = Unwritten.UNKNOWN
+        return code in _BUSY
+
+    async def _batch_write(self, client: FirestoreAsyncClient, pack: list[_Group]) -> list[_Group]:
+        request = types.BatchWriteRequest.pb()(database=self._database, writes=[group.writes[0] for group in pack])
+        wrapped = await client.batch_write(types.BatchWriteRequest.wrap(request), **self._options)
+        response = types.BatchWriteResponse.pb(wrapped)
+        busy = []
+        for group, status, result in zip(pack, response.status, response.write_results, strict=True):
+            if status.code == codes.OK:
+                group.outcome = [_new_version(group.writes[0], result)]
+            elif self._record_error(group, status.code, status.message):
+                busy.append(group)
+        return busy
+
+    async def _commit(self, client: FirestoreAsyncClient, pack: list[_Group]) -> list[_Group]:
+        request = types.CommitRequest.pb()(database=self._database, writes=[w for group in pack for w in group.writes])
+        wrapped = await client.commit(types.CommitRequest.wrap(request), **self._options)
+        results = iter(types.CommitResponse.pb(wrapped).write_results)
+        for group in pack:
+            group.outcome = [_new_version(write, next(results)) for write in group.writes]
+        return []
+
+
+def _is_permanent(code: int, message: str) -> bool:
+    """Whether retrying is useless. Only the message tells these errors from overload or a failed condition."""
+    if code == codes.RESOURCE_EXHAUSTED:
+        return "exceeds maximum size" in message
+    # The database is missing, or is in Datastore mode.
+    return code in _CONFLICT and message.startswith(("The database ", "The Cloud Firestore API ", "This project "))
+
+
+def _new_version(write: Message, result: Message) -> str:
+    return "" if write.delete else version_of(result.update_time)
+
+
+def _packs(groups: list[_Group]) -> Iterator[list[_Group]]:
+    pack: list[_Group] = []
+    writes = size = 0
+    for group in groups:
+        group_size = sum(write.ByteSize() for write in group.writes)
+        if pack and (writes + len(group.writes) > REQUEST_WRITES or size + group_size > REQUEST_BYTES):
+            yield pack
+            pack, writes, size = [], 0, 0
+        pack.append(group)
+        writes += len(group.writes)
+        size += group_size
+    if pack:
+        yield pack

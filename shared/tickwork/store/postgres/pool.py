@@ -1,0 +1,143 @@
+"""Connections to PostgreSQL, each lent for one transaction with a deadline.
+
+Nothing outlives a transaction: no setting, lock or prepared statement. So a pooler in transaction mode works.
+psycopg_pool does not fit: it connects in the background, so a caller waits out a timeout and never learns the cause.
+"""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import psycopg
+
+from tickwork.store.port import StoreFull, StoreUnavailable
+from tickwork.store.postgres.address import Address
+from tickwork.store.postgres.connection import Connection
+
+T = TypeVar("T")
+
+CONNECTIONS = 8
+DEADLINE_SECONDS = 10
+"""For a whole transaction, with the wait for a free connection. Opening one has `connect_timeout` for each host."""
+
+REUSE_SECONDS = 3
+"""How long a connection that lay idle gets to answer. A firewall or a failover can drop one without a word."""
+
+# The server keeps the deadline too, so that a process that freezes or is cut off loses its row locks.
+# Every statement is written for one index. Statistics lag behind a burst, and would lead the planner away from it.
+# With synchronous_commit off, a crash would undo commits that were confirmed.
+# With row_security off, a role that loses sight of the rows gets an error instead of an empty store.
+_BEGIN = """
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL statement_timeout = '{seconds}s'; SET LOCAL idle_in_transaction_session_timeout = '{idle}s';
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
+    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;
+    SET LOCAL row_security = off;
+    SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'
+"""
+
+_TLS_ADVICE = (
+    "With no sslmode in the address, Tickwork verifies the server's certificate. Add sslrootcert=FILE for a private "
+    "authority, sslmode=require to encrypt without verifying, or sslmode=disable for a private network without TLS"
+)
+
+_FAILURES = (OSError, psycopg.Error)
+
+
+class CommitUnconfirmed(StoreUnavailable):
+    """COMMIT was sent and no success came back, so the transaction may or may not have landed."""
+
+
+class Pool:
+    """For one event loop."""
+
+    def __init__(self, address: Address) -> None:
+        self.schema = address.schema
+        """Once set, the only schema that a transaction sees."""
+        self._address = address
+        self._slots = asyncio.Semaphore(CONNECTIONS)
+        self._idle: list[Connection] = []
+        self._jobs: dict[str, asyncio.Task[Any]] = {}
+        self._closed = False
+
+    @asynccontextmanager
+    async def transaction(self, seconds: int | None = None) -> AsyncIterator[Connection]:
+        seconds, committing = seconds or DEADLINE_SECONDS, False
+        begin = _BEGIN.format(seconds=seconds, idle=DEADLINE_SECONDS)
+        if self.schema is not None:
+            begin += '; SET LOCAL search_path = "{}"'.format(self.schema.replace('"', '""'))
+        try:
+            async with asyncio.timeout(seconds) as deadline, self._slots:
+                if (db := await self._reuse(begin)) is None:
+                    deadline.reschedule(None)  # Or hosts that are silent could use it up before the last is tried.
+                    db = await self._connect()
+                    deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+                    with db.dropped_on_failure():
+                        await db.execute(begin)
+                with db.dropped_on_failure():
+                    yield db
+                    committing = True
+                    await db.execute("COMMIT")
+                self._idle.append(db)
+                if self._closed:
+                    self._drop_idle()
+        except _FAILURES as error:
+            if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                self._drop_idle()  # The server has stepped down, and new connections will look for its successor.
+            full = isinstance(error, psycopg.errors.DiskFull)
+            outage = CommitUnconfirmed if committing else StoreFull if full else StoreUnavailable
+            raise self.unusable(_cause(error) or f"no answer within {seconds} seconds", outage) from error
+
+    def in_background(self, name: str, job: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
+        """Start the job, unless one of that name is under way. Its failure reaches only those who wait for it."""
+        if not self.is_busy_with(name):
+            self._jobs[name] = asyncio.create_task(job())
+            self._jobs[name].add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._jobs[name]
+
+    def is_busy_with(self, name: str) -> bool:
+        return name in self._jobs and not self._jobs[name].done()
+
+    def unusable(self, why: str, outage: type[StoreUnavailable] = StoreUnavailable) -> StoreUnavailable:
+        return outage(f"{self._address.shown} cannot be used: {why}")
+
+    async def _reuse(self, begin: str) -> Connection | None:
+        if self._idle:
+            db = self._idle.pop()
+            try:
+                async with asyncio.timeout(REUSE_SECONDS):
+                    with db.dropped_on_failure():
+                        await db.execute(begin)
+                return db
+            except _FAILURES:
+                self._drop_idle()  # The others have lain idle for longer.
+        return None
+
+    async def _connect(self) -> Connection:
+        try:
+            return await Connection.open(self._address.conninfo)
+        except (psycopg.Error, UnicodeError) as error:  # The second is for a host name that DNS cannot carry.
+            cause = _cause(error)
+            if self._address.is_verified_by_default and re.search("SSL|certificate", cause):
+                cause += f". {_TLS_ADVICE}"
+            raise self.unusable(cause) from error
+
+    def _drop_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().drop()
+
+    async def close(self) -> None:
+        """Background jobs are cancelled. Other transactions under way go on, and then drop their connections."""
+        self._closed = True
+        self._drop_idle()
+        for job in self._jobs.values():
+            job.cancel()
+        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+
+
+def _cause(error: Exception) -> str:
+    """On one line, and without the server's details, which may quote a row."""
+    primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
+    return primary or " ".join(str(error).rpartition("All failures were:")[2].split()).lstrip("- ")

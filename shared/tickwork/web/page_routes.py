@@ -1,0 +1,88 @@
+"""The page's files, and signing in to it."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+from tickwork import wire
+from tickwork.model.errors import Refusal
+from tickwork.model.requests.actions import SignInRequest
+from tickwork.model.requests.checks import parse
+from tickwork.routing.answers import answer
+from tickwork.routing.auth import (
+    LIFETIME,
+    access_view,
+    authenticate,
+    cookie_name,
+    refuse_other_sites,
+    session_for,
+    sign_in_with,
+)
+from tickwork.routing.inputs import Body, TheEngine, takes
+from tickwork.timing import SECOND
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+class _PageFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        # Never "not modified": a deployed archive gives each file one fixed date, which would hide an upgrade.
+        response = await super().get_response(path, {**scope, "headers": []})
+        response.headers.update(_HEADERS)
+        return response
+
+
+files = _PageFiles(directory=Path(__file__).parent / "page")
+router = APIRouter(tags=["page"])
+
+
+@router.get("/", include_in_schema=False)
+async def get_page(request: Request) -> Response:
+    return await files.get_response("index.html", request.scope)
+
+
+@router.get("/v1/session", response_model=wire.Session)
+async def get_session(engine: TheEngine, request: Request) -> Response:
+    access: dict[str, Any] = {"access": None}
+    with suppress(Refusal):
+        access = access_view(await authenticate(request))
+    return answer({**access, "needs_token": engine.settings.auth == "token"})
+
+
+@router.post("/v1/session", response_model=wire.Session, openapi_extra=takes(SignInRequest))
+async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
+    refuse_other_sites(engine.settings, request)
+    caller, secret = await sign_in_with(request, parse(SignInRequest, body).token)
+    response = answer({**access_view(caller), "needs_token": True})
+    # Behind a proxy the request itself is plain HTTP, and only Origin shows that the browser uses HTTPS.
+    secure = request.headers.get("origin", engine.settings.public_url or "").startswith("https:")
+    response.set_cookie(
+        cookie_name(request),
+        session_for(caller, secret),
+        LIFETIME // SECOND,
+        secure=secure,
+        httponly=True,
+        samesite="strict",
+    )
+    return response
+
+
+@router.delete("/v1/session", response_model=wire.Session)
+async def sign_out(engine: TheEngine, request: Request) -> Response:
+    refuse_other_sites(engine.settings, request)
+    response = answer({"access": None, "needs_token": True})
+    response.delete_cookie(cookie_name(request))
+    return response

@@ -1,1 +1,0 @@
-"""Reads requests, within a budget of memory."""

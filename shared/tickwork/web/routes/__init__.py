@@ -1,1 +1,0 @@
-"""The API's routes. Each parses, calls the engine, and answers with a view."""

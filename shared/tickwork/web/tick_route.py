@@ -1,0 +1,14 @@
+"""The tick as a route of the API, for a process that serves all three functions."""
+
+from fastapi import APIRouter, Request, Response
+
+from tickwork import wire
+from tickwork.routing.inputs import TheEngine
+from tickwork.web.workers import serve_tick
+
+router = APIRouter(prefix="/v1", tags=["operating"])
+
+
+@router.post("/tick", response_model=wire.TickReport)
+async def tick(engine: TheEngine, request: Request) -> Response:
+    return await serve_tick(engine, request.app.state.dispatch, request)

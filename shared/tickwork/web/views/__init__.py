@@ -1,1 +1,0 @@
-"""Values as the API shows them."""
