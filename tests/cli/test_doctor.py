@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.receiver import Answer
 from tests.support.world import at, only_tick
-from tickwork import transport
+from tickwork.client import transport
 from tickwork.store.port import StoreUnavailable
 
 

@@ -13,8 +13,8 @@ from tests.support.one_store import on_each_store
 from tests.support.world import at
 from tickwork import TickworkError
 from tickwork.cli.common.output import plain, shell_word
+from tickwork.client.transport import Transport
 from tickwork.model import limits
-from tickwork.transport import Transport
 
 
 @pytest.fixture

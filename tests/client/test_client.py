@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.receiver import Answer
 from tests.support.world import at
-from tickwork import Client, TickworkError, transport
+from tickwork import Client, TickworkError
+from tickwork.client import transport
 from tickwork.model import limits
 
 
@@ -73,10 +74,11 @@ def test_importing_the_client_loads_no_server_code():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert {name for name in loaded if name.startswith("tickwork.")} == {
         "tickwork.client",
-        "tickwork.transport",
-        "tickwork.userinfo",
+        "tickwork.client.transport",
+        "tickwork.common",
+        "tickwork.common.userinfo",
         "tickwork.wire",
-        "tickwork.zone_objects",
+        "tickwork.common.zone_objects",
     }
     assert not {"pydantic", "fastapi", "aiohttp", "grpc"} & set(loaded)
 

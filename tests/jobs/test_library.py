@@ -139,10 +139,11 @@ def test_importing_it_loads_only_the_standard_library():
     others = {name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names}
     assert {name for name in others if not name.startswith("tickwork.jobs.")} == {
         "tickwork",
-        "tickwork.credential_text",
-        "tickwork.job_protocol",
+        "tickwork.common",
+        "tickwork.common.credential_text",
+        "tickwork.common.job_protocol",
         "tickwork.jobs",
-        "tickwork.zone_objects",
+        "tickwork.common.zone_objects",
     }
 
 

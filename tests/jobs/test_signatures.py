@@ -9,7 +9,7 @@ import requests
 
 from tests.jobs.serving import KEY, OTHER_KEY, attempts_of, save
 from tests.keys.callers import YEARLY, team
-from tickwork.job_protocol import signature_of
+from tickwork.common.job_protocol import signature_of
 
 
 @pytest.fixture

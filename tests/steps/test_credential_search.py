@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tickwork.credential_text import without_credentials
+from tickwork.common.credential_text import without_credentials
 from tickwork.model.text.jsontext import JsonText
 from tickwork.model.text.masks import MASKED
 from tickwork.rules.security.redaction import Redactor

@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from tickwork.job_protocol import COMPLETED
+from tickwork.common.job_protocol import COMPLETED
 from tickwork.jobs.fields import TIMINGS, StepFields
 from tickwork.jobs.registry import Jobs
 from tickwork.jobs.serving.receiving import CURSOR

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from typing import Any, Literal, TypedDict
 
-from tickwork.zone_objects import timezone_of
+from tickwork.common.zone_objects import timezone_of
 
 Duration = str | timedelta
 Time = str | datetime

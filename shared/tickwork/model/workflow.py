@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from tickwork.job_protocol import COMPLETED
+from tickwork.common.job_protocol import COMPLETED
 from tickwork.model.text.jsontext import JsonText
 
 CURSOR = "Cursor"

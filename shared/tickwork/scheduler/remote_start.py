@@ -6,6 +6,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from tickwork.common.userinfo import split_userinfo
 from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import STATUS_OF_CODE, Refusal
@@ -14,7 +15,6 @@ from tickwork.rules.security.audience import audience_of
 from tickwork.scheduler.start import Start
 from tickwork.steps.failure import Failure
 from tickwork.steps.url import identity
-from tickwork.userinfo import split_userinfo
 
 TIMEOUT_SECONDS = 20
 """Shorter than a claim lasts, and long enough for a cold start of the api function."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
-from tickwork.credential_text import with_mask
+from tickwork.common.credential_text import with_mask
 from tickwork.model.config.settings import Settings
 from tickwork.model.limits import EXCERPT_BYTES
 

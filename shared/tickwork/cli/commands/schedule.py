@@ -15,7 +15,7 @@ from tickwork.cli.common.options import Input, Json, ScheduleId, Wait, Yes, conn
 from tickwork.cli.common.output import confirm, details, fail, note, progress, report, report_list
 from tickwork.cli.common.spec_flags import FLAGS, spec_fields, with_spec_flags
 from tickwork.cli.common.views import follow, schedule_row, show_schedule, when_next
-from tickwork.transport import repeat_on_conflict
+from tickwork.client.transport import repeat_on_conflict
 
 app = typer.Typer(no_args_is_help=True, help="Create, inspect and operate schedules.")
 

@@ -7,8 +7,8 @@ import typer
 
 from tickwork.cli.common.errors import UserError
 from tickwork.client import TickworkError
+from tickwork.client.transport import repeat_on_conflict, with_changes
 from tickwork.model.text.jsontext import shown
-from tickwork.transport import repeat_on_conflict, with_changes
 
 View = TypeVar("View", bound=Mapping[str, Any])
 

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from tickwork.job_protocol import COMPLETED, ERROR_LINES_HEADER, OUTCOME_HEADER, Outcome
+from tickwork.common.job_protocol import COMPLETED, ERROR_LINES_HEADER, OUTCOME_HEADER, Outcome
 from tickwork.jobs.run import Fail, RetryAfter
 from tickwork.jobs.serving.reports import members_of, report_of
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
 
-from tickwork.job_protocol import SIGNATURE_HEADER
+from tickwork.common.job_protocol import SIGNATURE_HEADER
 from tickwork.jobs.serving.calling import call_here, call_on_loop
 from tickwork.jobs.serving.receiving import BODY_BYTES, Call, Receiver, Request
 

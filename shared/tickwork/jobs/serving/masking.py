@@ -2,7 +2,7 @@
 
 import re
 
-from tickwork.credential_text import without_credentials
+from tickwork.common.credential_text import without_credentials
 
 MASK = "***"
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tickwork.job_protocol import checked_key, signature_fault
+from tickwork.common.job_protocol import checked_key, signature_fault
 from tickwork.jobs.run import Run
 from tickwork.jobs.serving.answers import Answer, refusal
 

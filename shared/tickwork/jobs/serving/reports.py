@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from tickwork.job_protocol import REPORT_BYTES
+from tickwork.common.job_protocol import REPORT_BYTES
 from tickwork.jobs.run import Fail, RetryAfter
 from tickwork.jobs.serving.masking import masked
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from tickwork.job_protocol import checked_key
+from tickwork.common.job_protocol import checked_key
 from tickwork.model import limits
 from tickwork.model.config.otel import Otel, otel_from
 from tickwork.model.requests.checks import in_any_case, is_http_url

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tickwork.credential_text import without_credentials
+from tickwork.common.credential_text import without_credentials
 from tickwork.model import limits
 from tickwork.model.execution import Attempt, Execution, Result, StepRun, Waiting, WaitKind, Yield
 from tickwork.model.text.jsontext import JsonText

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from tickwork.credential_text import credential_spans
+from tickwork.common.credential_text import credential_spans
 from tickwork.model.config.settings import SECRET_PREFIX
 from tickwork.model.workflow import CallStep, Definition, ScriptStep, Step, UrlStep
 from tickwork.rules.security.credentials import written_credentials

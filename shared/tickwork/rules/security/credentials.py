@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote_plus
 
-from tickwork.credential_text import WEBHOOK, names_a_credential
+from tickwork.common.credential_text import WEBHOOK, names_a_credential
 from tickwork.model.workflow import SECRET_REFERENCE
 
 _SCHEME = re.compile(r"(?i)(bearer|basic|token)( +|$)")

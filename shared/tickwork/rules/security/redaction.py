@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tickwork.credential_text import Span, credential_spans, issued_spans, may_hold_credentials, with_mask
+from tickwork.common.credential_text import Span, credential_spans, issued_spans, may_hold_credentials, with_mask
 from tickwork.model.keys import READ_TOKEN, Caller
 from tickwork.model.text.jsontext import JsonText, dumps
 from tickwork.model.text.masks import MASKED

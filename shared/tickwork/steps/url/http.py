@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import aiohttp
 
+from tickwork.common.job_protocol import REPORT_BYTES
 from tickwork.engine.pacer import Pacer
-from tickwork.job_protocol import REPORT_BYTES
 from tickwork.model import limits
 from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result

@@ -4,7 +4,13 @@ import re
 import time
 from collections.abc import Mapping
 
-from tickwork.job_protocol import ERROR_LINES_HEADER, OUTCOME_HEADER, REPORT_BYTES, SIGNATURE_HEADER, signature_of
+from tickwork.common.job_protocol import (
+    ERROR_LINES_HEADER,
+    OUTCOME_HEADER,
+    REPORT_BYTES,
+    SIGNATURE_HEADER,
+    signature_of,
+)
 from tickwork.model.execution import Result
 from tickwork.steps.masking import masked_part
 from tickwork.steps.url.body import Body

@@ -13,6 +13,7 @@ from multidict import CIMultiDict
 from standardwebhooks import Webhook
 from yarl import URL
 
+from tickwork.common.userinfo import split_userinfo
 from tickwork.model.config.settings import SECRET_PREFIX, Settings
 from tickwork.model.execution import Execution
 from tickwork.model.text.jsontext import JsonText
@@ -23,7 +24,6 @@ from tickwork.steps.failure import Failure
 from tickwork.steps.url.form import as_form
 from tickwork.steps.url.jobs import envelope_signature
 from tickwork.timing import SECOND, format_time
-from tickwork.userinfo import split_userinfo
 
 _URL_SYNTAX = "%/?:@!$&'()*+,;=[]"
 # How Python gives the bytes of an environment variable that are not UTF-8.

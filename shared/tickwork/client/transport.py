@@ -11,7 +11,7 @@ from urllib.parse import quote
 import requests
 import simplejson
 
-from tickwork.userinfo import split_userinfo
+from tickwork.common.userinfo import split_userinfo
 
 RETRY_PAUSES = (0.2, 1.0, 3.0)
 """Seconds."""

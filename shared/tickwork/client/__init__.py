@@ -11,8 +11,8 @@ from datetime import date, datetime
 from typing import Any, Self
 
 from tickwork import wire
-from tickwork.transport import TickworkError, Transport, as_json, repeat_on_conflict, with_changes
-from tickwork.zone_objects import timezone_of
+from tickwork.client.transport import TickworkError, Transport, as_json, repeat_on_conflict, with_changes
+from tickwork.common.zone_objects import timezone_of
 
 __all__ = ["Client", "TickworkError"]
 

@@ -1,0 +1,1 @@
+"""Small modules that the server shares with the client and the jobs library."""
