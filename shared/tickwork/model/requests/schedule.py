@@ -19,6 +19,7 @@ from tickwork.model.requests.checks import (
     lasting,
     text,
 )
+from tickwork.model.requests.described import described
 from tickwork.model.spec import CatchupPolicy, OverlapPolicy, Scope, Spec, TimingSpec
 from tickwork.model.text.jsontext import EMPTY, JsonText, shown
 from tickwork.timing import Timing, TimingError, format_time, named_zone, parse_time
@@ -92,18 +93,32 @@ BusinessDays = Annotated[
 class TimingRequest(Checked):
     CODE = "INVALID_SCHEDULE"
 
-    cron: Word | None = Field(None, examples=["0 9 * * 1-5"])
-    interval: Word | None = None
-    rrule: Annotated[str, text(LONGEST_RULE), AfterValidator(str.strip)] | None = None
-    timezone: Word | None = None
-    at: ZonedTime | None = None
-    start_at: StartTime | None = None
-    end_at: ZonedTime | None = None
-    exclude: list[Word] = Field(default_factory=list, max_length=1000)
-    jitter: Word | None = None
-    calendar: Id | None = None
-    roll: Annotated[Roll, in_any_case()] | None = None
-    business_days: BusinessDays | None = None
+    cron: Word | None = described(
+        "Cron", "CRON", 'In quotes, such as "0 9 * * 1-5" or @daily.', examples=["0 9 * * 1-5"]
+    )
+    interval: Word | None = described("Interval", "DURATION", "Instead of a cron, such as 90m.", placeholder="90m")
+    rrule: Annotated[str, text(LONGEST_RULE), AfterValidator(str.strip)] | None = described(
+        "Rule", "RULE", "An RRULE, such as FREQ=WEEKLY;BYDAY=WE. Without a DTSTART, it counts from the start time."
+    )
+    timezone: Word | None = described("Time zone", "ZONE", "An IANA name. UTC by default.")
+    at: ZonedTime | None = described("Date and time", "TIME", "Instead of a cron, to fire once.")
+    start_at: StartTime | None = described(
+        "Starts", "TIME", "No time before this runs. It is in the schedule's time zone."
+    )
+    end_at: ZonedTime | None = described("Ends", "TIME", "No time after this runs. It is in the schedule's time zone.")
+    exclude: list[Word] = described(
+        "Excluded dates", "DATE[/DATE]", "Local dates to leave out.", default_factory=list, max_length=1000
+    )
+    jitter: Word | None = described(
+        "Jitter", "DURATION", "Delays each time by up to this long, such as 5m, to spread the load.", placeholder="None"
+    )
+    calendar: Id | None = described("Calendar", "NAME", "The calendar's weekends and holidays are closed days.")
+    roll: Annotated[Roll, in_any_case()] | None = described(
+        "On a closed day", "WAY", "A time on a closed day is skipped by default. A moved time keeps its clock time."
+    )
+    business_days: BusinessDays | None = described(
+        "Business days", "N[,N]", "Only these open days of each month: 1 is the first, and -1 the last."
+    )
 
     @property
     def timing_spec(self) -> TimingSpec:
@@ -126,22 +141,52 @@ class TimingRequest(Checked):
 class ScheduleRequest(TimingRequest):
     IGNORED = wire.Schedule.__annotations__.keys() - {*Spec.__struct_fields__, "schedule_id", "input", "paused"}
 
-    workflow: Id
-    description: Description | None = None
-    labels: dict[LabelKey, LabelValue] = Field(default_factory=dict, max_length=64)
-    max_runs: int | None = Field(None, ge=1, le=10**9)
-    overlap: Overlap = "skip"
-    overlap_scope: Annotated[Scope, in_any_case()] = "schedule"
-    missed_after: Annotated[Duration, lasting("1s", "3650d")] | None = None
-    catchup: Annotated[CatchupPolicy, in_any_case()] = "skip_missed"
-    catchup_window: Duration = "7d"
-    memory: Annotated[Scope, in_any_case()] | None = None
-    pause_after_failures: int | None = Field(None, ge=1, le=10**9)
-    expect_success_every: Annotated[Duration, lasting("1s", "3650d")] | None = None
-    notify: Id | None = None
-    schedule_id: Id | None = None
-    input: Json = Field(default_factory=lambda: EMPTY)
-    paused: bool | None = None
+    workflow: Id = described("Flow", "NAME", "The workflow to run.", default=...)
+    description: Description | None = described("Description", "TEXT", "Tells others what the schedule is for.")
+    labels: dict[LabelKey, LabelValue] = described(
+        "Labels", "KEY=VALUE", "Labels to find the schedule by.", default_factory=dict, max_length=64
+    )
+    max_runs: int | None = described(
+        "Run limit", "N", "The schedule ends after this many scheduled runs.", placeholder="No limit", ge=1, le=10**9
+    )
+    overlap: Overlap = described("Overlap", "POLICY", "What to do while an earlier run is live.", default="skip")
+    overlap_scope: Annotated[Scope, in_any_case()] = described(
+        "Blocked by", "SCOPE", "Whose live runs count.", default="schedule"
+    )
+    missed_after: Annotated[Duration, lasting("1s", "3650d")] | None = described(
+        "Missed after",
+        "DURATION",
+        "A time that is later than this counts as missed. By default it is a tenth of the gap to the next time and at "
+        "least 3m: about 2 hours for a daily schedule.",
+        placeholder="A tenth of the gap",
+    )
+    catchup: Annotated[CatchupPolicy, in_any_case()] = described(
+        "Missed times", "POLICY", "What to do with missed times.", default="skip_missed"
+    )
+    catchup_window: Duration = described(
+        "Catch up within", "DURATION", "A missed time that is older than this never runs.", default="7d"
+    )
+    memory: Annotated[Scope, in_any_case()] | None = described("Memory", "SCOPE", "Whose Cursor and items to use.")
+    pause_after_failures: int | None = described(
+        "Disable after failures",
+        "N",
+        "Pauses the schedule when this many runs in a row fail or time out.",
+        placeholder="Never",
+        ge=1,
+        le=10**9,
+    )
+    expect_success_every: Annotated[Duration, lasting("1s", "3650d")] | None = described(
+        "Expect a success every",
+        "DURATION",
+        "Warns when no run has completed for this long, such as 26h.",
+        placeholder="Not watched",
+    )
+    notify: Id | None = described(
+        "Alert flow", "WORKFLOW", "Started when runs fail, times are missed, or the schedule is blocked or recovers."
+    )
+    schedule_id: Id | None = described("Id", "ID", "Names the schedule and each of its runs, and cannot change later.")
+    input: Json = described("Input", "JSON|@FILE", "JSON that each run is given.", default_factory=lambda: EMPTY)
+    paused: bool | None = described("Created as", "", "A paused schedule waits until someone resumes it.")
 
     @property
     def spec(self) -> Spec:

@@ -12,6 +12,7 @@ from tickwork.model import limits
 from tickwork.model.calendar import CalendarSpec
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked, Description, Word
+from tickwork.model.requests.described import described
 from tickwork.model.text.jsontext import JsonText, shown
 from tickwork.timing.calendars.days import WEEKDAYS
 from tickwork.timing.calendars.holiday_lists import checked_code
@@ -60,13 +61,15 @@ class CalendarRequest(Checked):
     CODE = "INVALID_CALENDAR"
     IGNORED = wire.Calendar.__annotations__.keys() - {*CalendarSpec.__struct_fields__}
 
-    description: Description | None = None
-    weekend: Annotated[list[Weekday], Field(max_length=7), _LISTED, _IN_WEEK_ORDER] | None = Field(
-        None, description="By default, that of the countries in `holidays`, or else Saturday and Sunday."
+    description: Description | None = described("Description", "TEXT", "Whose days these are.")
+    weekend: Annotated[list[Weekday], Field(max_length=7), _LISTED, _IN_WEEK_ORDER] | None = described(
+        "Weekend", "DAYS|none", "Such as FRI,SAT. By default, that of the holidays' country, or else SAT,SUN."
     )
-    holidays: Annotated[list[Holidays], Field(max_length=20), _LISTED] = Field(default_factory=list)
-    closed: Dates = Field(default_factory=list)
-    open: Dates = Field(default_factory=list)
+    holidays: Annotated[list[Holidays], Field(max_length=20), _LISTED] = described(
+        "Holidays", "CODE", "Such as US, DE-BY, NYSE or JP:bank.", default_factory=list
+    )
+    closed: Dates = described("Closed", "DATE[/DATE]", "All other closed days.", default_factory=list)
+    open: Dates = described("Open", "DATE[/DATE]", "All days open regardless.", default_factory=list)
 
     def stored(self) -> JsonText:
         if len(self.closed) + len(self.open) > limits.CALENDAR_DATES:

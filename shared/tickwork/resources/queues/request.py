@@ -3,11 +3,12 @@
 from typing import Annotated
 
 import msgspec
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from tickwork import wire
 from tickwork.model.queue import QueueSpec, parse_rate
 from tickwork.model.requests.checks import Checked, Description, Duration, Id, Word, lasting
+from tickwork.model.requests.described import described
 from tickwork.model.text.jsontext import shown
 from tickwork.timing import DAY, SECOND
 
@@ -28,13 +29,19 @@ class QueueRequest(Checked):
     CODE = "INVALID_QUEUE"
     IGNORED = wire.Queue.__required_keys__ - set(QueueSpec.__struct_fields__)
 
-    description: Description | None = None
-    concurrency: int | None = Field(None, ge=1, le=1000)
-    rate: Annotated[Word, AfterValidator(_rate)] | None = Field(None, examples=["5/s"])
-    max_wait: Annotated[Duration, lasting("1s", "366d")] = "7d"
-    trip_after: int | None = Field(None, ge=1, le=10**6)
-    probe_every: Annotated[Duration, lasting("1s", "1d")] = "30s"
-    notify: Id | None = None
+    description: Description | None = described("Description", "TEXT", "What it protects.")
+    concurrency: int | None = described("Concurrency", "N", "Attempts at once, up to 1,000.", ge=1, le=1000)
+    rate: Annotated[Word, AfterValidator(_rate)] | None = described(
+        "Rate", "N/SPAN", "Such as 5/s, 100/m or 20/10s.", examples=["5/s"]
+    )
+    max_wait: Annotated[Duration, lasting("1s", "366d")] = described(
+        "Longest wait", "DURATION", "A run that waits this long times out.", default="7d"
+    )
+    trip_after: int | None = described("Trip after", "N", "Trip after this many failures in a row.", ge=1, le=10**6)
+    probe_every: Annotated[Duration, lasting("1s", "1d")] = described(
+        "Probe every", "DURATION", "How often to try while tripped.", default="30s"
+    )
+    notify: Id | None = described("Alert flow", "NAME", "The workflow to start for alerts.")
 
     @property
     def spec(self) -> QueueSpec:
