@@ -5,8 +5,16 @@ from tests.support.pgbouncer import PgBouncerMissing, pgbouncer
 from tests.support.receiver import Receiver
 from tests.support.world import World
 from tickwork.store import open_store
+from tickwork.web.tuning import starting_up
 
 pytest_plugins = ["tickwork.testing.fixtures"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Tune the garbage collector as a server does, or it would scan every module and test over and over."""
+    with starting_up():
+        return (yield)
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,12 @@ import socket
 import threading
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self, TypeVar, cast
+
+from fastapi import FastAPI
+from starlette.routing import BaseRoute
 
 from tickwork import wire
 from tickwork.client import Client
@@ -26,6 +29,35 @@ from tickwork.web.server import Server, listen, url_of
 Answer = TypeVar("Answer")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_shared_routes: list[BaseRoute] = []
+
+
+def _with_shared_routes(app: FastAPI) -> FastAPI:
+    """FastAPI takes about 0.2 s to prepare an app's routes. They hold no state, so every app reuses the first app's."""
+    if not _shared_routes:
+        _shared_routes[:] = app.routes
+    app.router.routes = list(_shared_routes)
+    return app
+
+
+class _QuickServer(Server):
+    """Stops as soon as `stopped` is set. Uvicorn polls for a stop and then sleeps, which adds 0.2 s to every test."""
+
+    def __init__(self, app: FastAPI) -> None:
+        super().__init__(app)
+        self.stopped = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        while not self.stopped.is_set():
+            await self.on_tick(0)  # Updates the Date header.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.stopped.wait(), 1)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for server in self.servers:
+            server.close()
+        for connection in list(self.server_state.connections):
+            connection.shutdown()
 
 
 class Tickwork:
@@ -50,7 +82,7 @@ class Tickwork:
             defaults = {"allow_scripts": True, "allow_private_targets": True, "public_url": self.url}
             self._engine = self._open(Settings.from_env(self._env, store=self._store, api_token=self.token, **defaults))
             on_failure.pop_all()
-        self._server = Server(create_app(self._engine, tick_by=self._dispatch))
+        self._server = _QuickServer(_with_shared_routes(create_app(self._engine, tick_by=self._dispatch)))
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, args=(listener,), name="tickwork", daemon=True)
         self._thread.start()
@@ -59,7 +91,7 @@ class Tickwork:
 
     def __exit__(self, *_: object) -> None:
         self.client.close()
-        self._server.should_exit = self._server.force_exit = True
+        self._loop.call_soon_threadsafe(self._server.stopped.set)
         self._thread.join()
 
     @property
