@@ -8,15 +8,14 @@ from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
 from tickwork.model.requests.filters import ExecutionFilters, ScheduleFilters
 from tickwork.model.schedule import Schedule
-from tickwork.model.workflow import Workflow
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.encoding import KIND_OF, Unreadable, decode, instant_of, sortable
 from tickwork.records.faults import salvaged
-from tickwork.records.paging import Scan, first, list_merged_page, list_page, within_prefixes
+from tickwork.records.paging import Scan, first, list_merged_page, within_prefixes
 from tickwork.resources.runs.retries import retries_of
 from tickwork.rules.incidents import has_note, matches
 from tickwork.store.port import Key, Record
-from tickwork.store.queries import EXECUTIONS, EXECUTIONS_BY, SCHEDULES, SCHEDULES_BY, WORKFLOWS, Query
+from tickwork.store.queries import EXECUTIONS, EXECUTIONS_BY, SCHEDULES, SCHEDULES_BY, Query
 from tickwork.timing import format_time, parse_time
 
 View = TypeVar("View")
@@ -89,14 +88,6 @@ async def _with_labels(engine: Engine, runs: list[Execution], labels: Sequence[s
     found = (decode(each) for each in (await engine.store.read(keys) if keys else ()) if _is_labelled(each, labels))
     incarnations = {each.incarnation for each in found if isinstance(each, Schedule)}
     return [run for run in runs if run.incarnation in incarnations]
-
-
-async def list_workflows(
-    engine: Engine, limit: int, token: str | None
-) -> tuple[list[Workflow | Unreadable], str | None]:
-    return await list_page(
-        engine, within_prefixes(engine, [Scan(WORKFLOWS)]), limit, token, lambda _, workflow: workflow
-    )
 
 
 async def last_runs(engine: Engine, workflows: Sequence[str]) -> list[dict[str, str] | None]:

@@ -9,21 +9,16 @@ from tickwork.model.schedule import Schedule
 from tickwork.model.text.jsontext import shown
 from tickwork.model.workflow import Workflow
 from tickwork.records.txn import Txn
-from tickwork.rules.preconditions import UNCONDITIONAL, Defined, Precondition
 
 LONGEST_EXECUTION_ID = 1200
 
-_NOT_FOUND = {
-    "workflow": ("WORKFLOW_NOT_FOUND", "create it first, with PUT /v1/workflows/{name}"),
-    "schedule": ("SCHEDULE_NOT_FOUND", "GET /v1/schedules lists those that exist"),
-    "queue": ("QUEUE_NOT_FOUND", "create it first, with PUT /v1/queues/{name}"),
-    "calendar": ("CALENDAR_NOT_FOUND", "create it first, with PUT /v1/calendars/{name}"),
-    "execution": ("NOT_FOUND", "finished ones are kept for TICKWORK_RETENTION"),
-}
-
 
 def not_found(kind: str, name: str, field: str | None = None) -> Refusal:
-    code, advice = _NOT_FOUND[kind]
+    code, advice = f"{kind.upper()}_NOT_FOUND", f"create it first, with PUT /v1/{kind}s/{{name}}"
+    if kind == "schedule":
+        advice = "GET /v1/schedules lists those that exist"
+    elif kind == "execution":
+        code, advice = "NOT_FOUND", "finished ones are kept for TICKWORK_RETENTION"
     return Refusal(code, f"there is no {kind} {shown(name)}; {advice}", field)
 
 
@@ -49,14 +44,6 @@ def require_calendar(txn: Txn, name: str, field: str | None = None) -> Calendar:
     if not is_id(name) or (calendar := txn.get(Calendar, name)) is None:
         raise not_found("calendar", name, field)
     return calendar
-
-
-def require_precondition(txn: Txn, precondition: Precondition, kind: type[Defined], name: str) -> None:
-    if precondition == UNCONDITIONAL:
-        return
-    record_id, what = queue_id(name) if kind is Queue else name, f"{kind.__name__.lower()} {shown(name)}"
-    if refusal := precondition.refusal(what, txn.get_unless_damaged(kind, record_id), exists=txn.has(kind, record_id)):
-        raise refusal
 
 
 def is_execution_id(text: str) -> bool:

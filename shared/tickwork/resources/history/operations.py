@@ -17,11 +17,11 @@ from tickwork.model.text.jsontext import shown
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, list_page
 from tickwork.records.transact import transact
-from tickwork.resources.calendars.operations import save_calendar
-from tickwork.resources.queues.operations import put_queue
+from tickwork.resources.definitions import (
+    resource_of,
+)
+from tickwork.resources.kinds import KINDS
 from tickwork.resources.schedules.operations import restore_schedule
-from tickwork.resources.workflows.operations import put_workflow
-from tickwork.resources.workflows.warnings import save_warnings
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
 from tickwork.rules.schedules.moved import moves_in_words
 from tickwork.store.queries import HISTORY, HISTORY_BY
@@ -78,20 +78,12 @@ async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
     entry = await transact(engine, lambda txn: txn.get(HistoryEntry, entry_id)) if is_id(entry_id) else None
     if entry is None or not _may_see(engine.caller, entry):
         raise Refusal("NOT_FOUND", f"there is no history entry {shown(entry_id)}; GET /v1/history lists them")
-    if entry.kind in ("execution", "key") or entry.before is None:
+    if entry.kind not in KINDS or entry.before is None:
         what = f'says that the {entry.kind} "{entry.name}" was {entry.action.replace("_", " ")}'
         message = f"this entry {what}, and has no earlier definition; choose an edit or a delete of one"
         raise Refusal("CONFLICT", message)
     # Saved as any request of this caller's is, so it cannot bring back what the key may not use.
-    data, note, warnings = entry.before.value(), f"Rollback of {entry.id}", list[str]()
-    if entry.kind == "schedule":
-        warnings = (await restore_schedule(engine, entry.name, data, note)).warnings
-    elif entry.kind == "workflow":
-        workflow, _ = await put_workflow(engine, entry.name, data, note=note)
-        warnings = await save_warnings(engine, workflow)
-    elif entry.kind == "calendar":
-        saved = await save_calendar(engine, entry.name, data, note=note)
-        warnings = saved.warnings + moves_in_words(saved.moves)
-    else:
-        await put_queue(engine, entry.name, data, note=note)
-    return {"kind": entry.kind, "name": entry.name, "warnings": warnings}
+    data, note = entry.before.value(), f"Rollback of {entry.id}"
+    save = restore_schedule if entry.kind == "schedule" else resource_of(entry.kind).save
+    saved = await save(engine, entry.name, data, note=note)
+    return {"kind": entry.kind, "name": entry.name, "warnings": saved.warnings + moves_in_words(saved.moves)}

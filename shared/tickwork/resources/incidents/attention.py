@@ -11,7 +11,6 @@ from tickwork.model.schedule import Schedule
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.paging import Scan, list_page, read_page, within_prefixes
 from tickwork.resources.lists import execution_in, list_executions
-from tickwork.resources.queues.operations import Seen, seen
 from tickwork.resources.runs.retries import retries_of
 from tickwork.rules.incidents import Failure, failure_of, needs_retry
 from tickwork.rules.queues.states import state_of
@@ -43,7 +42,7 @@ class Attention(NamedTuple):
     blocked: list[Schedule]
     stale: list[str]
     paused: list[Schedule]
-    queues: list[Seen]
+    queues: list[Queue]
     reviews: list[Execution]
     more_of: list[str]
 
@@ -79,7 +78,6 @@ async def read_attention(engine: Engine) -> Attention:
     }
     missed, blocked, stale, paused, queues, reviews = (found for found, _ in lists.values())
     more_of = [name for name, (_, token) in lists.items() if token]
-    queues = [await seen(engine, each) for each in queues]
     return Attention(*await _newest_failures(engine), missed, blocked, stale, paused, queues, reviews, more_of)
 
 

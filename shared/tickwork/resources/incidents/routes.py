@@ -17,7 +17,7 @@ post = partial(router.post, response_model=wire.Bulk)
 
 @router.get("/attention", response_model=wire.Attention)
 async def get_attention(engine: TheEngine) -> Response:
-    return answer(attention_view(await read_attention(engine), engine.now()))
+    return answer(await attention_view(engine, await read_attention(engine)))
 
 
 @post("/bulk/executions/retry", openapi_extra=takes(BulkRetryRequest))

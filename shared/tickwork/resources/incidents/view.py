@@ -1,15 +1,17 @@
 """What needs attention, as the API shows it."""
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.resources.incidents.attention import Attention
-from tickwork.resources.queues.view import queue_view
+from tickwork.resources.queues.view import queue_views
 from tickwork.resources.runs.view import execution_summary, time_or_null
 from tickwork.rules.incidents import counts_over_time, groups_of
 from tickwork.rules.schedules.overlap import blocker_of
 from tickwork.timing import format_time
 
 
-def attention_view(attention: Attention, now: int) -> wire.Attention:
+async def attention_view(engine: Engine, attention: Attention) -> wire.Attention:
+    now = engine.now()
     return {
         "now": format_time(now),
         "unresolved": len(attention.failures),
@@ -49,7 +51,7 @@ def attention_view(attention: Attention, now: int) -> wire.Attention:
             for schedule in attention.paused
             if (pause := schedule.pause)
         ],
-        "queues": [queue_view(each, now) for each in attention.queues],
+        "queues": await queue_views(engine, attention.queues),
         "reviews": [execution_summary(each) for each in attention.reviews],
         "more_of": attention.more_of,
     }

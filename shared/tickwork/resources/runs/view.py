@@ -1,4 +1,4 @@
-"""Workflows and executions as the API shows them."""
+"""Executions as the API shows them."""
 
 from collections.abc import Iterable
 from typing import Any, cast
@@ -9,10 +9,8 @@ from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Attempt, Execution
 from tickwork.model.keys import TICKWORK, Caller
-from tickwork.model.workflow import ReviewStep, Workflow
-from tickwork.records.encoding import Unreadable
+from tickwork.model.workflow import ReviewStep
 from tickwork.resources.runs.operations import max_waits
-from tickwork.rules.preconditions import etag_of
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
 from tickwork.rules.security.credential_search import credentials_of_definition, credentials_of_input
@@ -26,33 +24,6 @@ def time_or_null(instant: int | None) -> str | None:
 
 def without_nulls(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def workflow_view(workflow: Workflow | Unreadable) -> wire.Workflow:
-    if isinstance(workflow, Unreadable):
-        return {
-            "name": workflow.record.key.id,
-            "description": None,
-            "procedure": False,
-            "memory": None,
-            "steps": [],
-            "old_defaults": [],
-            "etag": None,
-            "created_at": None,
-            "updated_at": None,
-            "error": str(workflow),
-        }
-    return {
-        "name": workflow.id,
-        "description": workflow.definition.description,
-        "procedure": workflow.definition.procedure,
-        "memory": workflow.definition.memory,
-        "steps": msgspec.to_builtins(workflow.definition.steps),
-        "old_defaults": list(workflow.old_defaults),
-        "etag": etag_of(workflow),
-        "created_at": format_time(workflow.created_at),
-        "updated_at": format_time(workflow.updated_at),
-    }
 
 
 def execution_summary(execution: Execution, retried_by: str | None = None) -> wire.ExecutionSummary:

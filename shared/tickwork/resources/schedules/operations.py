@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -12,20 +12,31 @@ from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.memory import Cursor
 from tickwork.model.requests.actions import PauseRequest
-from tickwork.model.requests.checks import is_id, parse, require_id
+from tickwork.model.requests.checks import is_id, parse
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Schedule
-from tickwork.model.text.jsontext import shown
 from tickwork.model.workflow import Workflow
 from tickwork.records import schedule_memory
-from tickwork.records.changes.history import record, record_schedule_change, schedule_definition
-from tickwork.records.changes.lookups import require_calendar, require_precondition, require_schedule, require_workflow
+from tickwork.records.changes.history import record_schedule_change, schedule_definition
+from tickwork.records.changes.lookups import require_calendar, require_schedule, require_workflow
 from tickwork.records.changes.saving import cancel, save_schedule
+from tickwork.records.clock import check_clock
 from tickwork.records.encoding import Unreadable
 from tickwork.records.paging import Scan, decode_each, read_page
-from tickwork.records.transact import transact, transact_by_the_clock, transact_each
+from tickwork.records.transact import Change, transact, transact_by_the_clock, transact_each
 from tickwork.records.txn import Txn
+from tickwork.resources.definitions import (
+    PreparedSave,
+    Resource,
+    Saved,
+    SaveRequest,
+    delete_definition,
+    require_precondition,
+    require_references,
+)
+from tickwork.resources.kinds import SCHEDULE, references
 from tickwork.resources.memory.operations import forget_owner
+from tickwork.resources.schedules.view import schedule_views
 from tickwork.rules.memory import memory_scope, own_owner, private_memory_marker_id
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.schedules import editing
@@ -34,7 +45,7 @@ from tickwork.rules.schedules.monitoring.warnings import rival_warnings, save_wa
 from tickwork.rules.schedules.overlap import SCHEDULE_DELETED
 from tickwork.rules.security.access import allowed_schedule, check_may_create
 from tickwork.store.port import StoreUnavailable
-from tickwork.store.queries import SCHEDULES_BY
+from tickwork.store.queries import SCHEDULES, SCHEDULES_BY
 
 Found = Schedule | Unreadable
 Rule = Callable[[Schedule, int], Schedule]
@@ -45,28 +56,18 @@ RIVALS_READ = 50
 """A workflow may have thousands of schedules, and `apply` saves each of them."""
 
 
-class Saved(NamedTuple):
-    schedule: Schedule
-    created: bool
-    warnings: list[str]
-
-
-async def get_schedule(engine: Engine, schedule_id: str) -> Schedule:
-    return await transact(engine, lambda txn: require_schedule(txn, schedule_id))
-
-
 async def get_even_if_damaged(engine: Engine, schedule_id: str) -> Found:
     try:
-        return await get_schedule(engine, schedule_id)
+        return await RESOURCE.get(engine, schedule_id)
     except Unreadable as unreadable:
         return unreadable
 
 
-async def create_schedule(engine: Engine, data: Any, *, dry_run: bool = False) -> Saved:
+async def create_schedule(engine: Engine, data: Any, *, dry_run: bool = False) -> Saved[Schedule]:
     request, incarnation = _checked(data), engine.new_token()
     editing.check_can_fire(request, engine.now())
 
-    def change(txn: Txn) -> Saved:
+    def change(txn: Txn) -> Saved[Schedule]:
         names = [request.workflow, f"{request.workflow[:91]}-{incarnation[:8]}"]
         for schedule_id in [request.schedule_id] if request.schedule_id else names:
             check_may_create(txn.caller, schedule_id, "schedule_id")
@@ -77,26 +78,26 @@ async def create_schedule(engine: Engine, data: Any, *, dry_run: bool = False) -
         message = f'"{schedule_id}" is taken; choose another, or replace it with PUT'
         raise Refusal("SCHEDULE_EXISTS", message, "schedule_id")
 
-    return await _with_rival_warnings(engine, await transact(engine, change, dry_run=dry_run))
+    saved = await transact(engine, change, dry_run=dry_run)
+    await _add_rival_warnings(engine, saved)
+    return saved
 
 
-async def put_schedule(
-    engine: Engine, schedule_id: str, data: Any, *, dry_run: bool = False, precondition: Precondition = UNCONDITIONAL
-) -> Saved:
-    require_id(schedule_id, "INVALID_SCHEDULE", "schedule_id")
-    request, incarnation = _checked(data, schedule_id), engine.new_token()
+async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Schedule]:
+    name, checked, incarnation = request.name, _checked(request.data, request.name), engine.new_token()
+    if not request.dry_run:
+        await check_clock(engine)  # The save may find, by the time, that it has nothing to write.
 
-    def change(txn: Txn) -> Saved:
-        return _save(txn, txn.get_unless_damaged(Schedule, schedule_id), schedule_id, request, incarnation)
+    def change(txn: Txn) -> Saved[Schedule]:
+        return _save(txn, txn.get_unless_damaged(Schedule, name), name, checked, incarnation, request.note)
 
-    saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
-    return await _with_rival_warnings(engine, saved)
+    return PreparedSave(partial(_save_if, request.precondition, name, change), partial(_add_rival_warnings, engine))
 
 
 async def patch_schedule(
     engine: Engine, schedule_id: str, patch: Any, *, dry_run: bool = False, precondition: Precondition = UNCONDITIONAL
-) -> Saved:
-    def change(txn: Txn) -> Saved:
+) -> Saved[Schedule]:
+    def change(txn: Txn) -> Saved[Schedule]:
         old = require_schedule(txn, schedule_id)
         current = asdict(old.spec) | {"exclude": list(old.spec.exclude), "input": old.input}
         data = editing.merged(current, patch) if isinstance(patch, dict) else patch
@@ -106,44 +107,47 @@ async def patch_schedule(
         return _save(txn, old, schedule_id, request, old.incarnation, old_defaults=untouched, names_memory=names_memory)
 
     saved = await transact_by_the_clock(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
-    return await _with_rival_warnings(engine, saved)
+    await _add_rival_warnings(engine, saved)
+    return saved
 
 
-async def restore_schedule(engine: Engine, schedule_id: str, data: Any, note: str) -> Saved:
+async def restore_schedule(engine: Engine, schedule_id: str, data: Any, note: str) -> Saved[Schedule]:
     """Saves an earlier definition. One that has been deleted comes back paused, since it has lost its memory."""
     request, incarnation = _checked(data, schedule_id), engine.new_token()
 
-    def change(txn: Txn) -> Saved:
+    def change(txn: Txn) -> Saved[Schedule]:
         old = txn.get_unless_damaged(Schedule, schedule_id)
         wanted = request.model_copy(update={"paused": None if old else True})
         saved = _save(txn, old, schedule_id, wanted, incarnation, note)
-        warning = CAME_BACK_WITH_MEMORY if saved.schedule.memory_incarnation else CAME_BACK
-        return saved._replace(warnings=[warning] * (saved.schedule.incarnation == incarnation) + saved.warnings)
-
-    return await _with_rival_warnings(engine, await transact(engine, change))
-
-
-async def _with_rival_warnings(engine: Engine, saved: Saved) -> Saved:
-    if (spec := saved.schedule.spec).overlap_scope != "workflow":
+        if saved.value.incarnation == incarnation:
+            saved.warnings.insert(0, CAME_BACK_WITH_MEMORY if saved.value.memory_incarnation else CAME_BACK)
         return saved
-    try:
+
+    saved = await transact(engine, change)
+    await _add_rival_warnings(engine, saved)
+    return saved
+
+
+async def _add_rival_warnings(engine: Engine, saved: Saved[Schedule]) -> None:
+    if (spec := saved.value.spec).overlap_scope != "workflow":
+        return
+    with suppress(StoreUnavailable):  # The save has landed, and must not look failed for want of a warning.
         page = await read_page(engine, Scan(SCHEDULES_BY["workflow"], spec.workflow), RIVALS_READ)
-    except StoreUnavailable:  # The save has landed, and must not look failed for want of a warning.
-        return saved
-    others = (each.value for each in decode_each(page.records, {}) if engine.caller.reaches(each.value.id))
-    return saved._replace(warnings=saved.warnings + rival_warnings(saved.schedule, others, engine.now()))
+        others = (each.value for each in decode_each(page.records, {}) if engine.caller.reaches(each.value.id))
+        saved.warnings += rival_warnings(saved.value, others, engine.now())
 
 
-def _save_if(precondition: Precondition, schedule_id: str, save: Callable[[Txn], Saved], txn: Txn) -> Saved:
+def _save_if(precondition: Precondition, schedule_id: str, save: Change[Saved[Schedule]], txn: Txn) -> Saved[Schedule]:
     """A save that changes nothing passes any precondition, since it may repeat one whose reply was lost."""
-    exists = is_id(schedule_id) and txn.has(Schedule, schedule_id)
-    old = txn.get_unless_damaged(Schedule, schedule_id) if exists else None
-    if (refusal := precondition.refusal(f"schedule {shown(schedule_id)}", old, exists=exists)) is None:
-        return save(txn)
-    with suppress(Refusal):  # The request may be invalid only because of the change that its sender has not seen.
-        if old and (saved := save(txn)).schedule == as_of(old, txn.now):
-            return saved
-    raise refusal
+    try:
+        require_precondition(txn, SCHEDULE, schedule_id, precondition)
+    except Refusal:
+        old = txn.get_unless_damaged(Schedule, schedule_id) if is_id(schedule_id) else None
+        with suppress(Refusal):  # The request may be invalid only because of the change that its sender has not seen.
+            if old and (saved := save(txn)).value == as_of(old, txn.now):
+                return saved
+        raise
+    return save(txn)
 
 
 def _checked(data: Any, schedule_id: str | None = None) -> ScheduleRequest:
@@ -164,15 +168,14 @@ def _save(
     old_defaults: tuple[str, ...] = (),
     *,
     names_memory: bool = False,
-) -> Saved:
+) -> Saved[Schedule]:
     """`names_memory` is for a partial edit. A whole definition that repeats its `memory` does not ask for a change."""
     request = allowed_schedule(txn.caller, request)
     if old is None:
         txn.load([(Workflow, request.workflow), (Cursor, schedule_memory.left_memory_id(schedule_id))])
-    workflow = require_workflow(txn, request.workflow, "workflow")
-    if request.notify:
-        require_workflow(txn, request.notify, "notify")
-    calendar = require_calendar(txn, request.calendar, "calendar") if request.calendar else None
+    require_references(txn, references(request))
+    workflow = require_workflow(txn, request.workflow)
+    calendar = require_calendar(txn, request.calendar) if request.calendar else None
     if old is None:
         new = schedule_memory.with_left_memory(
             txn, editing.created(schedule_id, request, incarnation, txn.now, calendar)
@@ -222,19 +225,14 @@ async def delete_schedule(
 ) -> None:
     """With `keep_memory`, the next schedule with this id and workflow has its SINCE, Cursor and items."""
 
-    def change(txn: Txn) -> Schedule | None:
-        schedule = None
-        with suppress(Unreadable):
-            schedule = require_schedule(txn, schedule_id)
+    def leave_memory(txn: Txn, schedule: Schedule | None) -> Schedule | None:
+        if schedule:
             _keep_runs_apart(txn, schedule)
-        require_precondition(txn, precondition, Schedule, schedule_id)
-        txn.delete(Schedule, schedule_id)
-        if schedule and keep_memory:
-            schedule_memory.leave_memory(txn, schedule)
-        record(txn, "deleted", "schedule", schedule_id, before=schedule_definition(schedule) if schedule else None)
+            if keep_memory:
+                schedule_memory.leave_memory(txn, schedule)
         return schedule
 
-    if schedule := await transact(engine, change):
+    if schedule := await delete_definition(engine, RESOURCE, schedule_id, precondition, leave_memory):
         # Dying here leaves each buffered execution to cancel itself when it next looks for its turn.
         buffered = [each.execution_id for each in schedule.live if each.turn == "wait"]
         await transact_each(engine, [partial(_cancel_if_queued, execution_id=each) for each in buffered])
@@ -246,3 +244,15 @@ async def delete_schedule(
 def _cancel_if_queued(txn: Txn, execution_id: str) -> None:
     if (execution := txn.get(Execution, execution_id)) and execution.status == "QUEUED":
         cancel(txn, execution, SCHEDULE_DELETED)
+
+
+RESOURCE = Resource[Schedule](
+    kind=SCHEDULE,
+    query=SCHEDULES,
+    spec_of=lambda schedule: schedule.spec,
+    text_of=schedule_definition,
+    views=schedule_views,
+    prepare_save=_prepare_save,
+    delete=delete_schedule,
+)
+get_schedule, put_schedule = RESOURCE.get, RESOURCE.save

@@ -11,9 +11,9 @@ from tickwork.model.requests.filters import ScheduleFilters
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Edit
 from tickwork.resources import lists
-from tickwork.resources.calendars import operations as calendars
+from tickwork.resources.calendars.operations import preview_with_calendar
 from tickwork.resources.history.operations import actors_of
-from tickwork.resources.schedules import operations as definitions
+from tickwork.resources.schedules import operations
 from tickwork.resources.schedules.operations import Found
 from tickwork.resources.schedules.timeline import read_timeline
 from tickwork.resources.schedules.view import entry_view, schedule_views
@@ -57,8 +57,8 @@ async def _shown(engine: Engine, schedule: Found, status: int = 200, *, dry_run:
 
 @router.post("/schedules", status_code=201, response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest))
 async def create_schedule(engine: TheEngine, body: Body, params: Annotated[SaveParams, Query()]) -> Response:
-    saved = await definitions.create_schedule(engine, body, dry_run=params.dry_run)
-    return await _shown(engine, saved.schedule, 201, dry_run=params.dry_run, warnings=saved.warnings)
+    saved = await operations.create_schedule(engine, body, dry_run=params.dry_run)
+    return await _shown(engine, saved.value, 201, dry_run=params.dry_run, warnings=saved.warnings)
 
 
 @router.get("/schedules", response_model=wire.SchedulePage)
@@ -69,7 +69,7 @@ async def list_schedules(engine: TheEngine, params: Annotated[ScheduleParams, Qu
 
 @router.get("/schedules/{schedule_id}", response_model=wire.Schedule)
 async def get_schedule(engine: TheEngine, schedule_id: str) -> Response:
-    return await _shown(engine, await definitions.get_even_if_damaged(engine, schedule_id))
+    return await _shown(engine, await operations.get_even_if_damaged(engine, schedule_id))
 
 
 @router.put(
@@ -81,9 +81,9 @@ async def get_schedule(engine: TheEngine, schedule_id: str) -> Response:
 async def put_schedule(
     engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
-    saved = await definitions.put_schedule(engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition)
+    saved = await operations.put_schedule(engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition)
     return await _shown(
-        engine, saved.schedule, 201 if saved.created else 200, dry_run=params.dry_run, warnings=saved.warnings
+        engine, saved.value, 201 if saved.created else 200, dry_run=params.dry_run, warnings=saved.warnings
     )
 
 
@@ -91,17 +91,17 @@ async def put_schedule(
 async def patch_schedule(
     engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
-    saved = await definitions.patch_schedule(
+    saved = await operations.patch_schedule(
         engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition
     )
-    return await _shown(engine, saved.schedule, dry_run=params.dry_run, warnings=saved.warnings)
+    return await _shown(engine, saved.value, dry_run=params.dry_run, warnings=saved.warnings)
 
 
 @router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted)
 async def delete_schedule(
     engine: TheEngine, schedule_id: str, precondition: Conditions, params: Annotated[ScheduleDeleteParams, Query()]
 ) -> Response:
-    await definitions.delete_schedule(engine, schedule_id, precondition, keep_memory=params.keep_memory)
+    await operations.delete_schedule(engine, schedule_id, precondition, keep_memory=params.keep_memory)
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
@@ -111,12 +111,12 @@ async def delete_schedule(
     openapi_extra=takes(PauseRequest),
 )
 async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
-    return await _shown(engine, await definitions.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))
+    return await _shown(engine, await operations.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))
 
 
 @router.post("/schedules/{schedule_id}/resume", response_model=wire.Schedule)
 async def resume_schedule(engine: TheEngine, schedule_id: str) -> Response:
-    return await _shown(engine, await definitions.resume_schedule(engine, schedule_id))
+    return await _shown(engine, await operations.resume_schedule(engine, schedule_id))
 
 
 @router.get("/schedules/{schedule_id}/timeline", response_model=wire.TimelinePage)
@@ -135,4 +135,4 @@ async def get_why(engine: TheEngine, schedule_id: str, params: Annotated[WhyPara
 
 @router.post("/preview", response_model=wire.Preview, openapi_extra=takes(PreviewRequest))
 async def preview_timing(engine: TheEngine, body: Body) -> Response:
-    return answer(await calendars.preview_timing(engine, parse(PreviewRequest, body)))
+    return answer(await preview_with_calendar(engine, parse(PreviewRequest, body)))
