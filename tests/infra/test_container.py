@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.support.processes import PATIENCE, TOKEN, Processes, eventually, settings
 from tickwork.model.config.settings import Settings
@@ -22,7 +22,7 @@ from tickwork.timing import SECOND, parse_duration
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "infra/container/Dockerfile").read_text().replace("\\\n", " ")
-MANIFESTS = list(YAML(typ="safe").load_all(ROOT / "infra/knative/tickwork.yaml"))
+MANIFESTS = list(yaml.safe_load_all((ROOT / "infra/knative/tickwork.yaml").read_text()))
 
 
 def instructions(name):

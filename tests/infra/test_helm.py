@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.support.processes import TOKEN
 from tickwork.model.config.settings import Settings
@@ -40,7 +40,7 @@ def render(helm):
     def render(**values):
         done = helm("template", "jobs", **values)
         assert done.returncode == 0, done.stderr
-        return {each["kind"]: each["spec"] for each in YAML(typ="safe").load_all(done.stdout)}
+        return {each["kind"]: each["spec"] for each in yaml.safe_load_all(done.stdout)}
 
     return render
 

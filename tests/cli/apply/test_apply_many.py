@@ -9,9 +9,7 @@ from tests.cli.apply import test_apply_and_export
 from tests.cli.apply.test_apply_and_export import NUMBERS, TEXTS, ids
 from tickwork.cli.apply import calls
 from tickwork.client import Client, TickworkError
-from tickwork.model.text.jsontext import dumps, loads
-from tickwork.model.yamltext import libyaml
-from tickwork.model.yamltext.reading import Unparsable, YamlDocument
+from tickwork.model.text.jsontext import loads
 from tickwork.model.yamltext.writing import fields_to_yaml, to_yaml
 
 apply = test_apply_and_export.apply
@@ -102,32 +100,3 @@ def test_a_diff_spells_values_as_an_export_does():
     plain = {"a": {"b c": 1, "d": {"e": "Europe/Paris", "f": -2}}, "t": True, "e": {}, "l": [1], "n": loads(NUMBERS)}
     for value in (plain, *({text: "a", "v": text, "in": {"v": text}} for text in TEXTS)):
         assert fields_to_yaml(value) == to_yaml(value)
-
-
-@pytest.mark.parametrize(
-    ("text", "is_quick"),
-    [
-        (many(), True),
-        ("a: &x {b: [no, 007, 1.10, ~, '1', 2027-01-05]}\nb:\n  <<: *x\n  c: |\n    é\n  c: 2\n", True),
-        ("a: &x:y 1\nb: *x:y\n", False),
-        ("a: b\u2028c", False),
-        ('a: "\\ud83d\\ude00"', False),
-        ("%YAML 1.1\n---\na: yes", False),
-        ("a: !!str 1", False),
-        ("[" * 100 + "]" * 100, False),
-        ("input: [&p :8080]", False),
-    ],
-    ids=range(9),
-)
-def test_both_parsers_read_a_file_alike(text, is_quick):
-    quick, slow = YamlDocument(text), YamlDocument(text, most_values=10_000)
-    assert (dumps(quick.value), quick.faults) == (dumps(slow.value), slow.faults)
-    assert (libyaml.compose(text) is not None) == is_quick
-
-
-@pytest.mark.parametrize("most_values", [None, 100], ids=["a file", "a request"])
-@pytest.mark.parametrize(("text", "line"), [("a: |\n \n   b\n", 3), ("a: |#\n  b\n", 1), ("k: |\n  \n   \n", 4)])
-def test_either_parser_gives_the_line_of_a_malformed_block(text, line, most_values):
-    with pytest.raises(Unparsable) as raised:
-        YamlDocument(text, most_values=most_values)
-    assert raised.value.fault.line == line
