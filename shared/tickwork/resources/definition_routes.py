@@ -9,6 +9,7 @@ from tickwork.resources.definitions import Resource
 from tickwork.routing.answers import answer, answer_definition
 from tickwork.routing.edits import TheEdit
 from tickwork.routing.inputs import Conditions, PageParams, SaveParams, TheEngine, takes
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import WorkflowDeleted
 
 
@@ -20,6 +21,7 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
     if "list" not in without:
 
         @router.get("", name=f"list_{kind.plural}", response_model=page_shape)
+        @Policy("read", "operation")
         async def list_(engine: TheEngine, params: Annotated[PageParams, Query()]) -> Response:
             found, token = await resource.page(engine, params.limit, params.page_token)
             return answer({kind.plural: await resource.views(engine, found), "next_page_token": token})
@@ -31,6 +33,7 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
         responses={201: {"model": shape}},
         openapi_extra=takes(kind.request),
     )
+    @Policy("write", "new")
     async def put(
         engine: TheEngine, name: str, edit: TheEdit, precondition: Conditions, params: Annotated[SaveParams, Query()]
     ) -> Response:
@@ -45,12 +48,14 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
         return answer_definition(view, 201 if saved.created else 200, dry_run=params.dry_run)
 
     @router.get("/{name}", name=f"get_{kind.name}", response_model=shape)
+    @Policy("read", kind.name)
     async def get(engine: TheEngine, name: str) -> Response:
         return answer_definition(await resource.view(engine, await resource.get(engine, name)))
 
     if "delete" not in without:
 
         @router.delete("/{name}", name=f"delete_{kind.name}", response_model=WorkflowDeleted)
+        @Policy("write", kind.name)
         async def delete(engine: TheEngine, name: str, precondition: Conditions) -> Response:
             await resource.delete(engine, name, precondition)
             return answer({"name": name, "deleted": True})

@@ -23,13 +23,6 @@ LIFETIME = 7 * DAY
 _LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
 
-def is_open(path: str) -> bool:
-    """Whether a path needs no token: it tells nothing, or its route checks a secret of its own."""
-    return path in ("/v1/health", "/openapi.json", "/", "/v1/session") or path.startswith(
-        ("/callbacks/", "/hooks/", "/page/")
-    )
-
-
 def bearer_of(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""

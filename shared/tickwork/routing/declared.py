@@ -7,21 +7,16 @@ from typing import get_origin
 from fastapi import Request
 from fastapi.routing import APIRoute
 
-from tickwork import wire
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked, parse
 from tickwork.routing.inputs import json_body, precondition_of
-
-_TAKE_ANYTHING = ("deliver_webhook", "get_page")
-"""A webhook's request is its sender's to shape, and links to the page gather parameters as they are shared."""
-_CHECK_THEIR_OWN = ("tick",)
-"""It also serves as a function of its own, without FastAPI."""
+from tickwork.routing.policy import policy_of
 
 
 async def refuse_undeclared(request: Request) -> None:
     """A route that ignored a part of the request, such as `dry_run` or `If-Match`, would do what was not asked for."""
     route: APIRoute = request.scope["route"]
-    if route.name in _TAKE_ANYTHING:
+    if policy_of(request).takes_anything:
         return
     # A read may be answered in full whatever its conditions.
     if request.method != "GET" and not any(each.call is precondition_of for each in route.dependant.dependencies):
@@ -29,7 +24,7 @@ async def refuse_undeclared(request: Request) -> None:
             if header in request.headers:
                 message = "only saving or deleting a definition takes this header; leave it out"
                 raise Refusal("INVALID_REQUEST", message, header)
-    if route.name in _CHECK_THEIR_OWN:
+    if policy_of(request).checks_own_input:
         return
     _check_query(request, route)
     if "requestBody" not in (route.openapi_extra or {}):
@@ -51,6 +46,6 @@ def _check_query(request: Request, route: APIRoute) -> None:
 async def wait_if_a_list(request: Request) -> AsyncIterator[None]:
     """An answer that comes in pages may read many records, so only a few are made at once."""
     shape = request.scope["route"].response_model
-    is_list = shape is wire.Attention or "next_page_token" in getattr(shape, "__annotations__", ())
+    is_list = policy_of(request).is_list or "next_page_token" in getattr(shape, "__annotations__", ())
     async with request.app.state.pools.listing() if is_list else nullcontext():
         yield

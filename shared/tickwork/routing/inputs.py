@@ -12,6 +12,7 @@ from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked
 from tickwork.model.text.jsontext import loads
 from tickwork.model.text.masks import MASKED, refuse_masked
+from tickwork.routing.policy import policy_of
 from tickwork.routing.pools import COPIES, SMALL_BODY_BYTES, Reservation
 from tickwork.rules.preconditions import Precondition, tags_in
 from tickwork.rules.runs.tracing import parse_traceparent
@@ -96,8 +97,8 @@ async def read_json(request: Request) -> tuple[Any, bool]:
 
 async def json_body(request: Request) -> Any:
     value, has_mask = await read_json(request)
-    # A callback's sender has read no answer of ours, and converting saves nothing.
-    if has_mask and request.state.caller and request.scope["path"] != "/v1/convert":
+    # A caller without a token, such as a callback's sender, has never been shown a mask.
+    if has_mask and request.state.caller and not policy_of(request).takes_masks:
         refuse_masked(value)
     return value
 

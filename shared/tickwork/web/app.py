@@ -1,6 +1,7 @@
 """The API as an ASGI application."""
 
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -17,28 +18,29 @@ from tickwork.model.errors import Refusal
 from tickwork.model.limits import TICK_HEADER
 from tickwork.model.requests.checks import refusal_of
 from tickwork.model.text.jsontext import shown
-from tickwork.resources.calendars import routes as calendars
-from tickwork.resources.history import routes as history
-from tickwork.resources.incidents import routes as incidents
-from tickwork.resources.keys import routes as keys
 from tickwork.resources.keys.operations import KnownKeys
-from tickwork.resources.memory import routes as memory
-from tickwork.resources.queues import routes as queues
-from tickwork.resources.runs import routes as executions
-from tickwork.resources.schedules import routes as schedules
-from tickwork.resources.schedules import trigger_routes as triggers
-from tickwork.resources.status import metrics_routes as metrics
-from tickwork.resources.status import routes as operating
-from tickwork.resources.workflows import converting
-from tickwork.resources.workflows import routes as workflows
+from tickwork.resources.kinds import KINDS
 from tickwork.routing.access import authorize, log_refusal
 from tickwork.routing.answers import answer, refuse
-from tickwork.routing.auth import authenticate, is_from_page, is_open, refuse_foreign_host
+from tickwork.routing.auth import authenticate, is_from_page, refuse_foreign_host
 from tickwork.routing.declared import refuse_undeclared, wait_if_a_list
+from tickwork.routing.policy import OpenPaths
 from tickwork.routing.pools import Pool, Pools
-from tickwork.web import page_routes as page
-from tickwork.web import tick_route
+from tickwork.web import page_routes, tick_route
 from tickwork.web.openapi import describe_api
+
+ROUTE_MODULES = (
+    *(f"{kind.plural}.routes" for kind in KINDS.values()),
+    "schedules.trigger_routes",
+    "workflows.converting",
+    "runs.routes",
+    "incidents.routes",
+    "memory.routes",
+    "history.routes",
+    "keys.routes",
+    "status.routes",
+)
+"""The modules of `resources` that have a `router`."""
 
 
 def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> FastAPI:
@@ -55,13 +57,11 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
         exception_handlers={HTTPException: _no_such_route, RequestValidationError: _bad_parameter},
     )
     app.state.engine, app.state.up_since, app.state.keys = engine, engine.now(), KnownKeys()
-    for routes in (workflows, converting, queues, schedules, executions, incidents, memory, triggers, operating, page):
-        app.include_router(routes.router)
-    for routes in (calendars, keys, history, metrics):
-        app.include_router(routes.router)
-    app.include_router(triggers.hook_router)
-    app.include_router(executions.callback_router)
-    app.mount("/page", page.files)
+    routers = [*(import_module(f"tickwork.resources.{name}").router for name in ROUTE_MODULES), page_routes.router]
+    for router in routers:
+        app.include_router(router)
+    app.state.open_paths = OpenPaths((route for router in routers for route in router.routes), "/page/")
+    app.mount("/page", page_routes.files)
     if tick_by:
         app.state.dispatch = tick_by
         app.include_router(tick_route.router)
@@ -90,7 +90,7 @@ class _Gate:
         try:
             if self._loopback_only:
                 refuse_foreign_host(request)
-            request.state.caller = None if is_open(path) else await authenticate(request)
+            request.state.caller = None if path in request.app.state.open_paths else await authenticate(request)
             length = request.headers.get("content-length", "")
             with self._pool_for(request).reserve(length) as request.state.reservation:
                 await self._app(scope, receive, send)
@@ -103,7 +103,7 @@ class _Gate:
         return None
 
     def _pool_for(self, request: Request) -> Pool:
-        if is_open(request.scope["path"]):
+        if request.state.caller is None:
             return self._pools.anonymous
         is_tick = TICK_HEADER in request.headers and request.state.caller.is_the_tick
         return self._pools.ticks if is_tick else self._pools.token_holders

@@ -6,8 +6,8 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
+from tickwork.resources.kinds import KINDS
 from tickwork.resources.workflows.request import STEP_MODELS
-from tickwork.routing.auth import is_open
 from tickwork.routing.inputs import BODY_MODELS
 
 
@@ -24,7 +24,7 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            operation["security"] = [] if is_open(path) else [{"token": []}]
+            operation["security"] = [] if path in app.state.open_paths else [{"token": []}]
             _describe_etag(operation["responses"])
     return document
 
@@ -32,7 +32,7 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
 def _describe_etag(responses: dict[str, Any]) -> None:
     for response in responses.values():
         schema = response.get("content", {}).get("application/json", {}).get("schema", {})
-        if schema.get("$ref", "").rpartition("/")[2] in ("Workflow", "Schedule", "Queue", "Calendar"):
+        if schema.get("$ref", "").rpartition("/")[2].lower() in KINDS:
             description = "Of the definition, for If-Match. A dry run and a damaged record have none."
             response["headers"] = {"ETag": {"description": description, "schema": {"type": "string"}}}
 

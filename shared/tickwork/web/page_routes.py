@@ -23,6 +23,7 @@ from tickwork.routing.auth import (
     sign_in_with,
 )
 from tickwork.routing.inputs import Body, TheEngine, takes
+from tickwork.routing.policy import Policy
 from tickwork.timing import SECOND
 
 _POLICY = (
@@ -50,11 +51,13 @@ router = APIRouter(tags=["page"])
 
 
 @router.get("/", include_in_schema=False)
+@Policy("anyone", "operation", during_restore=True, takes_anything=True)  # Shared links gather parameters.
 async def get_page(request: Request) -> Response:
     return await files.get_response("index.html", request.scope)
 
 
 @router.get("/v1/session", response_model=wire.Session)
+@Policy("anyone", "operation", during_restore=True)
 async def get_session(engine: TheEngine, request: Request) -> Response:
     access: dict[str, Any] = {"access": None}
     with suppress(Refusal):
@@ -63,6 +66,7 @@ async def get_session(engine: TheEngine, request: Request) -> Response:
 
 
 @router.post("/v1/session", response_model=wire.Session, openapi_extra=takes(SignInRequest))
+@Policy("anyone", "operation", during_restore=True)
 async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
     refuse_other_sites(engine.settings, request)
     caller, secret = await sign_in_with(request, parse(SignInRequest, body).token)
@@ -81,6 +85,7 @@ async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
 
 
 @router.delete("/v1/session", response_model=wire.Session)
+@Policy("anyone", "operation", during_restore=True)
 async def sign_out(engine: TheEngine, request: Request) -> Response:
     refuse_other_sites(engine.settings, request)
     response = answer({"access": None, "needs_token": True})

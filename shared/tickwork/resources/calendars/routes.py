@@ -11,6 +11,7 @@ from tickwork.resources.calendars.operations import RESOURCE
 from tickwork.resources.definition_routes import definition_router
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Params, TheEngine
+from tickwork.routing.policy import Policy
 from tickwork.rules.schedules.preview import closed_days
 from tickwork.timing.calendars.days import day_of
 
@@ -23,6 +24,7 @@ class DaysParams(Params):
 
 
 @router.get("/{name}/days", response_model=wire.ClosedDays)
+@Policy("read", "calendar")
 async def get_closed_days(engine: TheEngine, name: str, params: Annotated[DaysParams, Query()]) -> Response:
     span = range(day_of(params.from_), day_of(params.to) + 1)
     if not 0 < len(span) <= limits.CALENDAR_SPAN:

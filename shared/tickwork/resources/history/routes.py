@@ -5,9 +5,10 @@ from fastapi import APIRouter, Query, Response
 from tickwork import wire
 from tickwork.model.history import HistoryEntry
 from tickwork.model.requests.filters import HistoryFilters
-from tickwork.resources.history import operations as history
+from tickwork.resources.history import operations
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import PageParams, TheEngine
+from tickwork.routing.policy import Policy
 from tickwork.timing import format_time
 
 router = APIRouter(prefix="/v1/history", tags=["history"])
@@ -18,14 +19,16 @@ class HistoryParams(HistoryFilters, PageParams):
 
 
 @router.get("", response_model=wire.HistoryPage)
+@Policy("read", "operation")
 async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query()]) -> Response:
-    entries, token = await history.list_history(engine, params, params.limit, params.page_token)
+    entries, token = await operations.list_history(engine, params, params.limit, params.page_token)
     return answer({"entries": [_view(entry) for entry in entries], "next_page_token": token})
 
 
 @router.post("/{entry_id}/rollback", response_model=wire.RolledBack)
+@Policy("write", "operation")
 async def roll_back(engine: TheEngine, entry_id: str) -> Response:
-    return answer(await history.roll_back(engine, entry_id))
+    return answer(await operations.roll_back(engine, entry_id))
 
 
 def _view(entry: HistoryEntry) -> wire.HistoryEntry:

@@ -10,7 +10,7 @@ from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.model.schedule import Schedule
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.paging import Scan, list_page, read_page, within_prefixes
-from tickwork.resources.lists import execution_in, list_executions
+from tickwork.resources.runs.listing import execution_in, list_executions
 from tickwork.resources.runs.retries import retries_of
 from tickwork.rules.incidents import Failure, failure_of, needs_retry
 from tickwork.rules.queues.states import state_of

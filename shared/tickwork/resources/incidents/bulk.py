@@ -21,9 +21,10 @@ from tickwork.records.changes.lookups import require_execution, require_queue
 from tickwork.records.clock import check_clock
 from tickwork.records.transact import rehearsed, transact, transact_each
 from tickwork.records.txn import Txn
-from tickwork.resources.lists import list_executions, list_schedules
+from tickwork.resources.runs.listing import list_executions
 from tickwork.resources.runs.operations import cancel_children, cancel_live
 from tickwork.resources.runs.retries import start_retry
+from tickwork.resources.schedules.listing import list_schedules
 from tickwork.resources.schedules.operations import Rule, apply_rule
 from tickwork.rules.clock import TOLERANCE
 from tickwork.rules.incidents import has_note

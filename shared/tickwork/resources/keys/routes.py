@@ -7,11 +7,12 @@ from tickwork import wire
 from tickwork.model import limits
 from tickwork.model.keys import ApiKey
 from tickwork.model.requests.checks import parse
-from tickwork.resources.keys import operations as keys
+from tickwork.resources.keys import operations
 from tickwork.resources.keys.request import KeyRequest
 from tickwork.resources.runs.view import time_or_null
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Body, PageParams, TheEngine, takes
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import WorkflowDeleted
 from tickwork.timing import format_time
 
@@ -19,9 +20,10 @@ router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
 
 @router.post("", status_code=201, response_model=wire.NewKey, openapi_extra=takes(KeyRequest))
+@Policy("admin", "all")
 async def create_key(engine: TheEngine, request: Request, body: Body) -> Response:
     wanted = parse(KeyRequest, body)
-    token = await keys.create_key(engine, wanted)
+    token = await operations.create_key(engine, wanted)
     request.app.state.keys.forget()
     return answer({"name": wanted.name, "token": token}, 201)
 
@@ -31,15 +33,17 @@ class KeyListParams(PageParams):
 
 
 @router.get("", response_model=wire.KeyPage)
+@Policy("admin", "all")
 async def list_keys(engine: TheEngine, params: Annotated[KeyListParams, Query()]) -> Response:
-    rest = [_view(key) for key in await keys.list_keys(engine) if key.caller.name > (params.page_token or "")]
+    rest = [_view(key) for key in await operations.list_keys(engine) if key.caller.name > (params.page_token or "")]
     page = rest[: params.limit]
     return answer({"keys": page, "next_page_token": page[-1]["name"] if len(rest) > len(page) else None})
 
 
 @router.delete("/{name}", response_model=WorkflowDeleted)
+@Policy("admin", "all")
 async def revoke_key(engine: TheEngine, request: Request, name: str) -> Response:
-    await keys.revoke_key(engine, name)
+    await operations.revoke_key(engine, name)
     request.app.state.keys.forget()
     return answer({"name": name, "deleted": True})
 

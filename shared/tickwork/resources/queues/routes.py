@@ -11,6 +11,7 @@ from tickwork.resources.queues.operations import RESOURCE
 from tickwork.resources.runs.view import add_queue_deadlines, execution_summary
 from tickwork.routing.answers import answer, answer_definition
 from tickwork.routing.inputs import Body, PageParams, TheEngine, takes
+from tickwork.routing.policy import Policy
 
 router = definition_router(RESOURCE, wire.Queue, wire.QueuePage)
 
@@ -20,6 +21,7 @@ class RunsParams(PageParams):
 
 
 @router.get("/{name}/executions", response_model=wire.ExecutionPage)
+@Policy("read", "queue")
 async def list_queue_runs(engine: TheEngine, name: str, params: Annotated[RunsParams, Query()]) -> Response:
     running = params.state == "running"
     runs, token = await operations.list_runs(engine, name, params.limit, params.page_token, running=running)
@@ -29,11 +31,13 @@ async def list_queue_runs(engine: TheEngine, name: str, params: Annotated[RunsPa
 
 
 @router.post("/{name}/pause", response_model=wire.Queue, openapi_extra=takes(PauseRequest))
+@Policy("operate", "queue")
 async def pause_queue(engine: TheEngine, name: str, body: Body) -> Response:
     queue = await operations.pause_queue(engine, name, parse(PauseRequest, body))
     return answer_definition(await RESOURCE.view(engine, queue))
 
 
 @router.post("/{name}/resume", response_model=wire.Queue)
+@Policy("operate", "queue")
 async def resume_queue(engine: TheEngine, name: str) -> Response:
     return answer_definition(await RESOURCE.view(engine, await operations.resume_queue(engine, name)))

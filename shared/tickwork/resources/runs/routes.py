@@ -11,9 +11,7 @@ from tickwork.model.execution import Execution
 from tickwork.model.requests.actions import BatchRequest, CallbackRequest, CancelRequest, ReviewRequest, StartRequest
 from tickwork.model.requests.checks import Duration, lasting, parse
 from tickwork.model.requests.filters import ExecutionFilters
-from tickwork.resources import lists
-from tickwork.resources.runs import operations as executions
-from tickwork.resources.runs import starts
+from tickwork.resources.runs import listing, operations, starts
 from tickwork.resources.runs.batches import parse_starts, starts_in
 from tickwork.resources.runs.retries import retries_of, retry
 from tickwork.resources.runs.reviews_and_callbacks import call_back, review
@@ -24,11 +22,11 @@ from tickwork.routing.access import log_refusal
 from tickwork.routing.answers import answer, as_refusal
 from tickwork.routing.auth import authenticate
 from tickwork.routing.inputs import Body, PageParams, Params, TheEngine, takes
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import CalledBack
 from tickwork.timing import parse_duration
 
-router = APIRouter(prefix="/v1/executions", tags=["executions"])
-callback_router = APIRouter(prefix="/callbacks", tags=["executions"])
+router = APIRouter(tags=["executions"])
 
 
 class ExecutionParams(ExecutionFilters, PageParams):
@@ -40,11 +38,12 @@ class WaitParams(Params):
 
 
 @router.post(
-    "",
+    "/v1/executions",
     response_model=wire.Started | wire.BatchStarted,
     responses={201: {"model": wire.Started}},
     openapi_extra=takes(StartRequest, BatchRequest),
 )
+@Policy("operate", "operation")
 async def start_executions(engine: TheEngine, request: Request) -> Response:
     raw = await inputs.read_utf8(request, limits.BATCH_BYTES)
     if len(raw) > limits.REQUEST_BYTES:
@@ -74,9 +73,10 @@ async def _start_batch(engine: Engine, request: Request, requests: Iterable[Any]
     return results
 
 
-@router.get("", response_model=wire.ExecutionPage)
+@router.get("/v1/executions", response_model=wire.ExecutionPage)
+@Policy("read", "operation")
 async def list_executions(engine: TheEngine, params: Annotated[ExecutionParams, Query()]) -> Response:
-    views, token = await lists.list_executions(engine, params, params.limit, params.page_token, execution_summary)
+    views, token = await listing.list_executions(engine, params, params.limit, params.page_token, execution_summary)
     await add_queue_deadlines(engine, views)
     return answer({"executions": views, "next_page_token": token})
 
@@ -87,39 +87,47 @@ async def _shown(engine: Engine, execution: Execution) -> Response:
     return answer(view)
 
 
-@router.get("/{execution_id}", response_model=wire.Execution)
+@router.get("/v1/executions/{execution_id}", response_model=wire.Execution)
+@Policy("read", "execution")
 async def get_execution(engine: TheEngine, execution_id: str) -> Response:
-    return await _shown(engine, await executions.get_execution(engine, execution_id))
+    return await _shown(engine, await operations.get_execution(engine, execution_id))
 
 
-@router.get("/{execution_id}/wait", response_model=wire.Execution)
+@router.get("/v1/executions/{execution_id}/wait", response_model=wire.Execution)
+@Policy("read", "execution")
 async def wait_for_execution(
     engine: TheEngine, request: Request, execution_id: str, params: Annotated[WaitParams, Query()]
 ) -> Response:
     timeout_ms = parse_duration(params.timeout)
-    execution = await executions.wait_for_execution(engine, execution_id, timeout_ms)
+    execution = await operations.wait_for_execution(engine, execution_id, timeout_ms)
     await authenticate(request)  # The key may have been revoked while this waited.
     return await _shown(engine, execution)
 
 
-@router.post("/{execution_id}/cancel", response_model=wire.Execution, openapi_extra=takes(CancelRequest))
+@router.post("/v1/executions/{execution_id}/cancel", response_model=wire.Execution, openapi_extra=takes(CancelRequest))
+@Policy("operate", "execution")
 async def cancel_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     reason = parse(CancelRequest, body).reason
-    return answer(execution_view(engine.caller, await executions.cancel_execution(engine, execution_id, reason)))
+    return answer(execution_view(engine.caller, await operations.cancel_execution(engine, execution_id, reason)))
 
 
-@router.post("/{execution_id}/review", response_model=wire.Execution, openapi_extra=takes(ReviewRequest))
+@router.post("/v1/executions/{execution_id}/review", response_model=wire.Execution, openapi_extra=takes(ReviewRequest))
+@Policy("operate", "execution")
 async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     return answer(execution_view(engine.caller, await review(engine, execution_id, parse(ReviewRequest, body))))
 
 
-@router.post("/{execution_id}/retry", response_model=wire.Started, responses={201: {"model": wire.Started}})
+@router.post(
+    "/v1/executions/{execution_id}/retry", response_model=wire.Started, responses={201: {"model": wire.Started}}
+)
+@Policy("operate", "execution")
 async def retry_execution(engine: TheEngine, execution_id: str) -> Response:
     retry_id, created = await retry(engine, execution_id)
     return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)
 
 
-@callback_router.post("/{execution_id}/{token}", response_model=CalledBack, openapi_extra=takes(CallbackRequest))
+@router.post("/callbacks/{execution_id}/{token}", response_model=CalledBack, openapi_extra=takes(CallbackRequest))
+@Policy("anyone", "operation")
 async def finish_step(engine: TheEngine, execution_id: str, token: str, body: Body) -> Response:
     """The `callback_url` of a step. Its holder has no API token, so the answer tells little."""
     execution = await call_back(engine, execution_id, token, parse(CallbackRequest, body))

@@ -10,10 +10,9 @@ from tickwork.model.requests.checks import Time, Word, parse
 from tickwork.model.requests.filters import ScheduleFilters
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Edit
-from tickwork.resources import lists
 from tickwork.resources.calendars.operations import preview_with_calendar
 from tickwork.resources.history.operations import actors_of
-from tickwork.resources.schedules import operations
+from tickwork.resources.schedules import listing, operations
 from tickwork.resources.schedules.operations import Found
 from tickwork.resources.schedules.timeline import read_timeline
 from tickwork.resources.schedules.view import entry_view, schedule_views
@@ -28,6 +27,7 @@ from tickwork.routing.inputs import (
     TheEngine,
     takes,
 )
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import ScheduleDeleted
 from tickwork.timing import parse_time
 
@@ -56,18 +56,21 @@ async def _shown(engine: Engine, schedule: Found, status: int = 200, *, dry_run:
 
 
 @router.post("/schedules", status_code=201, response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest))
+@Policy("write", "operation")
 async def create_schedule(engine: TheEngine, body: Body, params: Annotated[SaveParams, Query()]) -> Response:
     saved = await operations.create_schedule(engine, body, dry_run=params.dry_run)
     return await _shown(engine, saved.value, 201, dry_run=params.dry_run, warnings=saved.warnings)
 
 
 @router.get("/schedules", response_model=wire.SchedulePage)
+@Policy("read", "operation")
 async def list_schedules(engine: TheEngine, params: Annotated[ScheduleParams, Query()]) -> Response:
-    found, token = await lists.list_schedules(engine, params, params.limit, params.page_token)
+    found, token = await listing.list_schedules(engine, params, params.limit, params.page_token)
     return answer({"schedules": await schedule_views(engine, found), "next_page_token": token})
 
 
 @router.get("/schedules/{schedule_id}", response_model=wire.Schedule)
+@Policy("read", "schedule")
 async def get_schedule(engine: TheEngine, schedule_id: str) -> Response:
     return await _shown(engine, await operations.get_even_if_damaged(engine, schedule_id))
 
@@ -78,6 +81,7 @@ async def get_schedule(engine: TheEngine, schedule_id: str) -> Response:
     responses={201: {"model": wire.Schedule}},
     openapi_extra=takes(ScheduleRequest),
 )
+@Policy("write", "new")
 async def put_schedule(
     engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
@@ -88,6 +92,7 @@ async def put_schedule(
 
 
 @router.patch("/schedules/{schedule_id}", response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest, part=True))
+@Policy("write", "schedule")
 async def patch_schedule(
     engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
@@ -98,6 +103,7 @@ async def patch_schedule(
 
 
 @router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted)
+@Policy("write", "schedule")
 async def delete_schedule(
     engine: TheEngine, schedule_id: str, precondition: Conditions, params: Annotated[ScheduleDeleteParams, Query()]
 ) -> Response:
@@ -110,16 +116,19 @@ async def delete_schedule(
     response_model=wire.Schedule,
     openapi_extra=takes(PauseRequest),
 )
+@Policy("operate", "schedule")
 async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
     return await _shown(engine, await operations.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))
 
 
 @router.post("/schedules/{schedule_id}/resume", response_model=wire.Schedule)
+@Policy("operate", "schedule")
 async def resume_schedule(engine: TheEngine, schedule_id: str) -> Response:
     return await _shown(engine, await operations.resume_schedule(engine, schedule_id))
 
 
 @router.get("/schedules/{schedule_id}/timeline", response_model=wire.TimelinePage)
+@Policy("read", "schedule")
 async def get_timeline(engine: TheEngine, schedule_id: str, params: Annotated[TimelineParams, Query()]) -> Response:
     until = parse_time(params.until) if params.until else None
     entries, token = await read_timeline(engine, schedule_id, params.limit, params.page_token, until)
@@ -129,10 +138,12 @@ async def get_timeline(engine: TheEngine, schedule_id: str, params: Annotated[Ti
 
 
 @router.get("/schedules/{schedule_id}/why", response_model=wire.Why)
+@Policy("read", "schedule")
 async def get_why(engine: TheEngine, schedule_id: str, params: Annotated[WhyParams, Query()]) -> Response:
     return answer(await why(engine, schedule_id, params.at))
 
 
 @router.post("/preview", response_model=wire.Preview, openapi_extra=takes(PreviewRequest))
+@Policy("read", "operation")
 async def preview_timing(engine: TheEngine, body: Body) -> Response:
     return answer(await preview_with_calendar(engine, parse(PreviewRequest, body)))

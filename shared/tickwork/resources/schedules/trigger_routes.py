@@ -11,11 +11,12 @@ from tickwork.resources.schedules.backfill import backfill
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import bearer_of
 from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, takes, unpack
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import ScheduleDeleted
 from tickwork.rules.webhooks.deliveries import Delivery
 
-router = APIRouter(prefix="/v1/schedules/{schedule_id}", tags=["schedules"])
-hook_router = APIRouter(prefix="/hooks", tags=["schedules"])
+router = APIRouter(tags=["schedules"])
+_SCHEDULE = "/v1/schedules/{schedule_id}"
 
 _NOT_STARTED = {
     "paused": "the schedule is paused; deliver this again once it is resumed",
@@ -24,7 +25,8 @@ _NOT_STARTED = {
 }
 
 
-@router.post("/trigger", response_model=wire.Triggered, openapi_extra=takes(TriggerRequest))
+@router.post(f"{_SCHEDULE}/trigger", response_model=wire.Triggered, openapi_extra=takes(TriggerRequest))
+@Policy("operate", "schedule")
 async def trigger_schedule(
     engine: TheEngine, schedule_id: str, body: Body, idempotency_key: Annotated[str | None, Header()] = None
 ) -> Response:
@@ -32,25 +34,29 @@ async def trigger_schedule(
     return answer(triggered.view(schedule_id))
 
 
-@router.post("/backfill", response_model=wire.Backfilled, openapi_extra=takes(BackfillRequest))
+@router.post(f"{_SCHEDULE}/backfill", response_model=wire.Backfilled, openapi_extra=takes(BackfillRequest))
+@Policy("operate", "schedule")
 async def backfill_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
     return answer(await backfill(engine, schedule_id, parse(BackfillRequest, body)))
 
 
-@router.post("/hook", status_code=201, response_model=wire.Hook, openapi_extra=takes(HookRequest))
+@router.post(f"{_SCHEDULE}/hook", status_code=201, response_model=wire.Hook, openapi_extra=takes(HookRequest))
+@Policy("write", "schedule")
 async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: Request) -> Response:
     hook = await hooks.create_hook(engine, schedule_id, parse(HookRequest, body))
     base = engine.settings.public_url or str(request.base_url).rstrip("/")
     return answer({"url": f"{base}/hooks/{schedule_id}", "secret": hook.secret}, 201)
 
 
-@router.delete("/hook", response_model=ScheduleDeleted)
+@router.delete(f"{_SCHEDULE}/hook", response_model=ScheduleDeleted)
+@Policy("write", "schedule")
 async def delete_hook(engine: TheEngine, schedule_id: str) -> Response:
     await hooks.delete_hook(engine, schedule_id)
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
-@hook_router.post("/{schedule_id}", status_code=202, response_model=wire.Triggered)
+@router.post("/hooks/{schedule_id}", status_code=202, response_model=wire.Triggered)
+@Policy("anyone", "operation", takes_anything=True)
 async def deliver_webhook(engine: TheEngine, schedule_id: str, request: Request) -> Response:
     """Takes any body. It needs the webhook's own secret, and no API token."""
     token = request.query_params.get("token", "")

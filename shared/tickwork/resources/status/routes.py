@@ -1,24 +1,29 @@
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from tickwork import wire
 from tickwork.model.errors import Refusal
 from tickwork.resources.runs.view import time_or_null
+from tickwork.resources.status.metrics import read_gauges
 from tickwork.resources.status.operations import read_status
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import access_view
 from tickwork.routing.inputs import TheEngine
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import Health
 from tickwork.timing import format_time
 
-router = APIRouter(prefix="/v1", tags=["operating"])
+router = APIRouter(tags=["operating"])
 
 
-@router.get("/health", response_model=Health)
+@router.get("/v1/health", response_model=Health)
+@Policy("anyone", "operation", during_restore=True)
 async def get_health() -> Response:
     return answer({"status": "ok"})
 
 
-@router.get("/status", response_model=wire.ServiceStatus)
+@router.get("/v1/status", response_model=wire.ServiceStatus)
+@Policy("read", "operation", during_restore=True)  # It reports the restore.
 async def get_status(engine: TheEngine, request: Request) -> Response:
     status = await read_status(engine, request.app.state.up_since)
     view = {
@@ -31,3 +36,13 @@ async def get_status(engine: TheEngine, request: Request) -> Response:
         return answer(view)
     cause = Refusal("UNAVAILABLE", next(iter(status.problems.values())))
     return answer({**view, "problems": status.problems, **cause.body()}, cause.status)
+
+
+# Left out of the OpenAPI document, whose answers and errors are all JSON.
+@router.get("/metrics", include_in_schema=False)
+@Policy("read", "all", during_restore=True)
+async def get_metrics(engine: TheEngine) -> Response:
+    from tickwork.telemetry.prometheus import CONTENT_TYPE, as_text
+
+    gauges = await read_gauges(engine)
+    return PlainTextResponse(as_text(gauges | engine.telemetry.tally.read()), media_type=CONTENT_TYPE)

@@ -10,6 +10,7 @@ from tickwork.model.requests.actions import ConvertRequest
 from tickwork.model.requests.checks import parse
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Body, takes
+from tickwork.routing.policy import Policy
 
 router = APIRouter(prefix="/v1", tags=["workflows"])
 
@@ -19,6 +20,7 @@ _THREAD = ThreadPoolExecutor(1, "tickwork-convert")
 
 
 @router.post("/convert", response_model=wire.Converted, openapi_extra=takes(ConvertRequest))
+@Policy("read", "operation", takes_masks=True)
 async def convert_yaml(body: Body) -> Response:
     return answer(await asyncio.wrap_future(_THREAD.submit(_convert, parse(ConvertRequest, body))))
 

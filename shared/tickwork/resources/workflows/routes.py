@@ -4,12 +4,13 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from tickwork import wire
-from tickwork.resources import lists
 from tickwork.resources.definition_routes import definition_router
+from tickwork.resources.runs.listing import last_runs
 from tickwork.resources.workflows import operations
 from tickwork.resources.workflows.view import workflow_views
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Conditions, PageParams, Params, TheEngine
+from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import WorkflowDeleted
 
 router = definition_router(operations.RESOURCE, wire.Workflow, wire.WorkflowPage, without=("list", "delete"))
@@ -24,16 +25,18 @@ class WorkflowDeleteParams(Params):
 
 
 @router.get("", response_model=wire.WorkflowPage)
+@Policy("read", "operation")
 async def list_workflows(engine: TheEngine, params: Annotated[WorkflowListParams, Query()]) -> Response:
     found, token = await operations.RESOURCE.page(engine, params.limit, params.page_token)
     views = await workflow_views(engine, found)
     if params.last_run:
-        for view, last_run in zip(views, await lists.last_runs(engine, [view["name"] for view in views]), strict=True):
+        for view, last_run in zip(views, await last_runs(engine, [view["name"] for view in views]), strict=True):
             view["last_run"] = last_run
     return answer({"workflows": views, "next_page_token": token})
 
 
 @router.delete("/{name}", response_model=WorkflowDeleted)
+@Policy("write", "workflow")
 async def delete_workflow(
     engine: TheEngine, name: str, precondition: Conditions, params: Annotated[WorkflowDeleteParams, Query()]
 ) -> Response:

@@ -1,4 +1,4 @@
-"""What a caller may create, name and see. `routing/access.py` has who may call each route."""
+"""What a caller may create, name and see. Each route's `Policy` says who may call it."""
 
 from collections.abc import Callable, Iterator
 

@@ -1,0 +1,36 @@
+"""Pages of schedules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tickwork.engine.context import Engine
+from tickwork.model.requests.filters import ScheduleFilters
+from tickwork.model.schedule import Schedule
+from tickwork.records.encoding import Unreadable, decode
+from tickwork.records.paging import list_merged_page, within_prefixes
+from tickwork.resources.filtering import has_fields, has_labels, scans_for
+from tickwork.rules.incidents import has_note
+from tickwork.store.port import Record
+from tickwork.store.queries import SCHEDULES, SCHEDULES_BY
+
+
+async def list_schedules(
+    engine: Engine, filters: ScheduleFilters, limit: int, token: str | None
+) -> tuple[list[Schedule | Unreadable], str | None]:
+    state = filters.state or (filters.pause_note and "paused")
+    indexed = {"workflow": filters.workflow, "label": filters.label[:1], "last_status": filters.last_status}
+    scans = scans_for(SCHEDULES, SCHEDULES_BY, indexed | {"state": state})
+    # "~" sorts after every character of an id, and before the calendars' sweeps.
+    scans = [scan._replace(start=filters.prefix, stop=min(f"{filters.prefix or ''}~", "~")) for scan in scans]
+
+    def if_wanted(record: Record) -> Any:
+        if not has_fields(record, workflow=filters.workflow, last_status=filters.last_status, state=filters.state):
+            return None
+        schedule = decode(record)
+        is_noted = not filters.pause_note or (isinstance(schedule, Schedule) and has_note(schedule, filters.pause_note))
+        return schedule if is_noted and has_labels(record, filters.label) else None
+
+    async def views(records: list[Record]) -> Iterable[Any]:
+        return map(if_wanted, records)
+
+    return await list_merged_page(engine, within_prefixes(engine, scans), limit, token, views)
