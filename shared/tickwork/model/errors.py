@@ -28,19 +28,24 @@ STATUS_OF_CODE = {
 
 
 class Refusal(Exception):
-    """Says what came, what was expected, and how to mend it."""
+    """An error for the caller. Its message says what was received, what was expected, and how to fix it.
 
-    def __init__(self, code: str, message: str, field: str | None = None) -> None:
+    `reason` and `params` let a client write its own sentence. The default reason is the code, in lower case.
+    """
+
+    def __init__(self, code: str, message: str, field: str | None = None, reason: str = "", **params: str) -> None:
         super().__init__(f"{field}: {message}" if field else message)
         self.code = code
         self.status = STATUS_OF_CODE[code]
         self.message = message
         self.field = field
+        self.reason = reason or code.lower()
+        self.params = params
         self.others: list[Refusal] = []
         """Further faults in the same request."""
 
     def body(self) -> dict[str, Any]:
-        error: dict[str, Any] = {"code": self.code, "message": str(self)}
+        error: dict[str, Any] = {"code": self.code, "message": str(self), "reason": self.reason, "params": self.params}
         if self.field:
             error["field"] = self.field
         if self.others:

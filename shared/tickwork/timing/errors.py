@@ -8,11 +8,12 @@ _LONGEST_QUOTE = 60
 
 
 class TimingError(ValueError):
-    """Says what came, what was expected, and a spelling that works."""
+    """Says what was received, what was expected, and a spelling that works. `reason` is the API's, if it has one."""
 
-    def __init__(self, message: str, field: str | None = None) -> None:
+    def __init__(self, message: str, field: str | None = None, reason: str = "") -> None:
         super().__init__(message)
         self.field = field
+        self.reason = reason
 
 
 @contextmanager

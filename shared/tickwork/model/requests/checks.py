@@ -1,4 +1,4 @@
-"""Field types that requests share, and the turning of pydantic's findings into refusals."""
+"""Field types that requests share, and the conversion of pydantic's validation errors into refusals."""
 
 import difflib
 import re
@@ -33,7 +33,7 @@ _TRUTH_VALUES = {"true": True, "yes": True, "on": True, "false": False, "no": Fa
 
 
 class _Unknown(NamedTuple):
-    """Stands for an unknown field's value, so that pydantic's finding carries the model that can explain it."""
+    """Replaces an unknown field's value, so that pydantic's error carries the model, which can suggest a field."""
 
     model: type["Checked"]
 
@@ -61,7 +61,7 @@ class Checked(BaseModel):
             for name, value in data.items()
             if name not in cls.IGNORED and (value is not None or name not in known or name in ("input", "output"))
         }
-        # No more faults are reported than this, and each that pydantic finds takes a kilobyte.
+        # Drop unknown fields beyond those that will be reported: each of pydantic's errors takes a kilobyte.
         if len(tidied) > MAX_FAULTS:
             for name in [name for name in tidied if name not in known][MAX_FAULTS:]:
                 del tidied[name]
@@ -74,7 +74,7 @@ class Checked(BaseModel):
 
 @cache
 def _readers_of(model: type[Checked]) -> dict[str, Callable[[Any], Any]]:
-    """By field name. A reader hands on what it cannot read, for pydantic to refuse."""
+    """A converter for each field name. It returns a value that it cannot convert unchanged, for pydantic to refuse."""
     return {field.alias or name: _reader_for(field.annotation) for name, field in model.__pydantic_fields__.items()}
 
 
@@ -106,7 +106,7 @@ def parse(model: type[Model], data: Any) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        # A missing field is most often a misspelt one, and that finding has the remedy.
+        # A missing field is usually misspelt, so report the unknown field, with its spelling hint, first.
         findings = sorted(error.errors(), key=lambda finding: finding["type"] == "missing")
         first, *others = (refusal_of(model.CODE, finding) for finding in findings[:MAX_FAULTS])
         first.others = others
@@ -123,11 +123,12 @@ def refusal_of(code: str, finding: ErrorDetails) -> Refusal:
     if finding["type"] == "string_unicode":
         return Refusal(code, "got text with half of a surrogate pair; send whole characters", field)
     if finding["type"] == "missing":
-        return Refusal(code, "this field is required", field)
+        return Refusal(code, "this field is required", field, "required")
     if finding["type"] == "value_error":
         error = finding["ctx"]["error"]
-        # Reading a local time may find that the fault lies with the zone, which is another field.
-        return Refusal(code, str(error), (error.field if isinstance(error, TimingError) else None) or field)
+        if isinstance(error, TimingError):  # It may blame another field, such as the zone of a local time.
+            return Refusal(code, str(error), error.field or field, error.reason)
+        return Refusal(code, str(error), field)
     expected = "Input should be an object" if finding["type"] in ("model_type", "dict_type") else finding["msg"]
     got = "" if finding["type"] == "too_long" else f"got {shown(came)}; "
     return Refusal(code, got + expected.replace("Input should", "it should"), field)

@@ -27,8 +27,8 @@ async def why(engine: Engine, schedule_id: str, at: str | None) -> wire.Why:
         try:
             time = default_time(schedule, now) if at is None else timing.zone.parse_local(at, now)
         except TimingError as error:
-            raise Refusal("INVALID_REQUEST", str(error), "at") from None
-        notes = []
+            raise Refusal("INVALID_REQUEST", str(error), "at", error.reason) from None
+        remarks, moved_to = "", None
         if time is None:
             subject, verdict = schedule_id, Verdict("unknown", "has no scheduled time on record, and none to come")
         else:
@@ -40,14 +40,19 @@ async def why(engine: Engine, schedule_id: str, at: str | None) -> wire.Why:
                 lateness_note(schedule, meant, verdict.outcome),
                 calendar_note(schedule, timing, meant, verdict.outcome, now),
             ]
+            remarks = " ".join(filter(None, notes))
             if meant != time:
+                moved_to = format_time(meant)
                 subject += f" rolls to {timing.zone.format_local(meant)}, and that"
+        params = {**verdict.params, "rolled_to": moved_to, "remarks": remarks}
         return {
             "schedule_id": schedule_id,
             "time": None if time is None else format_time(time),
             "outcome": verdict.outcome,
             "execution_id": verdict.execution_id,
-            "sentence": " ".join([f"{subject} {verdict.predicate}.", *filter(None, notes)]),
+            "sentence": f"{subject} {verdict.predicate}. {remarks}".rstrip(),
+            "reason": verdict.reason or verdict.outcome,
+            "params": {name: value for name, value in params.items() if value},
         }
 
     now = engine.now()  # Taken once: `read` runs again after each fetch, and must ask about the same time.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tickwork import wire
 from tickwork.model.execution import Execution
-from tickwork.model.schedule import Schedule
+from tickwork.model.schedule import Schedule, Skip
 from tickwork.rules.schedules.ledger import KEPT_OF_EACH_KIND
 from tickwork.rules.schedules.pending import pending_at, runs_left, state_of
 from tickwork.rules.schedules.why.history import calendar_edited_since, doubt_about_timing, pause_around, skip_around
@@ -22,6 +22,9 @@ class Verdict(NamedTuple):
     predicate: str
     """The sentence without its subject, such as "was skipped because ..."."""
     execution_id: str | None = None
+    reason: str | None = None
+    """Given only where it says more than the outcome."""
+    params: Mapping[str, str | None] = {}
 
 
 def default_time(schedule: Schedule, now: int) -> int | None:
@@ -50,16 +53,17 @@ class Evidence:
     def verdict(self, time: int) -> Verdict:
         if not (runs := self.runs[time]):
             return self._without_run(time)
-        if runs[0].trigger == "schedule":
-            return Verdict("ran", f"started {run_story(runs)}", runs[0].id)
+        run, params = runs[0], {"status": runs[-1].status, "error": runs[-1].error}
+        if run.trigger == "schedule":
+            return Verdict("ran", f"started {run_story(runs)}", run.id, "retried" if runs[1:] else None, params)
         first = self._without_run(time)
         lead = f"{first.predicate}, and was later" if first.outcome in ("skipped", "paused") else "was"
-        return Verdict("ran", f"{lead} backfilled as {run_story(runs)}", runs[0].id)
+        return Verdict("ran", f"{lead} backfilled as {run_story(runs)}", run.id, "backfilled", params)
 
     def _without_run(self, time: int) -> Verdict:
         skip, doubt = skip_around(self.schedule, time), self._doubt(time)
         if skip and time in (skip.at, skip.until):
-            return Verdict("skipped", f"was skipped because {skip_reason(skip)}")
+            return _skipped(skip)
         if time <= (created := self.schedule.created_at):
             return Verdict("before_creation", f"came before the schedule was created, at {format_time(created)}")
         if not doubt and self.timing.latest(time) != time:
@@ -68,12 +72,13 @@ class Evidence:
             stretch = f"lies in a stretch that was skipped because {skip_reason(skip)}"
             return Verdict("unknown", f"{stretch}, but {doubt}, so it may not have been one of its times")
         if skip:
-            return Verdict("skipped", f"was skipped because {skip_reason(skip)}")
+            return _skipped(skip)
         if time > self.now:
             return self._to_come(time)
         if pause := pause_around(self.schedule, time):
-            note = "" if pause.note is None else f" ({pause.note})"
-            return Verdict("paused", f"did not run because the schedule was paused at {format_time(pause.at)}{note}")
+            note, paused_at = "" if pause.note is None else f" ({pause.note})", format_time(pause.at)
+            predicate = f"did not run because the schedule was paused at {paused_at}{note}"
+            return Verdict("paused", predicate, params={"paused_at": paused_at, "note": pause.note})
         if doubt:
             return Verdict(
                 "unknown", f"has no run or skip on record, and {doubt}, so it may not have been a time of it"
@@ -100,8 +105,9 @@ class Evidence:
     def _to_come(self, time: int) -> Verdict:
         schedule, fires = self.schedule, self.timing.fire_time(self.schedule.id, time)
         if (pause := schedule.pause) and (pause.until is None or time < pause.until):
-            until = "resumed" if pause.until is None else format_time(pause.until)
-            return Verdict("paused", f"is still to come, but the schedule is paused until {until}")
+            until = None if pause.until is None else format_time(pause.until)
+            predicate = f"is still to come, but the schedule is paused until {until or 'resumed'}"
+            return Verdict("paused", predicate, reason="still_paused", params={"until": until})
         if state_of(schedule) == "ended":
             return Verdict("ended", "will not run, because the schedule has ended")
         jitter = f", at {self.timing.zone.format_local(fires)} with its jitter" if fires != time else ""
@@ -118,7 +124,15 @@ class Evidence:
             fault = f" (last error: {schedule.last_error})" if schedule.last_error else ""
             return Verdict("due", f"is due, and is waiting for a tick to start or skip it{fault}")
         if state_of(schedule) == "ended" and max_runs and time > max(schedule.last_fire_at or 0, schedule.updated_at):
-            return Verdict("ended", f"did not run, because the schedule had reached max_runs ({max_runs})")
+            predicate = f"did not run, because the schedule had reached max_runs ({max_runs})"
+            return Verdict("ended", predicate, reason="max_runs_reached", params={"max_runs": str(max_runs)})
         other = ", or it came after max_runs was reached" if max_runs else ""
         kept = f"runs are kept for TICKWORK_RETENTION, and only the last {KEPT_OF_EACH_KIND} skips and changes"
-        return Verdict("unknown", f"has no run or skip on record: it may be too old ({kept}){other}")
+        return Verdict(
+            "unknown", f"has no run or skip on record: it may be too old ({kept}){other}", reason="no_record"
+        )
+
+
+def _skipped(skip: Skip) -> Verdict:
+    params = {"skip_reason": skip.reason, "blocked_by": skip.blocked_by, "note": skip.note}
+    return Verdict("skipped", f"was skipped because {skip_reason(skip)}", params=params)
