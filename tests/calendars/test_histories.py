@@ -56,7 +56,7 @@ class History:
 
     def save(self, schedule):
         self.schedule = schedule
-        self.skips |= {(each.at, each.until) for each in schedule.history if isinstance(each, Skip)}
+        self.skips |= {(each.at, each.until) for each in schedule.timeline if isinstance(each, Skip)}
 
     def start(self, at):
         assert at not in self.started

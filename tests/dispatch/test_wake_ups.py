@@ -88,7 +88,7 @@ def test_ticks_return_and_others_run_on_time_while_a_slow_step_runs_on(cloud):
 
 
 def test_what_a_call_leaves_over_goes_on_before_its_slow_step_ends(cloud, monkeypatch):
-    monkeypatch.setattr(capacity, "URL_SLOTS", 2)
+    monkeypatch.setattr(capacity, "URL_PERMITS", 2)
     cloud.workflow("slow", timeout="20m")
     cloud.receiver.hang("/slow")
     start_many(cloud, 40, "slow")

@@ -120,7 +120,9 @@ def test_an_interrupted_bulk_retry_is_simply_repeated(down, fault, monkeypatch):
 
     if fault == "outage":
         with pytest.raises(StoreUnavailable):
-            down.do(call, FailedWrite(lambda run: is_a_retry(run) and run.origin == "r5", StoreUnavailable("down")))
+            down.do(
+                call, FailedWrite(lambda run: is_a_retry(run) and run.original_id == "r5", StoreUnavailable("down"))
+            )
     else:
         assert down.do(call, LostReply(is_a_retry))["done"] == failed[2:]
     down.tick()

@@ -54,7 +54,7 @@ def test_a_result_that_is_written_again_holds_the_queue_against_the_leases_of_it
     refused = Result("HTTP 429", retryable=True, status_code=429, retry_after=60_000)
 
     async def round_with_nothing_at_hand(engine):
-        lease = partial(lease_or_advance, has_slot=True)
+        lease = partial(lease_or_advance, has_permit=True)
         r0, r1 = await transact_each(engine, [partial(lease, execution_id=each, token=each) for each in ("r0", "r1")])
         # It has read its Cursor by now, so its next lease needs only the queue.
         await transact(engine, partial(record_queued, leased=r1.value, result=None, began_at=None))

@@ -31,7 +31,7 @@ def statuses(world, workflow):
     ids=["plain", "yields", "large input"],
 )
 def test_the_runners_of_a_process_share_its_slots_and_large_steps_take_more(world, monkeypatch, step, value, at_once):
-    monkeypatch.setattr(capacity, "URL_SLOTS", 24)
+    monkeypatch.setattr(capacity, "URL_PERMITS", 24)
     world.workflow("hung", **step)
     world.receiver.hang("/hung")
     start_many(world, "hung", 20, value)
@@ -49,7 +49,7 @@ def test_the_runners_of_a_process_share_its_slots_and_large_steps_take_more(worl
 
 
 def test_a_call_that_follows_a_child_waits_for_a_slot_like_any_other(world, monkeypatch):
-    monkeypatch.setattr(capacity, "URL_SLOTS", 8)
+    monkeypatch.setattr(capacity, "URL_PERMITS", 8)
     world.workflow("parent", steps=[{"name": "child", "call": "job", "wait": False}, world.step("hung")])
     world.receiver.hang("/hung")
     start_many(world, "parent", 12)
@@ -62,7 +62,7 @@ def test_a_call_that_follows_a_child_waits_for_a_slot_like_any_other(world, monk
 
 
 def test_a_runner_that_ends_in_mid_step_gives_its_slots_back(world, monkeypatch):
-    monkeypatch.setattr(capacity, "URL_SLOTS", 1)
+    monkeypatch.setattr(capacity, "URL_PERMITS", 1)
     world.workflow("hung")
     world.receiver.hang("/hung")
     world.start("hung")

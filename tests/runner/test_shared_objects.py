@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.world import at
 from tickwork.model.execution import Execution, SharedObjects
-from tickwork.records.changes.sharing import sweep_shared
+from tickwork.records.changes.sharing import delete_unused_shared_objects
 from tickwork.records.paging import Scan, pages
 from tickwork.store.queries import DUE_OBJECTS, EXECUTIONS
 
@@ -30,7 +30,7 @@ def stored(world, query):
 
 @pytest.fixture(autouse=True)
 def unhurried(monkeypatch):
-    monkeypatch.setattr("tickwork.records.changes.sharing.SWEEP_SECONDS", 60)
+    monkeypatch.setattr("tickwork.records.changes.sharing.CLEANUP_SECONDS", 60)
 
 
 def sweep(world, on):
@@ -114,7 +114,7 @@ def test_a_sweep_that_races_a_new_fan_out_deletes_nothing(world):
             await asyncio.to_thread(fan_out, world)
         return await write()
 
-    world.do(sweep_shared, fan_out_first)
+    world.do(delete_unused_shared_objects, fan_out_first)
     assert world.execution(CHILD)["objects"] == LARGE
 
 

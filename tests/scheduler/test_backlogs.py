@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.world import at
-from tickwork.engine.capacity import SCRIPT_SLOTS, URL_SLOTS, Capacity
+from tickwork.engine.capacity import SCRIPT_PERMITS, URL_PERMITS, Capacity
 from tickwork.model.execution import Execution
 from tickwork.model.text.jsontext import EMPTY
 from tickwork.records.encoding import decode
@@ -42,18 +42,18 @@ def test_a_lone_run_goes_ahead_of_a_burst_that_was_queued_first(queue):
 
 def test_one_target_gets_half_of_the_slots_however_many_workflows_call_it(queue):
     for workflow in ("one", "two"):
-        lanes = queue(workflow, "a", [None] * URL_SLOTS)
-    taken = lanes.take(URL_SLOTS)
-    assert Counter(each.lane.workflow for each in taken) == {"one": URL_SLOTS // 4, "two": URL_SLOTS // 4}
-    assert lanes.take(URL_SLOTS) == []
+        lanes = queue(workflow, "a", [None] * URL_PERMITS)
+    taken = lanes.take(URL_PERMITS)
+    assert Counter(each.lane.workflow for each in taken) == {"one": URL_PERMITS // 4, "two": URL_PERMITS // 4}
+    assert lanes.take(URL_PERMITS) == []
     lanes.release(taken[0])
-    assert len(lanes.take(URL_SLOTS)) == 1
+    assert len(lanes.take(URL_PERMITS)) == 1
 
 
 def test_one_schedule_gets_a_third_of_the_slots_and_does_not_block_the_next(queue):
-    lanes = queue("job", "a", ["greedy"] * URL_SLOTS)
-    assert len(lanes.take(URL_SLOTS)) == 171
-    assert [each.lane.starter for each in queue("job", "a", ["modest"]).take(URL_SLOTS)] == ["modest"]
+    lanes = queue("job", "a", ["greedy"] * URL_PERMITS)
+    assert len(lanes.take(URL_PERMITS)) == 171
+    assert [each.lane.starter for each in queue("job", "a", ["modest"]).take(URL_PERMITS)] == ["modest"]
 
 
 class Neighbours:
@@ -100,9 +100,9 @@ def test_scripts_and_calls_do_not_take_each_others_slots():
     around = Neighbours()
     for number in range(200):
         around.add(script=f"sleep {number}")
-    assert around.begun() == SCRIPT_SLOTS
+    assert around.begun() == SCRIPT_PERMITS
     around.add(1000, url="https://one.invalid")
-    assert around.begun() == URL_SLOTS // 2
+    assert around.begun() == URL_PERMITS // 2
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import asyncio
 
 from tests.support.one_store import on_each_store
 from tests.support.world import only_run
-from tickwork.dispatch.replicas import Share, on_the_roster
+from tickwork.dispatch.replicas import Assignment, on_the_roster
 from tickwork.model.roster import Roster
 from tickwork.records.encoding import decode
 from tickwork.rules.replicas import LISTED_FOR, RENEW_EVERY, renewed
@@ -15,7 +15,7 @@ NAMES = ["a", "b", "c"]
 
 def replica(world, name):
     """Returns a function that makes one tick as that replica, and answers how many times it started."""
-    share = Share(lambda: world._now, name)
+    share = Assignment(lambda: world._now, name)
     share.names = NAMES
 
     async def look(engine):

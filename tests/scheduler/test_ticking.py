@@ -273,7 +273,7 @@ def test_the_last_hundred_skips_are_kept_and_the_count_goes_on():
     schedule = ledger.with_edit(schedule, Edit(0, "created"))
     for time in range(2, 300, 2):
         schedule = ledger.with_skip(schedule, Skip(time, time, 1, "overlap"), previous=time - 1)
-    assert (schedule.skipped, len(schedule.history), schedule.history[1].at) == (149, 101, 100)
+    assert (schedule.skipped, len(schedule.timeline), schedule.timeline[1].at) == (149, 101, 100)
 
 
 def test_a_whole_save_that_drops_a_zone_prefix_warns(world):

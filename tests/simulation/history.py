@@ -47,7 +47,7 @@ def run_history(seed, store_url=None, parts=None):
         mock.patch.multiple(logger, handlers=[history], propagate=False, level=logging.ERROR),
         mock.patch.object(clock, "_monotonic", true_time),
         # Small enough for a few schedules to fill.
-        mock.patch.object(capacity, "URL_SLOTS", history.dice.choice((8, capacity.URL_SLOTS))),
+        mock.patch.object(capacity, "URL_PERMITS", history.dice.choice((8, capacity.URL_PERMITS))),
         mock.patch.object(due_scanner, "BURST", history.dice.choice((1, due_scanner.BURST))),
         mock.patch.object(due_scanner, "PAGE", history.dice.choice((2, due_scanner.PAGE))),
         mock.patch.object(tick, "SCHEDULES_PER_PAGE", history.dice.choice((2, tick.SCHEDULES_PER_PAGE))),
@@ -65,7 +65,7 @@ def _work_due(value):
     return due_of(structs.replace(value, missed=()) if isinstance(value, Schedule) else value)
 
 
-def fill_the_slots(steps, slots):
+def fill_the_permits(steps, slots):
     """Slow URLs may fill a process between them, if each had under half of it before its last call."""
     held = defaultdict(list)
     for step in steps:
@@ -264,7 +264,7 @@ class History(logging.Handler):
             if writer.task is sound and each.startswith("steady:")
         ]
         late = [each for each in queued if self.witness.executions[each].status == "QUEUED"]
-        is_full = fill_the_slots(self.processes[sound].steps_under_way, capacity.URL_SLOTS)
+        is_full = fill_the_permits(self.processes[sound].steps_under_way, capacity.URL_PERMITS)
         self.witness.expect(not late or is_full, 5, f"{late} found no slot")
 
     async def _runners(self):
@@ -314,7 +314,7 @@ class History(logging.Handler):
                 queue.look_for_idleness(since)
 
         watching = asyncio.create_task(watch())
-        with mock.patch.object(capacity, "URL_SLOTS", 512):  # A full process would be a reason to wait.
+        with mock.patch.object(capacity, "URL_PERMITS", 512):  # A full process would be a reason to wait.
             await asyncio.gather(*(self.spawn(serve, faulty=False) for _ in range(2)))
 
     async def _calm(self):

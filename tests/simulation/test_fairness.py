@@ -55,8 +55,8 @@ class Surroundings:
 @pytest.fixture
 def play(store_url, monkeypatch):
     """Runs `story(surroundings, engine of the busy process)`."""
-    monkeypatch.setattr(capacity, "URL_SLOTS", 16)
-    monkeypatch.setattr(capacity, "SCRIPT_SLOTS", 4)
+    monkeypatch.setattr(capacity, "URL_PERMITS", 16)
+    monkeypatch.setattr(capacity, "SCRIPT_PERMITS", 4)
     monkeypatch.setattr(due_scanner, "BURST", 3)
     store = Blocking(store_url)
 
@@ -94,7 +94,7 @@ async def one_parent_with_many_children(around, busy):
     ("hang", "share"),
     [(one_url_of_many_workflows, 8), (one_workflow_with_many_urls, 8), (one_parent_with_many_children, 6)],
 )
-def test_what_hangs_takes_only_its_share_of_the_sixteen_slots(play, hang, share):
+def test_what_hangs_takes_only_its_share_of_the_sixteen_permits(play, hang, share):
     async def story(around, busy):
         await hang(around, busy)
         await asyncio.sleep(10)
@@ -115,7 +115,7 @@ def test_a_host_that_hangs_at_many_addresses_holds_up_no_other_host(play):
     assert play(story) < 1
 
 
-def test_a_script_gets_its_turn_while_calls_take_each_slot_that_comes_free(play):
+def test_a_script_gets_its_turn_while_calls_take_each_permit_that_comes_free(play):
     async def story(around, busy):
         for number in range(16):
             await around.start(busy, f"slow{number}", 10)
@@ -125,7 +125,7 @@ def test_a_script_gets_its_turn_while_calls_take_each_slot_that_comes_free(play)
     assert play(story) < 3
 
 
-def test_a_call_gets_its_turn_while_scripts_take_each_slot_that_comes_free(play):
+def test_a_call_gets_its_turn_while_scripts_take_each_permit_that_comes_free(play):
     async def story(around, busy):
         for number in range(4):
             await around.start(busy, f"slow{number}", 10, script=f"sleep {number}")

@@ -66,10 +66,10 @@ def completing_with_steps_left(patch):
 
 
 def a_fan_out_that_drops_its_last_item(patch):
-    def offers_of(parent, step, real=calling.offers_of):
+    def child_inputs_of(parent, step, real=calling.child_inputs_of):
         return (offers := real(parent, step))._replace(each=offers.each[:-1])
 
-    patch(calling, "offers_of", offers_of)
+    patch(calling, "child_inputs_of", child_inputs_of)
 
 
 def a_callback_that_answers_any_step(patch):
@@ -127,10 +127,10 @@ def no_overdue_times(patch):
 
 
 def replicas_that_never_step_in(patch):
-    def takes(share, seen_by, record, real=replicas.Share._takes):
+    def takes(share, seen_by, record, real=replicas.Assignment._takes):
         return real(share, [""] * len(seen_by), record)
 
-    patch(replicas.Share, "_takes", takes)
+    patch(replicas.Assignment, "_takes", takes)
 
 
 def writes_with_no_look_at_the_clock(patch):

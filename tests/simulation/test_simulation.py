@@ -11,7 +11,7 @@ from tests.simulation.checkers import queues as queue_witness
 from tests.simulation.checkers.account import MARGIN, Account
 from tests.simulation.checkers.promises import Broken
 from tests.simulation.cloud_tasks import TASK_FAULTS
-from tests.simulation.history import fill_the_slots, run_history
+from tests.simulation.history import fill_the_permits, run_history
 from tests.simulation.machine import FAULTS
 from tests.simulation.parts import has_queue
 from tickwork.engine import capacity
@@ -92,7 +92,7 @@ def test_a_run_may_wait_for_a_slot_only_while_several_urls_take_them_all(paths, 
     steps = [
         step(url=f"https://target.invalid/{path}", yields=[] if path == "item" else ["List"]) for path in paths.split()
     ]
-    assert fill_the_slots(steps, 8) == is_excused
+    assert fill_the_permits(steps, 8) == is_excused
 
 
 def without_the_precondition(monkeypatch):
@@ -139,8 +139,8 @@ def without_rereading_what_is_relied_on(monkeypatch):
     monkeypatch.setattr(txn.Txn, "get", lambda self, kind, record_id, as_new_as=None: real(self, kind, record_id))
 
 
-def with_only_two_slots(monkeypatch):
-    monkeypatch.setattr(capacity.SlotPool, "admits", lambda self, _: self._used < 2)
+def with_only_two_permits(monkeypatch):
+    monkeypatch.setattr(capacity.PermitPool, "admits", lambda self, _: self._used < 2)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def with_only_two_slots(monkeypatch):
         (without_recording_results, "promise 3: .* was dropped"),
         (without_carrying_the_cursor, "promise 4: .* without its Cursor"),
         (without_rereading_what_is_relied_on, "promise 2: .* cancelled without cause"),
-        (with_only_two_slots, "promise 5: .* found no slot"),
+        (with_only_two_permits, "promise 5: .* found no slot"),
     ],
 )
 def test_taking_a_safeguard_out_is_caught(monkeypatch, take_out, complaint):

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from dataclasses import replace
 from typing import Any
 
-from tickwork.dispatch.replicas import Share, on_the_roster
+from tickwork.dispatch.replicas import Assignment, on_the_roster
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.model.errors import Refusal
@@ -50,7 +50,7 @@ async def tick_and_run(engine: Engine, stay: int = 0) -> TickReport:
             await runner.scan()  # The api function wrote those executions, so the runner has not heard of them.
         if stay:
             leave_at = (clock := asyncio.get_running_loop().time)() + (now + stay - engine.now()) / SECOND
-            async with _looping(runner, alarms, report, Share(engine.now), Share(engine.now)):
+            async with _looping(runner, alarms, report, Assignment(engine.now), Assignment(engine.now)):
                 while (left := leave_at - clock()) > 0 and not engine.stopping.is_set():
                     await asyncio.sleep(min(left, POLL / SECOND))
             runner.stop_taking()
@@ -70,9 +70,9 @@ async def working(engine: Engine, *, ticks: bool = True) -> AsyncIterator[Engine
     """Tick and run in the background. Due executions written through the yielded engine begin without a scan."""
     alarms = _Alarms()
     # Listed until it has drained, so that `dump` sees a server that may yet record a result.
-    async with on_the_roster(engine, ticks=ticks) as shares, Runner(replace(engine, handoff=alarms)) as runner:
+    async with on_the_roster(engine, ticks=ticks) as assignments, Runner(replace(engine, handoff=alarms)) as runner:
         try:
-            async with _looping(runner, alarms, TickReport() if ticks else None, *shares):
+            async with _looping(runner, alarms, TickReport() if ticks else None, *assignments):
                 yield runner.engine
         finally:
             await runner.drain()
@@ -109,7 +109,7 @@ class _Alarms:
 
 @contextlib.asynccontextmanager
 async def _looping(
-    runner: Runner, alarms: _Alarms, report: TickReport | None, schedules: Share, executions: Share
+    runner: Runner, alarms: _Alarms, report: TickReport | None, schedules: Assignment, executions: Assignment
 ) -> AsyncIterator[None]:
     """Look for due executions, and schedules if there is a `report` to fill, at each due time."""
     engine, beaten_at = runner.engine, 0

@@ -1,4 +1,4 @@
-"""Keeps a server on its store's roster, and picks out its share of the due records."""
+"""Keeps a server on its store's roster, and picks out its assignment of the due records."""
 
 import asyncio
 import contextlib
@@ -19,8 +19,8 @@ LEAVE_SECONDS = 1
 TRIES = 5
 
 
-class Share:
-    """One replica's share of the due schedules, or of the due executions. With no `names`, that is all of them."""
+class Assignment:
+    """One replica's assignment of the due schedules, or of the due executions. With no `names`, that is all of them."""
 
     def __init__(self, now: Callable[[], int], name: str = "") -> None:
         self._now, self._name = now, name
@@ -57,10 +57,10 @@ class Share:
 
 
 @contextlib.asynccontextmanager
-async def on_the_roster(engine: Engine, *, ticks: bool) -> AsyncIterator[tuple[Share, Share]]:
-    """Yields this server's shares of the schedules and of the executions, and keeps them up to date."""
+async def on_the_roster(engine: Engine, *, ticks: bool) -> AsyncIterator[tuple[Assignment, Assignment]]:
+    """Yields this server's assignments of the schedules and of the executions, and keeps them up to date."""
     name = engine.new_token()[:16]
-    schedules, executions = Share(engine.now, name), Share(engine.now, name)
+    schedules, executions = Assignment(engine.now, name), Assignment(engine.now, name)
 
     async def stay_listed() -> None:
         while True:
@@ -75,7 +75,7 @@ async def on_the_roster(engine: Engine, *, ticks: bool) -> AsyncIterator[tuple[S
         yield schedules, executions
     finally:
         staying.cancel()
-        # If this fails, or the process dies, its share is a turn late until its entry runs out.
+        # If this fails, or the process dies, its assignment is a turn late until its entry runs out.
         with contextlib.suppress(StoreUnavailable, Unreadable, TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS):
                 await _change(engine, lambda roster, _: replicas.without(roster, name))

@@ -1,1 +1,1 @@
-"""What one process holds: its settings, store, clock, slots and log."""
+"""What one process holds: its settings, store, clock, permits and log."""

@@ -9,24 +9,24 @@ from tickwork.engine.pacer import Pacer
 from tickwork.model.limits import KIB
 
 # A call holds one file descriptor and a script four, and a process may usually open 1,024.
-URL_SLOTS = 512
-SCRIPT_SLOTS = 80
-SLOT_BYTES = {"url": 768 * KIB, "script": 3072 * KIB}
-"""The memory that a slot stands for. All of them come to 624 MiB, of the run function's 1,024."""
+URL_PERMITS = 512
+SCRIPT_PERMITS = 80
+PERMIT_BYTES = {"url": 768 * KIB, "script": 3072 * KIB}
+"""The memory that a permit stands for. All of them come to 624 MiB, of the run function's 1,024."""
 PAGES_AT_ONCE = 4
 """A page of due executions can be 8 MiB."""
 
-# A holder gets another slot while SHARE * held < free. So a share of 1 caps it at half the slots, and 2 at a third.
+# A holder gets another permit while SHARE * held < free. So a share of 1 caps it at half the permits, and 2 at a third.
 TARGET_SHARE = 1
 WORKFLOW_SHARE = 1
 STARTER_SHARE = 2
-"""A schedule or parent may hold fewer than its workflow, which leaves slots for the workflow's other schedules."""
+"""A schedule or parent may hold fewer than its workflow, which leaves permits for the workflow's other schedules."""
 HOST_SHARE = 4
-"""Only once slots are scarce, since one host often serves most of the URLs."""
+"""Only once permits are scarce, since one host often serves most of the URLs."""
 SCARCE = 1 / 4
-"""With this part of the slots left, a host that is past its share gets one only for a URL that has none."""
+"""With this part of the permits left, a host that is past its share gets one only for a URL that has none."""
 LAST = 1 / 16
-"""With this part of the slots left, a host that is past its share gets no more."""
+"""With this part of the permits left, a host that is past its share gets no more."""
 
 
 class Lane(NamedTuple):
@@ -40,8 +40,8 @@ class Lane(NamedTuple):
     """The schedule or the parent, if any."""
 
 
-class SlotPool:
-    """The slots of one kind of step, shared out so that no target, workflow or host that hangs can take them all."""
+class PermitPool:
+    """The permits of one kind of step, shared out so that no target, workflow or host that hangs can take them all."""
 
     def __init__(self, kind: str) -> None:
         self._kind, self._used = kind, 0
@@ -50,9 +50,9 @@ class SlotPool:
     def admits(self, path: tuple[str, ...]) -> bool:
         """Checks the share of the last part of `path`, a prefix of a `Lane`. The caller has checked the shorter ones.
 
-        One free slot is enough even for a step that needs several, or small steps would always get in ahead of it.
+        One free permit is enough even for a step that needs several, or small steps would always get in ahead of it.
         """
-        size = URL_SLOTS if self._kind == "url" else SCRIPT_SLOTS
+        size = URL_PERMITS if self._kind == "url" else SCRIPT_PERMITS
         free = size - self._used
         match path:
             case (_, host):
@@ -68,21 +68,21 @@ class SlotPool:
                 return not starter or STARTER_SHARE * self._held["starter", starter] < free
         return free > 0
 
-    def hold(self, lane: Lane, slots: int) -> None:
+    def hold(self, lane: Lane, permits: int) -> None:
         """A negative number gives them back."""
-        self._used += slots
+        self._used += permits
         for holder in zip(Lane._fields, lane, strict=True):
-            if held := self._held.pop(holder, 0) + slots:
+            if held := self._held.pop(holder, 0) + permits:
                 self._held[holder] = held
 
 
 class Capacity:
     def __init__(self) -> None:
-        self.pools = {kind: SlotPool(kind) for kind in SLOT_BYTES}
+        self.pools = {kind: PermitPool(kind) for kind in PERMIT_BYTES}
         self.queued_bytes = 0
         self.unrecorded = 0
         self.lease_lag = 0
-        """How long it has lately taken from granting a queue's slot to beginning the attempt."""
+        """How long it has lately taken from granting a queue's permit to beginning the attempt."""
         self.reading_pages = asyncio.Semaphore(PAGES_AT_ONCE)
         self.parsing = Pacer()
         self.wakers: list[Callable[[], None]] = []

@@ -89,7 +89,7 @@ class SharedObjects(Struct, frozen=True):
     """When to check whether any execution still names them."""
 
 
-class Share(Struct, frozen=True, omit_defaults=True):
+class SharedObjectsRef(Struct, frozen=True, omit_defaults=True):
     id: str
     size: int
     objects: JsonText | None = None
@@ -110,7 +110,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """When a runner must next look at it: to begin or retry, or because a lease or a wait has run out."""
     payload: JsonText = NULL
     own_objects: JsonText = field(default=EMPTY, name="objects")
-    shared: Share | None = None
+    shared: SharedObjectsRef | None = None
     echoes: tuple[str, ...] = ()
     """Credentials of other runs that its input or objects repeat, kept so that answers can mask them."""
 
@@ -141,7 +141,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """For a queue's own alert, which must get out while that queue is tripped."""
     alert_chain: tuple[str, ...] = ()
     """The workflows that reviews have alerted on the way to this execution."""
-    origin: str | None = None
+    original_id: str | None = field(default=None, name="origin")
     """For a retry, the execution whose idempotency keys and children it takes over."""
 
     memory: str | None = None
@@ -173,7 +173,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return not self.is_live and self.status != "COMPLETED"
 
     @property
-    def put_off_until(self) -> int | None:
+    def delayed_until(self) -> int | None:
         """The time of a later start, until a runner takes it up."""
         is_untouched = self.trigger == "api" and self.status == "QUEUED" and self.ticket is None
         return self.due_at if is_untouched and (self.due_at or 0) > self.created_at else None
@@ -223,7 +223,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def idempotency_key(self) -> str:
-        return f"{self.key_prefix or self.origin or self.id}:{self.step.name}"
+        return f"{self.key_prefix or self.original_id or self.id}:{self.step.name}"
 
 
 class Yield(NamedTuple):

@@ -147,7 +147,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     last_status: Status | None = None
     last_success_at: int | None = None
     last_error: str | None = None
-    history: tuple[Skip | Edit, ...] = ()
+    timeline: tuple[Skip | Edit, ...] = field(default=(), name="history")
     recent: tuple[Ended, ...] = ()
 
     since: int | None = None

@@ -67,7 +67,7 @@ class AttemptedStep(Step, frozen=True, kw_only=True):
 
     @property
     def host_and_target(self) -> tuple[str, str]:
-        """Whose share of a runner's slots an attempt counts against."""
+        """Whose share of a runner's permits an attempt counts against."""
         return (target := getattr(self, self.KIND)), target
 
 

@@ -110,7 +110,7 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
         ticket = value.ticket and (value.place_in_line or value.held_slot)
         line = ticket and (holders_of(ticket.queue) if ticket.lease else ticket.queue)
         place = ticket and sortable(ticket.number, value.id)
-        if later := value.put_off_until:
+        if later := value.delayed_until:
             line, place = later_starts_of(value.workflow), sortable(later, value.id)
         return {
             "line": line,

@@ -24,8 +24,8 @@ from tickwork.store.port import Key, Stored, StoreUnavailable, Unwritten
 Answer = TypeVar("Answer")
 Change = Callable[[Txn], Answer]
 
-MOST_RERUNS = 60
-MOST_UNKNOWN_OUTCOMES = 3
+MAX_RERUNS = 60
+MAX_UNKNOWN_OUTCOMES = 3
 GROUP_WRITES = 500
 GROUP_BYTES = 3_000_000
 """The emulator takes 4 MiB in a request."""
@@ -69,7 +69,7 @@ async def transact_each(
     pending, reruns = jobs, 0
     failure = StoreUnavailable("too many writers are changing one record at once")
     try:
-        while pending and reruns < MOST_RERUNS:
+        while pending and reruns < MAX_RERUNS:
             groups = await _stage(engine, pending, known)
             await _commit(engine, groups)
             pending = [job for job in pending if not job.done]
@@ -108,7 +108,7 @@ class _Group:
 async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Known]) -> list[_Group]:
     staged: dict[Key, Staged] = {}
     group_of: dict[Key, _Group] = {}
-    reading = 0
+    read_number = 0
     while jobs:
         wanted: list[Key] = []
         stopped, now = [], engine.now()
@@ -123,16 +123,18 @@ async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Known]) -> l
             except Exception as error:
                 job.answer = error
                 txn.discard()
-            _join(job, txn, staged, group_of)
+            _add_to_group(job, txn, staged, group_of)
         if wanted := list(dict.fromkeys(wanted)):
-            reading += 1
+            read_number += 1
             for key, record in zip(wanted, await engine.store.read(wanted), strict=True):
-                known[key] = Known(decode(record), record.version, reading) if record else Known(None, None, reading)
+                known[key] = (
+                    Known(decode(record), record.version, read_number) if record else Known(None, None, read_number)
+                )
         jobs = stopped
     return list(dict.fromkeys(group_of.values()))
 
 
-def _join(job: _Job, txn: Txn, staged: dict[Key, Staged], group_of: dict[Key, _Group]) -> None:
+def _add_to_group(job: _Job, txn: Txn, staged: dict[Key, Staged], group_of: dict[Key, _Group]) -> None:
     """Give the change a group of its own, or merge it with the earlier changes whose writes it saw."""
     if not txn.keys_written_earlier_in_batch:
         job.done = not txn.staged
@@ -163,48 +165,48 @@ async def _commit(engine: Engine, groups: list[_Group]) -> None:
         return
     await check_clock(engine)
     outcomes = await engine.store.write([[each.write for each in group.staged.values()] for group in groups])
-    landed, unknown = [], []
+    committed, unknown = [], []
     for group, outcome in zip(groups, outcomes, strict=True):
         if isinstance(outcome, list):
-            landed += _land(engine, group, outcome)
+            committed += _mark_committed(engine, group, outcome)
         elif outcome is Unwritten.UNKNOWN:
             unknown.append(group)
     try:
         if unknown:
-            landed += await _read_back(engine, unknown)
+            committed += await _read_back(engine, unknown)
     finally:
-        if landed:
+        if committed:
             rule_out_restore(engine)
             if engine.handoff:
-                await engine.handoff.written(landed)
+                await engine.handoff.written(committed)
 
 
 async def _read_back(engine: Engine, groups: list[_Group]) -> list[Stored[Any]]:
     """After a lost reply, read the records back. A group whose records all match was written; others run again."""
     keys = [key for group in groups for key in group.staged]
     found = dict(zip(keys, await engine.store.read(keys), strict=True))
-    landed = []
+    committed = []
     for group in groups:
         pairs = [(found[key], each.write.record) for key, each in group.staged.items()]
         if all((now and (now.body, now.fields)) == (meant and (meant.body, meant.fields)) for now, meant in pairs):
-            landed += _land(engine, group, [now.version if now else "" for now, _ in pairs])
+            committed += _mark_committed(engine, group, [now.version if now else "" for now, _ in pairs])
             continue
         for job, _ in group.members:
             job.unknown_outcomes += 1
-            if job.unknown_outcomes >= MOST_UNKNOWN_OUTCOMES:
+            if job.unknown_outcomes >= MAX_UNKNOWN_OUTCOMES:
                 job.answer, job.done = StoreUnavailable("the store does not confirm writes"), True
-    return landed
+    return committed
 
 
-def _land(engine: Engine, group: _Group, versions: list[str]) -> list[Stored[Any]]:
+def _mark_committed(engine: Engine, group: _Group, versions: list[str]) -> list[Stored[Any]]:
     for job, txn in group.members:
         job.done = True
         for event in txn.events:
             event.log()
             engine.telemetry.note(event.name, event.subject)
-    landed = []
+    committed = []
     for each, version in zip(group.staged.values(), versions, strict=True):
         if each.stored:
             each.stored.version = version
-            landed.append(each.stored)
-    return landed
+            committed.append(each.stored)
+    return committed

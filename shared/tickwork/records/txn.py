@@ -16,15 +16,15 @@ from tickwork.records.formats import AnyValue
 from tickwork.store.port import Expect, Key, Record, Stored, Write
 
 # A change that has many things to do stops at these and stays due. What it adds on top still fits the store's group.
-ROOMY_WRITES = 400
-ROOMY_BYTES = 700_000
+SOFT_LIMIT_WRITES = 400
+SOFT_LIMIT_BYTES = 700_000
 
 
 class Known(Struct):
     value: Any
     """None if there is no such record, or an `Unreadable`."""
     version: str | None
-    reading: int
+    read_number: int
     """Which of the round's reads brought it."""
 
 
@@ -66,7 +66,7 @@ class Txn:
 
     @property
     def has_room(self) -> bool:
-        return len(self.staged) < ROOMY_WRITES and self.size < ROOMY_BYTES
+        return len(self.staged) < SOFT_LIMIT_WRITES and self.size < SOFT_LIMIT_BYTES
 
     def load(self, wanted: Iterable[tuple[type, str]]) -> None:
         """Have these read in one call, ahead of getting them one by one."""
@@ -82,7 +82,7 @@ class Txn:
         key = Key(KIND_OF[kind], record_id)
         if as_new_as and key not in self.staged and key not in self._earlier:
             known = self._known.get(key)
-            if known and known.reading <= self._known[key_of(as_new_as)].reading:
+            if known and known.read_number <= self._known[key_of(as_new_as)].read_number:
                 raise NotLoaded([key])
         value = self._look_up(key)
         if isinstance(value, Unreadable):

@@ -18,7 +18,7 @@ SMALL_STEP = 2 * GAP
 """A step back this small is always believed: the jump may have left no gap, and being wrong costs little."""
 LONGEST_UNSEEN = HOUR
 """How much real time may have passed with no heartbeat around a jump, as while the machine restarted."""
-DOUBT = HOUR
+PURGE_DELAY_AFTER_GAP = HOUR
 """How long the clock must run on after a gap before records are purged by it."""
 
 
@@ -28,7 +28,7 @@ def after_beat(last: Heartbeat, now: int) -> Heartbeat:
     return Heartbeat(last.id, max(last.at, now), gaps)
 
 
-def after_return(last: Heartbeat, now: int, *, trusted: bool) -> Heartbeat | None:
+def after_clock_correction(last: Heartbeat, now: int, *, trusted: bool) -> Heartbeat | None:
     """The heartbeat to store if the clock has undone a jump forward. None if not: a step back may be the error."""
     if last.at - now < TOLERANCE / 2:
         return None
@@ -40,9 +40,9 @@ def after_return(last: Heartbeat, now: int, *, trusted: bool) -> Heartbeat | Non
     return None
 
 
-def surely_past(last: Heartbeat, now: int) -> int:
+def purge_cutoff(last: Heartbeat, now: int) -> int:
     """An instant that has passed even if the clock jumped forward lately."""
-    return min([now - GAP, *(began for began, run_since in _gaps(last) if run_since < DOUBT)])
+    return min([now - GAP, *(began for began, run_since in _gaps(last) if run_since < PURGE_DELAY_AFTER_GAP)])
 
 
 def _gaps(last: Heartbeat) -> Iterator[tuple[int, int]]:

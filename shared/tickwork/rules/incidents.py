@@ -37,7 +37,9 @@ def failure_of(run: Execution) -> Failure:
 
 def needs_retry(run: Execution) -> bool:
     """A retry that a later time cancelled leaves its work as undone as the failure did."""
-    was_replaced = run.status == "CANCELLED" and run.origin is not None and (run.error or "").startswith(REPLACED_BY)
+    was_replaced = (
+        run.status == "CANCELLED" and run.original_id is not None and (run.error or "").startswith(REPLACED_BY)
+    )
     return was_replaced or run.status in ("FAILED", "TIMED_OUT")
 
 

@@ -1,11 +1,11 @@
-"""A runner's queue of due executions. Hosts, targets, workflows and schedules take turns at the process's slots."""
+"""A runner's queue of due executions. Hosts, targets, workflows and schedules take turns at the process's permits."""
 
 import sys
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any, cast
 
-from tickwork.engine.capacity import SLOT_BYTES, Capacity, Lane, SlotPool
+from tickwork.engine.capacity import PERMIT_BYTES, Capacity, Lane, PermitPool
 from tickwork.model import limits
 from tickwork.model.execution import Execution, Ticket
 from tickwork.model.workflow import AttemptedStep
@@ -25,12 +25,12 @@ COPIES = 4
 class Queued:
     execution_id: str
     lane: Lane
-    slots: int
+    permits: int
     size: int
     stored: Stored[Execution] | None
     queue: str | None = None
     """The named queue that its step goes through."""
-    called: Ticket | None = None
+    dequeued: Ticket | None = None
     """Its place in that queue's line, if it was called from there."""
 
 
@@ -49,10 +49,10 @@ def _queued(stored: Stored[Execution]) -> Queued:
         return Queued(execution.id, Lane("", "", "", execution.workflow, ""), 0, size, stored)
     starter = execution.schedule_id or execution.parent_id or ""
     lane = Lane(step.KIND, *step.host_and_target, execution.workflow, starter)
-    # Slots for the largest output are taken up front, so that an attempt never waits for memory while its time runs.
+    # Permits for the largest output are taken up front, so that an attempt never waits for memory while its time runs.
     most_bytes = COPIES * size + (limits.OUTPUT_BYTES if step.reads_output else BUFFER_BYTES)
-    slots = 1 + most_bytes // SLOT_BYTES[step.KIND]
-    return Queued(execution.id, lane, slots, size, stored, execution.queue, execution.place_in_line)
+    permits = 1 + most_bytes // PERMIT_BYTES[step.KIND]
+    return Queued(execution.id, lane, permits, size, stored, execution.queue, execution.place_in_line)
 
 
 class FairQueue:
@@ -72,7 +72,9 @@ class FairQueue:
             branch = branch.get(part) or branch.setdefault(part, OrderedDict())
         if replaced := branch.get(queued.execution_id):
             self._keep(-replaced.size if replaced.stored else 0)
-            queued.called = queued.called or replaced.called  # A slow scan may bring a copy from before it joined.
+            queued.dequeued = (
+                queued.dequeued or replaced.dequeued
+            )  # A slow scan may bring a copy from before it joined.
         if self._capacity.queued_bytes + queued.size <= KEPT_BYTES:
             self._keep(queued.size)
         else:
@@ -80,14 +82,14 @@ class FairQueue:
         branch[queued.execution_id] = queued
 
     def take(self, most: int) -> list[Queued]:
-        """Round-robin at each level of the nesting. Each execution that is taken holds its slots until `release`."""
+        """Round-robin at each level of the nesting. Each execution that is taken holds its permits until `release`."""
         taken: list[Queued] = []
         size = 0
         while len(taken) < most and size < BATCH_BYTES and (queued := self._pop(self._waiting, (), None)):
             self._keep(-queued.size if queued.stored else 0)
-            if queued.slots:
+            if queued.permits:
                 self._holding.add(queued)
-                self._capacity.pools[queued.lane.kind].hold(queued.lane, queued.slots)
+                self._capacity.pools[queued.lane.kind].hold(queued.lane, queued.permits)
             taken.append(queued)
             size += queued.size
         return taken
@@ -95,11 +97,11 @@ class FairQueue:
     def release(self, queued: Queued) -> None:
         if queued in self._holding:
             self._holding.remove(queued)
-            self._capacity.pools[queued.lane.kind].hold(queued.lane, -queued.slots)
+            self._capacity.pools[queued.lane.kind].hold(queued.lane, -queued.permits)
             self._capacity.freed()
 
     def close(self) -> None:
-        """Return this runner's slots and memory to the process, whose other runners go on."""
+        """Return this runner's permits and memory to the process, whose other runners go on."""
         self._keep(-self._kept_bytes)
         for queued in list(self._holding):
             self.release(queued)
@@ -108,7 +110,7 @@ class FairQueue:
         self._kept_bytes += size
         self._capacity.queued_bytes += size
 
-    def _pop(self, branches: OrderedDict[Any, Any], path: tuple[str, ...], pool: SlotPool | None) -> Queued | None:
+    def _pop(self, branches: OrderedDict[Any, Any], path: tuple[str, ...], pool: PermitPool | None) -> Queued | None:
         if len(path) == len(Lane._fields):
             return cast("Queued", branches.popitem(last=False)[1])
         for part, branch in branches.items():

@@ -1,4 +1,4 @@
-"""Takes executions from the queue as slots allow, leases them in one batch, and begins their attempts."""
+"""Takes executions from the queue as permits allow, leases them in one batch, and begins their attempts."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,8 +17,8 @@ BATCH = 32
 
 It also limits the attempts that begin for each round trip to the store, unless a queue's round is taking runs too.
 """
-PATIENCE_SECONDS = 5
-"""How long a lease is retried in a store outage. Then its slots are freed, and a later scan finds the execution."""
+GIVE_UP_SECONDS = 5
+"""How long a lease is retried in a store outage. Then its permits are freed, and a later scan finds the execution."""
 
 
 class Leaser:
@@ -36,17 +36,17 @@ class Leaser:
 
     def take(self) -> list[PendingWrite]:
         """Returns the leases that go through a named queue, which its own rounds write."""
-        give_up_at, lag = asyncio.get_running_loop().time() + PATIENCE_SECONDS, self._engine.capacity.lease_lag
+        give_up_at, lag = asyncio.get_running_loop().time() + GIVE_UP_SECONDS, self._engine.capacity.lease_lag
         for_queues: list[PendingWrite] = []
         for queued in self._queue.take(BATCH):
-            token, has_slot = self._engine.new_token(), queued.slots > 0
+            token, has_permit = self._engine.new_token(), queued.permits > 0
             change = partial(
                 lease_or_advance,
                 execution_id=queued.execution_id,
                 token=token,
-                has_slot=has_slot,
+                has_permit=has_permit,
                 lag=lag,
-                called=queued.called,
+                dequeued=queued.dequeued,
             )
             write = PendingWrite(queued, change, queued.stored, queued.size, give_up_at)
             (for_queues if queued.queue else self._pending).append(write)

@@ -25,7 +25,7 @@ RECHECK_TURN = MINUTE
 
 
 def lease_or_advance(
-    txn: Txn, execution_id: str, token: str, *, has_slot: bool, lag: int = 0, called: Ticket | None = None
+    txn: Txn, execution_id: str, token: str, *, has_permit: bool, lag: int = 0, dequeued: Ticket | None = None
 ) -> Stored[Execution] | None:
     """Returns the execution if it is now leased under `token`. Otherwise does whatever is due and needs no attempt."""
     found = txn.get(Execution, execution_id)
@@ -37,8 +37,8 @@ def lease_or_advance(
         free_slot(txn, found.ticket.queue, token, began_at=None, result=None)
         return None
     # A run that we found due, and that another runner has put in line since, must wait to be called.
-    if called and found.place_in_line == called:
-        execution = line.called_from_line(found, txn.now)
+    if dequeued and found.place_in_line == dequeued:
+        execution = line.dequeued(found, txn.now)
     elif found.due_at is None or found.due_at > txn.now:
         return None
     elif not (execution := found).is_live:  # An ended execution is due only while it has children left to cancel.
@@ -46,7 +46,7 @@ def lease_or_advance(
         return None
     execution = _advance(txn, execution)
     # Without a slot, an execution that has just reached a url or script step is saved as due, and queued again.
-    if has_slot and execution.status == "RUNNING" and isinstance(execution.step, AttemptedStep):
+    if has_permit and execution.status == "RUNNING" and isinstance(execution.step, AttemptedStep):
         if queue := execution.queue:
             execution = _through_queue(txn, execution, queue)
         if execution.status == "RUNNING":

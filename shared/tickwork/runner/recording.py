@@ -11,7 +11,7 @@ from tickwork.store.port import StoreUnavailable
 
 MOST_UNRECORDED = 1024
 SMALL_BYTES = 16 * KIB
-"""A result up to this size frees its slots at once. A larger one keeps them until written, to bound memory."""
+"""A result up to this size frees its permits at once. A larger one keeps them until written, to bound memory."""
 
 
 class Recorder:

@@ -180,7 +180,7 @@ class Runner:
     def _rounds_of(self, name: str) -> Rounds:
         """Started if need be. It looks at what it has to do only after the caller has added that."""
         if (rounds := self._rounds.get(name)) is None:
-            rounds = Rounds(self.engine, self._call_from_line, self._leaser.settle, lambda: self.is_taking)
+            rounds = Rounds(self.engine, self._dequeue, self._leaser.settle, lambda: self.is_taking)
             self._rounds[name] = rounds
         rounds.woken.set()
         if not rounds.is_running and not self._is_over:
@@ -196,7 +196,7 @@ class Runner:
             if queue and self._next_handoff:
                 await self._next_handoff.written([Stored(queue)])
 
-    def _call_from_line(self, runs: list[Stored[Execution]]) -> None:
+    def _dequeue(self, runs: list[Stored[Execution]]) -> None:
         for stored in runs:
             self._queue.add(stored)
         while self._take():  # All join this round, or the next would call them again.
@@ -231,7 +231,7 @@ class Runner:
             if self._leaser.is_busy:
                 await self._leaser.write()
                 self._woken.set()
-            # A backlog with no attempt running is not idle: it waits for slots that the process's other runners hold.
+            # A backlog with no attempt running is not idle: it waits for permits that the process's other runners hold.
             elif not (self._is_working or (self.has_backlog and self.is_taking)):
                 self._idle.set()
 

@@ -52,7 +52,7 @@ async def _oldest_live(engine: Engine, workflow: str) -> str | None:
 
 def _first_not_backfilled(txn: Txn, records: list[Record]) -> str | None:
     runs = [decode(record) for record in records]
-    txn.load((Execution, run.origin) for run in runs if isinstance(run, Execution) and run.origin)
+    txn.load((Execution, run.original_id) for run in runs if isinstance(run, Execution) and run.original_id)
     for record, run in zip(records, runs, strict=True):
         if not (isinstance(run, Execution) and is_backfilled(txn, run)):
             return record.key.id

@@ -3,9 +3,9 @@
 from tickwork.engine.context import Engine
 from tickwork.model.memory import Heartbeat
 from tickwork.records import clock
-from tickwork.records.changes.sharing import sweep_shared
+from tickwork.records.changes.sharing import delete_unused_shared_objects
 from tickwork.records.encoding import encode
-from tickwork.rules.clock import TOLERANCE, after_return, surely_past
+from tickwork.rules.clock import TOLERANCE, after_clock_correction, purge_cutoff
 from tickwork.scheduler.rewind import rewind
 from tickwork.store.port import Expect, StoreFull, Write
 from tickwork.timing import MINUTE, format_time
@@ -24,15 +24,15 @@ async def beat(engine: Engine) -> None:
         await engine.store.purge(engine.now())
         latest = await clock.write_heartbeat(engine, clock.TICK)
     now = engine.now()
-    if latest and (returned := after_return(latest, now, trusted=engine.settings.trust_clock)):
+    if latest and (returned := after_clock_correction(latest, now, trusted=engine.settings.trust_clock)):
         await rewind(engine, latest.at)
         # Written after the rewind, so that if this tick dies part-way, the next still sees the jump and rewinds.
         await engine.store.write([[Write(clock.LATEST, encode(latest := returned, 0), Expect.ANYTHING)]])
     elif latest and (behind := clock_behind(latest, now)):
         clock.log_clock_wrong(engine, behind)
-    await engine.store.purge(surely_past(latest, now) if latest else now)
+    await engine.store.purge(purge_cutoff(latest, now) if latest else now)
     if now // MINUTE % 10 == 7:  # Not in every tick, to spare a read, and in minutes that few crons name.
-        await sweep_shared(engine)
+        await delete_unused_shared_objects(engine)
 
 
 def clock_behind(latest: Heartbeat, now: int) -> str | None:

@@ -105,7 +105,7 @@ async def _claim_page(
     due: list[Stored[Schedule]] = decode_each(page, faults)
     scopes = {scope: each.value for each in due if (scope := _scope_of(each.value))}
     blockers = {workflow: await blocker_for(engine, schedule) for workflow, schedule in scopes.items()}
-    claims, most_starts = [], firing.share_of_page(len(page))
+    claims, most_starts = [], firing.starts_per_claim(len(page))
     while due:
         ahead, due = _first_in_scope(due, blockers)
         claim_one = partial(_claim, token=token, blockers=blockers, most=most_starts)

@@ -160,7 +160,7 @@ class Witness:
 
     def _cursor_read_at(self, run):
         """None if it has no Cursor. A retry has that of the run it retries, or reads it if that run never began."""
-        first = self.executions[run.origin or run.id]
+        first = self.executions[run.original_id or run.id]
         if first.trigger in ("backfill", "call"):
             return None
         if first.started_at is None:
@@ -246,7 +246,7 @@ class Witness:
 
     def _accounted(self, account, schedule):
         mine = [each for each in self.executions.values() if each.incarnation == schedule.incarnation]
-        skips = [entry for entry in schedule.history if isinstance(entry, Skip)]
+        skips = [entry for entry in schedule.timeline if isinstance(entry, Skip)]
         if schedule.id == calendar_witness.NAME:
             calendar_witness.check_origins(self.expect, mine, skips)
         else:

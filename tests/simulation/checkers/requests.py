@@ -13,7 +13,7 @@ class RequestWitness:
         self._expect, self._executions, self._steps = expect, executions, steps
         self._events = set()
         self._schedules = defaultdict(list)
-        self.put_off_until = {}
+        self.delayed_until = {}
 
     def schedule_written(self, schedule_id, schedule):
         self._schedules[schedule_id].append((true_time(), schedule))
@@ -21,9 +21,9 @@ class RequestWitness:
     def changed(self, old, new, intent, now):
         """`now` is by the writer's clock."""
         if old is None and intent and intent.kind == "start":
-            self.put_off_until[new.id] = intent.until
+            self.delayed_until[new.id] = intent.until
         if new.status not in ("QUEUED", "CANCELLED") and (old is None or old.status == "QUEUED"):
-            self._expect(now >= self.put_off_until.get(new.id, 0), 1, f"{new.id} began before its time")
+            self._expect(now >= self.delayed_until.get(new.id, 0), 1, f"{new.id} began before its time")
 
     def delivery_started(self, run, schedule, intent):
         """`schedule` is as that write left it."""

@@ -35,7 +35,7 @@ class SkipWitness:
 
     def changed(self, old, new, created, now):
         """`created` are the executions that the same write made, and `now` is by the writer's clock."""
-        skips = [each for each in set(new.history) - set(old.history) if isinstance(each, Skip)]
+        skips = [each for each in set(new.timeline) - set(old.timeline) if isinstance(each, Skip)]
         starts = set(new.claim.starts if new.claim else ()) - set(old.claim.starts if old.claim else ())
         if starts or new.pause:
             self._first_skipped.pop(new.incarnation, None)

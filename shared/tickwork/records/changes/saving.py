@@ -153,14 +153,14 @@ def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
 
 
 def is_backfilled(txn: Txn, run: Execution) -> bool:
-    first_try = txn.get_unless_damaged(Execution, run.origin) if run.origin else run
+    first_try = txn.get_unless_damaged(Execution, run.original_id) if run.original_id else run
     return first_try is not None and first_try.trigger == "backfill"
 
 
 def _with_backfills_marked(txn: Txn, schedule: Schedule) -> Schedule:
     txn.load((Execution, each.execution_id) for each in schedule.live)
     runs = [run for each in schedule.live if (run := txn.get_unless_damaged(Execution, each.execution_id))]
-    txn.load((Execution, run.origin) for run in runs if run.origin)
+    txn.load((Execution, run.original_id) for run in runs if run.original_id)
     backfilled = {run.id for run in runs if is_backfilled(txn, run)}
     live = tuple(replace(each, backfill=each.execution_id in backfilled) for each in schedule.live)
     return replace(schedule, live=live, backfills_unmarked=False)

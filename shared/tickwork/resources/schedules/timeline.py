@@ -28,7 +28,7 @@ async def read_timeline(
     found, more = await list_page(engine, scan, limit, token, positioned)
     stop = scan.past(position_in(engine, token)).stop
     # "!" sorts below every id: at one instant, an edit comes before the execution that it caused.
-    noted = [(sortable(entry.at, f"!{place:03d}"), entry) for place, entry in enumerate(schedule.history)]
+    noted = [(sortable(entry.at, f"!{place:03d}"), entry) for place, entry in enumerate(schedule.timeline)]
     merged = sorted([*found, *(each for each in noted if not stop or each[0] < stop)], key=lambda each: each[0])[::-1]
     if more:  # Hold back skips and edits older than the last execution read, to keep the next page in order.
         merged = [each for each in merged if each[0] >= found[-1][0]]

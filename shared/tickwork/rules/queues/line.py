@@ -23,7 +23,7 @@ def in_line(execution: Execution, ticket: Ticket) -> Execution:
     return replace(execution, ticket=ticket, status="WAITING", waiting=Waiting("queue"), due_at=None)
 
 
-def called_from_line(execution: Execution, now: int) -> Execution:
+def dequeued(execution: Execution, now: int) -> Execution:
     return replace(execution, status="RUNNING" if execution.started_at else "QUEUED", waiting=None, due_at=now)
 
 

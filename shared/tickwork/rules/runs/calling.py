@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from tickwork.model import limits
-from tickwork.model.execution import ChildCounts, Execution, Share, StepRun
+from tickwork.model.execution import ChildCounts, Execution, SharedObjectsRef, StepRun
 from tickwork.model.text.jsontext import EMPTY, JsonText, dumps, shown
 from tickwork.model.workflow import CURSOR, CallStep, Workflow
 from tickwork.rules.runs import items
@@ -18,7 +18,7 @@ from tickwork.rules.security.credential_search import echoes_in
 RETRY_SUFFIX = ":retry"
 
 
-class Offer(NamedTuple):
+class ChildInput(NamedTuple):
     input: JsonText
     unique_values: JsonText | None
     is_repeat: bool = False
@@ -27,61 +27,64 @@ class Offer(NamedTuple):
     """How many earlier items of the list are equal to it. Counted only below an item's child, for idempotency keys."""
 
 
-class Offers(NamedTuple):
+class ChildInputs(NamedTuple):
     """One for each child that the step may start, and the objects that all of them get."""
 
-    each: tuple[Offer, ...]
+    each: tuple[ChildInput, ...]
     objects: JsonText
-    shared: Share | None = None
+    shared: SharedObjectsRef | None = None
 
 
-def offers_of(parent: Execution, step: CallStep) -> Offers:
+def child_inputs_of(parent: Execution, step: CallStep) -> ChildInputs:
     """Raises BadOutput. All items are checked before any child starts."""
     if step.each is None:
-        offers = Offers((Offer(parent.input, None),), without_cursor(parent.objects))
+        inputs = ChildInputs((ChildInput(parent.input, None),), without_cursor(parent.objects))
     else:
-        offers = _offers_in(parent.objects, step.each, tuple(step.unique or ()), parent.key_prefix is not None)
+        inputs = _child_inputs_in(parent.objects, step.each, tuple(step.unique or ()), parent.key_prefix is not None)
     # An only child gets a copy, unless its parent is one of many that would each make that copy.
-    if (size := offers.objects.size) <= limits.COPIED_BYTES or (len(offers.each) < 2 and not parent.shared):
-        return offers
-    digest = hashlib.sha256(offers.objects.encoded_json.encode()).hexdigest()
-    return Offers(offers.each, EMPTY, Share(digest, size, offers.objects))
+    if (size := inputs.objects.size) <= limits.COPIED_BYTES or (len(inputs.each) < 2 and not parent.shared):
+        return inputs
+    digest = hashlib.sha256(inputs.objects.encoded_json.encode()).hexdigest()
+    return ChildInputs(inputs.each, EMPTY, SharedObjectsRef(digest, size, inputs.objects))
 
 
 @lru_cache(maxsize=8)  # The step asks again for each page of children.
-def _offers_in(stored: JsonText, name: str, unique: tuple[str, ...], counts_equals: bool) -> Offers:
+def _child_inputs_in(stored: JsonText, name: str, unique: tuple[str, ...], counts_equals: bool) -> ChildInputs:
     objects = stored.value()
     if name not in objects:
         raise BadOutput(f'There is no object "{name}" to go through; have an earlier step yield it, as [] if empty')
     if not isinstance(listed := objects.pop(name), list):
         raise BadOutput(f'"{name}" is not a list, so "each" cannot go through it')
     objects.pop(CURSOR, None)
-    offers = [_offer(item, unique, f"{name}[{index}]") for index, item in enumerate(listed)]
+    inputs = [_child_input(item, unique, f"{name}[{index}]") for index, item in enumerate(listed)]
     first: dict[str, int] = {}
-    for index, offer in enumerate(offers):
-        if offer.unique_values is not None and first.setdefault(offer.unique_values.encoded_json, index) != index:
-            offers[index] = offer._replace(is_repeat=True)
+    for index, child_input in enumerate(inputs):
+        if (
+            child_input.unique_values is not None
+            and first.setdefault(child_input.unique_values.encoded_json, index) != index
+        ):
+            inputs[index] = child_input._replace(is_repeat=True)
     seen: Counter[str] = Counter()
-    for index, offer in enumerate(offers if counts_equals else ()):
-        offers[index] = offer._replace(equals_before=seen[canonical := offer.input.canonical()])
+    for index, child_input in enumerate(inputs if counts_equals else ()):
+        inputs[index] = child_input._replace(equals_before=seen[canonical := child_input.input.canonical()])
         seen[canonical] += 1
-    return Offers(tuple(offers), JsonText.of(objects))
+    return ChildInputs(tuple(inputs), JsonText.of(objects))
 
 
-def _offer(item: Any, unique: tuple[str, ...], place: str) -> Offer:
+def _child_input(item: Any, unique: tuple[str, ...], place: str) -> ChildInput:
     if (given := JsonText.of(item)).size > limits.INPUT_BYTES:
         raise BadOutput(f"{place} is too large for an input: {limits.too_large(given.size, limits.INPUT_BYTES)}")
     for attribute in unique:
         if not isinstance(item, dict) or attribute not in item:
             raise BadOutput(f'{place} has no {shown(attribute)}, which "unique" names')
     if not unique:
-        return Offer(given, None)
+        return ChildInput(given, None)
     values = JsonText(dumps({attribute: item[attribute] for attribute in unique}, sort_keys=True))
     if values.size > limits.UNIQUE_BYTES:
         raise BadOutput(
             f"The unique values of {place} are too large: {limits.too_large(values.size, limits.UNIQUE_BYTES)}"
         )
-    return Offer(given, values)
+    return ChildInput(given, values)
 
 
 def without_cursor(objects: JsonText) -> JsonText:
@@ -90,7 +93,7 @@ def without_cursor(objects: JsonText) -> JsonText:
 
 def child_id(parent: Execution, step: CallStep, index: int) -> str:
     """A retry uses the original execution's child ids, so that it finds and takes over the existing children."""
-    return f"{parent.origin or parent.id}:{step.name}:{index}"
+    return f"{parent.original_id or parent.id}:{step.name}:{index}"
 
 
 def free_places(step: CallStep, children: ChildCounts) -> int:
@@ -110,17 +113,19 @@ def without_child(parent: Execution, ended_id: str) -> Execution:
     return replace(parent, steps=(*parent.steps[:-1], replace(parent.steps[-1], children=replace(children, live=live))))
 
 
-def new_child(parent: Execution, step: CallStep, workflow: Workflow, offers: Offers, index: int, now: int) -> Execution:
-    given = offers.each[index].input
+def new_child(
+    parent: Execution, step: CallStep, workflow: Workflow, inputs: ChildInputs, index: int, now: int
+) -> Execution:
+    given = inputs.each[index].input
     return Execution(
         id=child_id(parent, step, index),
         workflow=workflow.id,
         stored=workflow.stored,
         trigger="call",
         input=given,
-        own_objects=offers.objects,
-        shared=offers.shared,
-        echoes=echoes_in(parent, given, (offers.shared and offers.shared.objects) or offers.objects),
+        own_objects=inputs.objects,
+        shared=inputs.shared,
+        echoes=echoes_in(parent, given, (inputs.shared and inputs.shared.objects) or inputs.objects),
         created_at=now,
         due_at=now,
         scheduled_at=parent.scheduled_at,
@@ -128,7 +133,7 @@ def new_child(parent: Execution, step: CallStep, workflow: Workflow, offers: Off
         memory=parent.memory,
         writer=parent.writer,
         item_scope=items.scope_of_child(parent, step, workflow, given),
-        key_prefix=items.key_prefix_of_child(parent, step, given, offers.each[index].equals_before),
+        key_prefix=items.key_prefix_of_child(parent, step, given, inputs.each[index].equals_before),
         depth=parent.depth + 1,
         skips_queue=parent.skips_queue,
         alert_chain=parent.alert_chain,
@@ -147,7 +152,7 @@ def retry_of(stopped: Execution, now: int) -> Execution:
     return replace(
         stopped,
         id=own_id,
-        origin=stopped.origin or stopped.id,
+        original_id=stopped.original_id or stopped.id,
         trigger="retry",
         status="QUEUED",
         created_at=now,

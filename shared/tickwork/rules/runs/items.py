@@ -73,7 +73,7 @@ def key_prefix_of_child(parent: Execution, step: CallStep, given: JsonText, equa
 
 def freed(item: Item, stopped: Execution) -> Item:
     if stopped.item and stopped.key_prefix is None:  # Stored before format 7.
-        item = replace(item, key_prefix=stopped.origin or stopped.id)
+        item = replace(item, key_prefix=stopped.original_id or stopped.id)
     return replace(item, status="rejected" if stopped.was_rejected else "failed")
 
 

@@ -27,10 +27,10 @@ def through_queue(retry: Execution, queue: str) -> Execution:
 
 def earlier_tries(execution: Execution) -> list[str]:
     """The ids of the executions that this one retries, oldest first."""
-    if execution.origin is None:
+    if execution.original_id is None:
         return []
-    retries = execution.id.removeprefix(execution.origin).count(RETRY_SUFFIX)
-    return [execution.origin + RETRY_SUFFIX * count for count in range(retries)]
+    retries = execution.id.removeprefix(execution.original_id).count(RETRY_SUFFIX)
+    return [execution.original_id + RETRY_SUFFIX * count for count in range(retries)]
 
 
 def parent_ids_of_children(execution: Execution) -> list[str]:

@@ -121,7 +121,7 @@ def cut_off(execution: Execution, now: int) -> Execution:
 def next_attempt_at(execution: Execution) -> int | None:
     """When the execution continues, if it was put off, is between attempts, or a shutdown cut its call off."""
     if execution.status == "QUEUED":
-        return execution.put_off_until
+        return execution.delayed_until
     if execution.status != "RUNNING" or not isinstance(execution.step, AttemptedStep):
         return None
     is_under_way = execution.lease and not any(each.error for each in step_run(execution, 0).attempts[-1:])
@@ -156,10 +156,10 @@ def ended(execution: Execution, status: Status, error: str | None, now: int) -> 
     if execution.step_index < len(execution.steps):
         execution = with_step_run(_with_attempt_closed(execution, now, error=error), now, finished_at=now)
     execution = replace(execution, status=status, error=error, finished_at=now, waiting=None, due_at=None)
-    return replace(execution, due_at=now) if steps_to_sweep(execution) else execution
+    return replace(execution, due_at=now) if steps_with_children_to_cancel(execution) else execution
 
 
-def steps_to_sweep(finished: Execution) -> list[int]:
+def steps_with_children_to_cancel(finished: Execution) -> list[int]:
     """Steps whose children must be cancelled: the one that was cut short and, after a cancel, all."""
     return [
         index

@@ -90,7 +90,7 @@ def _wall_of(schedule: Schedule, days: OpenDays | None = None) -> MovedWall | No
 
 
 def _was_skipped(schedule: Schedule, instant: int) -> bool:
-    return any(isinstance(each, Skip) and each.at <= instant <= each.until for each in schedule.history)
+    return any(isinstance(each, Skip) and each.at <= instant <= each.until for each in schedule.timeline)
 
 
 def decide_overdue(schedule: Schedule, now: int, blocker: str | None, most: int) -> tuple[Schedule, tuple[int, ...]]:
@@ -190,7 +190,7 @@ def with_overdue_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
     return _with_overdue(replace(new, overdue=old.overdue), moved, now)
 
 
-def with_awaited_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
+def with_planned_days_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
     """As `with_overdue_carried`, during a pause. It only notes the coming times, for `with_overdue_found`."""
     if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
@@ -201,7 +201,7 @@ def with_awaited_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
     return replace(new, planned_days=tuple(Landing(nearby.get(origin, origin), day) for origin, day in landings))
 
 
-def with_awaited_reset(paused: Schedule, now: int) -> Schedule:
+def with_planned_days_reset(paused: Schedule, now: int) -> Schedule:
     """For a new cron, rule or zone during a pause, which starts with the times after its save."""
     return replace(paused, planned_days=planned_days_from(paused.timing, paused.timing.after(now)))
 

@@ -14,12 +14,12 @@ from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.calendars import (
     keeps_origins,
     up_to_date,
-    with_awaited_carried,
-    with_awaited_reset,
     with_overdue_carried,
     with_overdue_found,
     with_overdue_skipped,
     with_pins_carried,
+    with_planned_days_carried,
+    with_planned_days_reset,
 )
 from tickwork.rules.schedules.monitoring.blocking import to_report_again
 from tickwork.rules.schedules.monitoring.missed import with_paused_one_off_listed
@@ -130,14 +130,16 @@ def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: 
         new = replace(new, failing=False, missing=False, stale=False, items_failing=False)
         new = to_report_again(new, now)
     if old.pause:
-        return with_awaited_carried(old, new, now) if keeps_origins(old, new) else with_awaited_reset(new, now)
+        return (
+            with_planned_days_carried(old, new, now) if keeps_origins(old, new) else with_planned_days_reset(new, now)
+        )
     pending = pending_at(old)
     if pending is not None and pending_at(new) is not None and is_same:
         return replace(new, next_fire_at=new.timing.fire_time(new.id, pending))
     is_carried = keeps_origins(old, new)
     kept = tuple(each for each in old.overdue if is_carried and new.timing.is_open(each.at))
     closed = _skip_pending(replace(old, overdue=tuple(each for each in old.overdue if each not in kept)), now, "edited")
-    new = replace(new, history=closed.history, skipped=closed.skipped, handled_until=closed.handled_until, overdue=())
+    new = replace(new, timeline=closed.timeline, skipped=closed.skipped, handled_until=closed.handled_until, overdue=())
     return pending_after(with_overdue_carried(replace(old, overdue=kept), new, now) if is_carried else new, now)
 
 

@@ -32,7 +32,7 @@ class StartOutcome(NamedTuple):
     error: str | None = None
 
 
-def share_of_page(schedules: int) -> int:
+def starts_per_claim(schedules: int) -> int:
     """How many starts each claim of a page may take."""
     return max(min(STARTS_PER_CLAIM, STARTS_PER_PAGE // schedules), 1)
 

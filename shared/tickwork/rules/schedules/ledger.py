@@ -1,4 +1,4 @@
-"""The only writers of a schedule's counts and history, so that the two always agree."""
+"""The only writers of a schedule's counts and timeline, so that the two always agree."""
 
 from msgspec.structs import replace
 
@@ -14,12 +14,12 @@ def with_start(schedule: Schedule, execution_id: str, at: int) -> Schedule:
 
 def with_skip(schedule: Schedule, skip: Skip, previous: int) -> Schedule:
     """Merges into the last entry if that has the same reason and reaches `previous`, the time before this skip."""
-    history, entry = schedule.history, skip
-    if history and isinstance(last := history[-1], Skip) and last.reason == skip.reason and last.until >= previous:
-        history, entry = history[:-1], replace(skip, at=last.at, count=last.count + skip.count)
+    timeline, entry = schedule.timeline, skip
+    if timeline and isinstance(last := timeline[-1], Skip) and last.reason == skip.reason and last.until >= previous:
+        timeline, entry = timeline[:-1], replace(skip, at=last.at, count=last.count + skip.count)
     return replace(
         schedule,
-        history=_appended(history, entry),
+        timeline=_appended(timeline, entry),
         skipped=schedule.skipped + skip.count,
         handled_until=max(schedule.handled_until, skip.until),
     )
@@ -42,20 +42,20 @@ def pending_skip(schedule: Schedule, instant: int, reason: SkipReason) -> Skip:
 
 
 def with_edit(schedule: Schedule, edit: Edit) -> Schedule:
-    return replace(schedule, history=_appended(schedule.history, edit), updated_at=edit.at)
+    return replace(schedule, timeline=_appended(schedule.timeline, edit), updated_at=edit.at)
 
 
 def new_skips(before: Schedule, after: Schedule) -> list[Skip]:
     """Entries that are new or have grown, each counting only the times that are new."""
     if after.skipped == before.skipped:
         return []
-    counted = {entry.at: entry.count for entry in before.history if isinstance(entry, Skip)}
-    skips = (entry for entry in after.history if isinstance(entry, Skip))
+    counted = {entry.at: entry.count for entry in before.timeline if isinstance(entry, Skip)}
+    skips = (entry for entry in after.timeline if isinstance(entry, Skip))
     return [replace(skip, count=added) for skip in skips if (added := skip.count - counted.get(skip.at, 0))]
 
 
-def _appended(history: tuple[Skip | Edit, ...], entry: Skip | Edit) -> tuple[Skip | Edit, ...]:
-    alike = [place for place, each in enumerate(history) if type(each) is type(entry)]
+def _appended(timeline: tuple[Skip | Edit, ...], entry: Skip | Edit) -> tuple[Skip | Edit, ...]:
+    alike = [place for place, each in enumerate(timeline) if type(each) is type(entry)]
     if len(alike) >= KEPT_OF_EACH_KIND:
-        history = history[: alike[0]] + history[alike[0] + 1 :]
-    return (*history, entry)
+        timeline = timeline[: alike[0]] + timeline[alike[0] + 1 :]
+    return (*timeline, entry)

@@ -34,8 +34,8 @@ def rewound_execution(execution: Execution, now: int) -> Execution:
         return replace(part, started_at=back(part.started_at), finished_at=back(part.finished_at))
 
     waiting, due_at = execution.waiting, back(execution.due_at)
-    if execution.put_off_until:
-        due_at = execution.put_off_until  # Its caller chose this time, and it must never begin sooner.
+    if execution.delayed_until:
+        due_at = execution.delayed_until  # Its caller chose this time, and it must never begin sooner.
     elif due_at and execution.status != "RUNNING" and not (waiting and waiting.until):
         due_at = min(due_at, now)  # It is only due to be looked at, which is harmless at any time.
     began_ahead = (execution.started_at or 0) > now
@@ -66,7 +66,7 @@ def rewound_schedule(schedule: Schedule, now: int, ran: Collection[int], since: 
         not_before=min(new.not_before, now),
         claim=new.claim and replace(new.claim, expires_at=min(new.claim.expires_at, now)),
         pause=new.pause and replace(new.pause, at=min(new.pause.at, now)),
-        history=tuple(replace(entry, at=min(entry.at, now)) for entry in new.history),
+        timeline=tuple(replace(entry, at=min(entry.at, now)) for entry in new.timeline),
         missed=tuple(replace(each, listed_at=min(each.listed_at, now)) for each in new.missed if each.until <= now),
         block=None if new.block and schedule.handled_until > now else new.block,
     )
@@ -78,34 +78,34 @@ def rewound_schedule(schedule: Schedule, now: int, ran: Collection[int], since: 
 
 def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
     """A skip that reaches past `now` is taken back, as far as its times can still be on time."""
-    withdrawn = [entry for entry in schedule.history if isinstance(entry, Skip) and entry.until > now]
+    withdrawn = [entry for entry in schedule.timeline if isinstance(entry, Skip) and entry.until > now]
     if not withdrawn:
         return replace(schedule, handled_until=min(schedule.handled_until, now))
     first = withdrawn[0]
     lateness = allowed_lateness(schedule, max(schedule.timing.latest(now) or 0, first.at))
     handled_until = min(max(first.at - 1, now - lateness - 1), now)
-    history, taken_back = list(schedule.history), sum(skip.count for skip in withdrawn)
+    timeline, taken_back = list(schedule.timeline), sum(skip.count for skip in withdrawn)
     if first.at <= handled_until:
         timing = schedule.timing
         count = min(1 + timing.count(first.at + 1, handled_until), first.count)
         until = max(timing.latest(handled_until) or 0, first.at)
-        history[history.index(first)] = replace(first, until=until, count=count)
+        timeline[timeline.index(first)] = replace(first, until=until, count=count)
         taken_back -= count
         schedule = with_skip_listed(schedule, replace(first, until=until, count=count), now)
-    kept = tuple(entry for entry in history if entry not in withdrawn)
+    kept = tuple(entry for entry in timeline if entry not in withdrawn)
     return replace(
-        schedule, history=kept, skipped=schedule.skipped - taken_back, handled_until=handled_until, missing=False
+        schedule, timeline=kept, skipped=schedule.skipped - taken_back, handled_until=handled_until, missing=False
     )
 
 
 def _with_pause_restored(schedule: Schedule, now: int) -> Schedule:
     """A timed pause that ran out only by the wrong clock holds again."""
-    turns = [each for each in schedule.history if isinstance(each, Edit) and each.action in ("paused", "resumed")]
+    turns = [each for each in schedule.timeline if isinstance(each, Edit) and each.action in ("paused", "resumed")]
     if len(turns) < 2 or turns[-1].note != PAUSE_RAN_OUT or turns[-1].action != "resumed" or turns[-1].at <= now:
         return schedule
-    history = tuple(entry for entry in schedule.history if entry is not turns[-1])
+    timeline = tuple(entry for entry in schedule.timeline if entry is not turns[-1])
     pause = Pause(turns[-2].at, turns[-2].note, until=turns[-1].at)
-    return replace(schedule, pause=pause, history=history, next_at=None, next_fire_at=None)
+    return replace(schedule, pause=pause, timeline=timeline, next_at=None, next_fire_at=None)
 
 
 def _note(old: Schedule, new: Schedule, ran: Collection[int]) -> str:
@@ -127,4 +127,4 @@ def ran_early(schedule: Schedule, execution: Execution) -> bool:
 
 
 def _rewinds(schedule: Schedule) -> list[int]:
-    return [each.at for each in schedule.history if isinstance(each, Edit) and each.fields == _CLOCK]
+    return [each.at for each in schedule.timeline if isinstance(each, Edit) and each.fields == _CLOCK]

@@ -105,10 +105,10 @@ def as_seen_by(caller: Caller, schedule: Schedule) -> Schedule:
         return schedule
     history = tuple(
         replace(each, blocked_by=None) if isinstance(each, Skip) and not caller.reaches(each.blocked_by) else each
-        for each in schedule.history
+        for each in schedule.timeline
     )
     blocked_by = schedule.blocked_by if caller.reaches(schedule.blocked_by) else None
-    return replace(schedule, history=history, blocked_by=blocked_by)
+    return replace(schedule, timeline=history, blocked_by=blocked_by)
 
 
 def in_use(code: str, caller: Caller, user: tuple[str, str], used: str) -> Refusal:

@@ -68,7 +68,7 @@ def time_out(txn: Txn, execution_id: str, name: str) -> None:
         save_execution(txn, stepping.step_failed(execution, reason, txn.now, "TIMED_OUT"))
 
 
-def note_front(txn: Txn, seen: Queue, front: Sequence[Execution]) -> None:
+def correct_waiting_count(txn: Txn, seen: Queue, front: Sequence[Execution]) -> None:
     """Correct the queue by `front`, the start of its line as read after `seen`."""
     if (queue := txn.get(Queue, seen.id)) is None:
         return

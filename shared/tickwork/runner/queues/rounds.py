@@ -18,15 +18,15 @@ from tickwork.records.paging import Scan, decode_each, pages
 from tickwork.records.transact import Change, transact_each
 from tickwork.rules.queues import line, slots
 from tickwork.runner.pending_writes import Answer, PendingWrite, write_each
-from tickwork.runner.queues.changes import note_front, time_out
+from tickwork.runner.queues.changes import correct_waiting_count, time_out
 from tickwork.store.port import Stored, StoreUnavailable
 from tickwork.store.queries import LINE
 from tickwork.timing import SECOND
 
 ROUND_SECONDS = 0.1
 """Firestore bears about ten writes a second to one record."""
-MOST_CALLED = 200
-LONGEST_STAY = 1200
+MAX_DEQUEUED = 200
+MAX_WAIT_IN_PROCESS = 1200
 """A runner waits this long for a queue. Cloud Tasks wakes one only on whole seconds, which could halve a rate."""
 
 
@@ -34,12 +34,12 @@ class Rounds:
     def __init__(
         self,
         engine: Engine,
-        call: Callable[[list[Stored[Execution]]], None],
+        dequeue: Callable[[list[Stored[Execution]]], None],
         settle: Callable[[PendingWrite, Answer], None],
         is_taking: Callable[[], bool],
     ) -> None:
-        """`call` offers runs from the line a share of the process, and adds those that get one to `leases`."""
-        self._engine, self._call, self._settle, self._is_taking = engine, call, settle, is_taking
+        """`dequeue` offers runs from the line a share of the process, and adds those that get one to `leases`."""
+        self._engine, self._dequeue, self._settle, self._is_taking = engine, dequeue, settle, is_taking
         self.results: list[PendingWrite] = []
         self.leases: list[PendingWrite] = []
         self.woken = asyncio.Event()
@@ -71,7 +71,7 @@ class Rounds:
         if not self.queue or self.queue is self._served or self.queue.due_at is None or not self._is_taking():
             return None
         wait = max(self.queue.due_at - self._engine.now(), 0)
-        return wait if wait <= LONGEST_STAY * self._engine.in_real_time else None
+        return wait if wait <= MAX_WAIT_IN_PROCESS * self._engine.in_real_time else None
 
     async def _round(self) -> None:
         if (queue := self.queue) and queue.waiting and self._is_taking():
@@ -89,20 +89,20 @@ class Rounds:
         now, as_if_freed = self._engine.now(), queue
         for result in self.results:
             as_if_freed = slots.freed(as_if_freed, result.lease or "", now, now)
-        room = min(slots.room(as_if_freed, now), MOST_CALLED)
+        room = min(slots.room(as_if_freed, now), MAX_DEQUEUED)
         is_late = line.has_waited_too_long(queue, queue.waiting_since, now)
         if not room and not is_late:
             return
-        wanted = MOST_CALLED if is_late else room if queue.probe_at is None else line.PROBE_CANDIDATES
+        wanted = MAX_DEQUEUED if is_late else room if queue.probe_at is None else line.PROBE_CANDIDATES
         front = await self._front(queue.name, wanted)
         runs = [each.value for each in front.values()]
         late = [each.id for each in runs if each.ticket and line.has_waited_too_long(queue, each.ticket.at, now)]
         changes: list[Change[None]] = [partial(time_out, execution_id=each, name=queue.name) for each in late]
         if not late and (is_late or not runs):
-            changes.append(partial(note_front, seen=queue, front=runs))
+            changes.append(partial(correct_waiting_count, seen=queue, front=runs))
         await transact_each(self._engine, changes)
         in_time = [each for each in runs if each.id not in late]
-        self._call([front[each.id] for each in line.next_to_begin(queue, in_time, room)])
+        self._dequeue([front[each.id] for each in line.next_to_begin(queue, in_time, room)])
 
     async def _front(self, name: str, wanted: int) -> dict[str, Stored[Execution]]:
         front: dict[str, Stored[Execution]] = {}

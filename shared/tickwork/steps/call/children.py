@@ -13,9 +13,9 @@ from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import CallStep, Workflow
 from tickwork.records.changes.memory import AnotherInput, following_edits, reserve_for_items, was_deleted
 from tickwork.records.changes.saving import cancel, save_execution
-from tickwork.records.txn import ROOMY_BYTES, Txn
+from tickwork.records.txn import SOFT_LIMIT_BYTES, Txn
 from tickwork.rules.runs import calling, items, stepping
-from tickwork.rules.runs.calling import Offers
+from tickwork.rules.runs.calling import ChildInputs
 from tickwork.rules.runs.yields import BadOutput
 from tickwork.rules.security.credential_search import echoes_in
 from tickwork.steps.call import held_items
@@ -24,7 +24,7 @@ from tickwork.steps.call.places import children_at, place_of
 from tickwork.timing import HOUR
 
 CHILDREN_PER_PAGE = 200
-CHECK_UNHEARD = HOUR
+RECHECK_CHILDREN = HOUR
 """The ending of the child that it waits for wakes a parent. This is for one whose record was damaged or removed."""
 
 
@@ -37,8 +37,8 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
         parent = following_edits(txn, parent)
     try:
         if children is None or calling.free_places(step, children):
-            offers = calling.offers_of(parent, step)
-            children = _start_page(txn, parent, step, offers, children or ChildCounts(len(offers.each)))
+            inputs = calling.child_inputs_of(parent, step)
+            children = _start_page(txn, parent, step, inputs, children or ChildCounts(len(inputs.each)))
     except BadOutput as error:
         return stepping.step_failed(parent, str(error), txn.now)
     except AnotherInput as refusal:
@@ -50,14 +50,14 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
 
     if awaited and not place_of(txn, parent, step, children.counted).is_live:
         held_items.add_waiter(txn, awaited, parent)
-        return _waiting(txn, parent, held_items.CHECK_HOLDER)
+        return _waiting(txn, parent, held_items.RECHECK_HOLDER)
     if awaited:
         # This write and the child's ending cannot both be based on one version of it, so no ending goes unheard.
         save_execution(txn, replace(awaited, watcher=parent.id))
-        return _waiting(txn, parent, CHECK_UNHEARD)
+        return _waiting(txn, parent, RECHECK_CHILDREN)
     if children.live:
         # It waits even if it has more to start now: a child's ending frees its place only in a waiting parent.
-        return _waiting(txn, parent, 0 if calling.free_places(step, children) else CHECK_UNHEARD)
+        return _waiting(txn, parent, 0 if calling.free_places(step, children) else RECHECK_CHILDREN)
     if children.offered < children.total or (step.wait and children.counted < children.offered):
         return replace(parent, due_at=txn.now)
     return _finished(txn, parent, step, children)
@@ -92,12 +92,12 @@ def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
     return stepping.step_failed(parent, f'The run of "{step.call}" {reason}', txn.now)
 
 
-def _start_page(txn: Txn, parent: Execution, step: CallStep, offers: Offers, children: ChildCounts) -> ChildCounts:
+def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs, children: ChildCounts) -> ChildCounts:
     if parent.depth >= limits.CALL_DEPTH:
         raise BadOutput(f"Calls are nested more than {limits.CALL_DEPTH} deep; check whether a workflow calls itself")
     if (workflow := txn.get_unless_damaged(Workflow, step.call)) is None:
         raise BadOutput(f'There is no workflow "{step.call}" to call')
-    size = min(CHILDREN_PER_PAGE, 1 + ROOMY_BYTES // (offers.objects.size + workflow.stored.size))
+    size = min(CHILDREN_PER_PAGE, 1 + SOFT_LIMIT_BYTES // (inputs.objects.size + workflow.stored.size))
     page = range(children.offered, min(children.offered + size, children.total))
     # A run that outlives its workflow must not store items again.
     remembers = bool(step.unique and page and not was_deleted(txn, parent.memory or ""))
@@ -112,25 +112,25 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, offers: Offers, chi
             break
         if index == until:
             until, ahead = min(index + ahead, page.stop), ahead * 4
-            load_items(txn, parent, step, offers.each[index:until], children_at(parent, step, range(index, until)))
-        place, item = place_of(txn, parent, step, index), listed_item(txn, parent, step, offers.each[index])
+            load_items(txn, parent, step, inputs.each[index:until], children_at(parent, step, range(index, until)))
+        place, item = place_of(txn, parent, step, index), listed_item(txn, parent, step, inputs.each[index])
         stored = txn.get_unless_damaged(Item, item.id) if item else None
         if item and stored and stored.status != "forgotten" and items.is_of_another_scope(stored, item):
             if index > page.start:
                 break  # Count the children that this page has started, so that the failure cancels them.
             raise BadOutput(items.another_scope_message(parent, f"{step.each}[{index}]"))
-        if place.latest and not parent.origin:
+        if place.latest and not parent.original_id:
             raise BadOutput(f'"{place.latest.id}" is left from an earlier run with this id; start under a new id')
         if place.child:  # An earlier try of the parent started it, and it is live or completed.
             save_execution(txn, replace(place.child, kept_for_parent=step.wait, watcher=watcher or place.child.watcher))
-        elif offers.each[index].is_repeat or (stored and stored.is_held):
+        elif inputs.each[index].is_repeat or (stored and stored.is_held):
             children = replace(children, offered=index + 1)
             continue
         else:
             if place.latest:
                 child = replace(calling.retry_of(place.latest, txn.now), trigger="call")
             else:
-                child = calling.new_child(parent, step, workflow, offers, index, txn.now)
+                child = calling.new_child(parent, step, workflow, inputs, index, txn.now)
             if item:
                 child = items.holding(child, item, stored, txn.now)
             if child.item and remembers:
@@ -168,7 +168,7 @@ def _count_endings(
         if child and stop:
             child = cancel(txn, child, f"Its parent ended as {parent.status}").value if child.is_live else child
             if (child := stop_children(txn, child)).due_at is not None:
-                break  # A parent counts as swept, and may be retried, only once all below it are.
+                break  # A parent counts as updated, and may be retried, only once all below it are.
         kept = [each for each in (*place.passed, child) if each and each.kept_for_parent]
         outcome = held_items.outcome_of_child(kept[-1]) if kept else "handled"
         if is_strict and not kept:
@@ -185,11 +185,13 @@ def _count_endings(
 
 def stop_children(txn: Txn, parent: Execution) -> Execution:
     """Cancel what a stopped execution has left running. It stays due until all are reached."""
-    for index in (unswept := stepping.steps_to_sweep(parent)):
+    for index in (unfinished := stepping.steps_with_children_to_cancel(parent)):
         step, run = parent.plan[index], parent.steps[index]
         assert isinstance(step, CallStep) and run.children
-        swept = replace(run, children=_count_endings(txn, parent, step, run.children, stop=True)[0])
-        parent = replace(parent, steps=(*parent.steps[:index], swept, *parent.steps[index + 1 :]))
-    if not unswept:
+        updated = replace(run, children=_count_endings(txn, parent, step, run.children, stop=True)[0])
+        parent = replace(parent, steps=(*parent.steps[:index], updated, *parent.steps[index + 1 :]))
+    if not unfinished:
         return parent
-    return save_execution(txn, replace(parent, due_at=txn.now if stepping.steps_to_sweep(parent) else None)).value
+    return save_execution(
+        txn, replace(parent, due_at=txn.now if stepping.steps_with_children_to_cancel(parent) else None)
+    ).value

@@ -19,10 +19,10 @@ from tickwork.steps.call.items import load_items, stored_item
 from tickwork.steps.call.places import place_of
 from tickwork.timing import MINUTE
 
-CHECK_HOLDER = MINUTE
+RECHECK_HOLDER = MINUTE
 """A holder's ending wakes only so many waiters, and a circle of waits may close at any time."""
 MAX_WAITERS = 20
-LONGEST_CIRCLE = 100
+MAX_CYCLE_LENGTH = 100
 
 Outcome = Literal["handled", "failed", "rejected"]
 
@@ -30,9 +30,9 @@ Outcome = Literal["handled", "failed", "rejected"]
 def load_holders(txn: Txn, parent: Execution, step: CallStep, indexes: Iterable[int]) -> None:
     childless = [index for index in indexes if place_of(txn, parent, step, index).child is None]
     if childless:
-        listed = calling.offers_of(parent, step).each
-        load_items(txn, parent, step, offers := [listed[index] for index in childless])
-        stored = (stored_item(txn, parent, step, offer) for offer in offers)
+        listed = calling.child_inputs_of(parent, step).each
+        load_items(txn, parent, step, inputs := [listed[index] for index in childless])
+        stored = (stored_item(txn, parent, step, child_input) for child_input in inputs)
         txn.load((Execution, item.execution_id) for item in stored if item and item.is_held)
 
 
@@ -42,9 +42,9 @@ def outcome_of_child(child: Execution) -> Outcome:
 
 def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execution | Outcome:
     """The live holder to wait for, or else what became of the item. One that may not have been handled has failed."""
-    if (offer := calling.offers_of(parent, step).each[index]).is_repeat:
+    if (child_input := calling.child_inputs_of(parent, step).each[index]).is_repeat:
         return "handled"  # Counted where the list first had it.
-    if (item := stored_item(txn, parent, step, offer)) is None or not item.is_held:
+    if (item := stored_item(txn, parent, step, child_input)) is None or not item.is_held:
         return "rejected" if item and item.status == "rejected" else "failed"
     try:
         holder = txn.get(Execution, item.execution_id, as_new_as=item)
@@ -67,7 +67,7 @@ def add_waiter(txn: Txn, holder: Execution, parent: Execution) -> None:
 def _waits_for(txn: Txn, holder: Execution, parent: Execution) -> bool:
     """When a workflow calls itself, the holder may be waiting for this parent. Waiting in turn would never end."""
     waiter: Execution | None = holder
-    for _ in range(LONGEST_CIRCLE if parent.depth else 0):
+    for _ in range(MAX_CYCLE_LENGTH if parent.depth else 0):
         if waiter is None or waiter.id == parent.id:
             return waiter is not None
         waiter = _awaited_by(txn, waiter)
@@ -82,5 +82,5 @@ def _awaited_by(txn: Txn, waiter: Execution) -> Execution | None:
     assert isinstance(step, CallStep)
     if (child := place_of(txn, waiter, step, children.counted).child) or step.on_item_failure != "fail":
         return child
-    item = stored_item(txn, waiter, step, calling.offers_of(waiter, step).each[children.counted])
+    item = stored_item(txn, waiter, step, calling.child_inputs_of(waiter, step).each[children.counted])
     return txn.get_unless_damaged(Execution, item.execution_id) if item and item.is_held else None

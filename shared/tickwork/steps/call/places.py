@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 def children_at(parent: Execution, step: CallStep, indexes: Iterable[int]) -> list[tuple[type, str]]:
-    suffixes = ("", calling.RETRY_SUFFIX) if parent.origin else ("",)
+    suffixes = ("", calling.RETRY_SUFFIX) if parent.original_id else ("",)
     return [(Execution, calling.child_id(parent, step, index) + suffix) for index in indexes for suffix in suffixes]
 
 

@@ -10,7 +10,7 @@ WINDOW_BYTES = 16 * KIB
 
 
 @dataclass
-class Ends:
+class HeadAndTail:
     size: int = 0
     start: bytearray = field(default_factory=bytearray)
     end: bytes = b""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tickwork.model.limits import KIB
-from tickwork.steps.script.ends import Ends
+from tickwork.steps.script.ends import HeadAndTail
 
 # How soon a cancel is seen, or an exit while a background child holds the pipes.
 _POLL_SECONDS = 0.05
@@ -44,8 +44,8 @@ class Capture:
     limit: int
     """0 for a step that yields nothing."""
     output: bytearray = field(default_factory=bytearray)
-    stdout: Ends = field(default_factory=Ends)
-    stderr: Ends = field(default_factory=Ends)
+    stdout: HeadAndTail = field(default_factory=HeadAndTail)
+    stderr: HeadAndTail = field(default_factory=HeadAndTail)
 
     @property
     def overflowed(self) -> bool:
@@ -97,20 +97,20 @@ def follow(process: subprocess.Popen[bytes], capture: Capture, seconds: float, s
         pipes.register(process.stdout, selectors.EVENT_READ, capture.add_stdout)
         pipes.register(process.stderr, selectors.EVENT_READ, capture.stderr.add)
         while process.poll() is None and not capture.overflowed and not stop.is_set():
-            if (patience := min(deadline - time.monotonic(), _POLL_SECONDS)) <= 0:
+            if (timeout := min(deadline - time.monotonic(), _POLL_SECONDS)) <= 0:
                 break
             if pipes.get_map():
-                _read(pipes, patience)
+                _read(pipes, timeout)
             else:
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(patience)
+                    process.wait(timeout)
         # Not to the end of the pipes, which a background child may hold open for ever.
         _read(pipes, 0)
     return process.returncode
 
 
-def _read(pipes: selectors.BaseSelector, patience: float) -> None:
-    for pipe, _ in pipes.select(patience):
+def _read(pipes: selectors.BaseSelector, timeout: float) -> None:
+    for pipe, _ in pipes.select(timeout):
         if chunk := os.read(pipe.fd, _PIPE_BYTES):
             pipe.data(chunk)
         else:

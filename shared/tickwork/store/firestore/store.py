@@ -69,7 +69,7 @@ class FirestoreStore:
         kinds = {name: key.kind for name, key in zip(names, keys, strict=True)}
         wanted = list(kinds)
         found: dict[str, Record] = {}
-        slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+        semaphore = asyncio.Semaphore(CONCURRENT_REQUESTS)
 
         async def read_part(part: list[str]) -> None:
             request = types.BatchGetDocumentsRequest.wrap(_BatchGet(database=self._database, documents=part))
@@ -80,7 +80,7 @@ class FirestoreStore:
                     if document.name:
                         found[document.name] = decode_record(kinds[document.name], document)
 
-            async with slots:
+            async with semaphore:
                 await self._retrying(fetch)
 
         parts = [asyncio.create_task(read_part(wanted[at : at + READ_KEYS])) for at in range(0, len(wanted), READ_KEYS)]

@@ -53,7 +53,7 @@ class WriteCall:
         self._borrow_client = borrow_client
         self._database = database
         self._options = options
-        self._slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+        self._semaphore = asyncio.Semaphore(CONCURRENT_REQUESTS)
         self._deadline = time.monotonic() + PATIENCE_SECONDS
         self._problem = "no answer in time"
 
@@ -74,7 +74,7 @@ class WriteCall:
         pause = 0.05
         while True:
             try:
-                async with self._slots, self._borrow_client() as client:
+                async with self._semaphore, self._borrow_client() as client:
                     if time.monotonic() > self._deadline:
                         return
                     pack = await send(client, pack)

@@ -57,7 +57,7 @@ class Pool:
         self.schema = address.schema
         """Once set, the only schema that a transaction sees."""
         self._address = address
-        self._slots = asyncio.Semaphore(CONNECTIONS)
+        self._semaphore = asyncio.Semaphore(CONNECTIONS)
         self._idle: list[Connection] = []
         self._jobs: dict[str, asyncio.Task[Any]] = {}
         self._closed = False
@@ -69,7 +69,7 @@ class Pool:
         if self.schema is not None:
             begin += '; SET LOCAL search_path = "{}"'.format(self.schema.replace('"', '""'))
         try:
-            async with asyncio.timeout(seconds) as deadline, self._slots:
+            async with asyncio.timeout(seconds) as deadline, self._semaphore:
                 if (db := await self._reuse(begin)) is None:
                     deadline.reschedule(None)  # Or hosts that are silent could use it up before the last is tried.
                     db = await self._connect()

@@ -10,7 +10,7 @@ _MOVES_TIMES = set(TimingSpec.__struct_fields__) - {"jitter"}
 
 def skip_around(schedule: Schedule, time: int) -> Skip | None:
     """The skipped range that holds `time`, which need not be one of the schedule's times."""
-    return next((s for s in reversed(schedule.history) if isinstance(s, Skip) and s.at <= time <= s.until), None)
+    return next((s for s in reversed(schedule.timeline) if isinstance(s, Skip) and s.at <= time <= s.until), None)
 
 
 def pause_around(schedule: Schedule, time: int) -> Edit | None:
@@ -44,4 +44,4 @@ def calendar_edited_since(schedule: Schedule, time: int) -> str | None:
 
 
 def _changes_newest_first(schedule: Schedule) -> list[Edit]:
-    return [entry for entry in reversed(schedule.history) if isinstance(entry, Edit)]
+    return [entry for entry in reversed(schedule.timeline) if isinstance(entry, Edit)]
