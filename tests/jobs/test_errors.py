@@ -170,3 +170,11 @@ def test_an_exceptions_notes_are_in_the_output(run_of, in_group):
 
     assert attempt["error"] == "KeyError: 'price'"
     assert "in row 7 of https://a.example/x?k=***" in attempt["output"]
+
+
+def test_the_output_leaves_out_the_librarys_own_frames(run_of):
+    def book(run):
+        raise Fail("No seats")
+
+    output = attempts_of(run_of(book))[0]["output"]
+    assert [line.split()[1] for line in output.splitlines() if line.startswith("at ")] == ["book"]

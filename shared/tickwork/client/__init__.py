@@ -19,7 +19,7 @@ __all__ = ["Client", "TickworkError"]
 Time = str | datetime
 _OnPage = Callable[[wire.Bulk], object] | None
 _Tag = str | None
-_LONGEST_POLL = 30
+_MAX_POLL_SECONDS = 30
 
 
 class Client:
@@ -83,9 +83,7 @@ class Client:
 
     def delete_workflow(self, name: str, *, if_match: _Tag = None, keep_memory: bool = False) -> None:
         """Deletes its memory too, unless `keep_memory` leaves that for the next workflow of this name."""
-        self._http.call(
-            "DELETE", "workflows", name, params={"keep_memory": keep_memory}, headers={"If-Match": if_match}
-        )
+        self._delete("workflows", name, if_match, keep_memory=keep_memory)
 
     def put_queue(
         self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
@@ -104,17 +102,17 @@ class Client:
         return self._http.pages("queues", "queues")
 
     def list_queue_executions(self, name: str, *, state: str = "waiting") -> Iterator[wire.ExecutionSummary]:
-        """Those that are `waiting` for a slot, or `running` in one, in the order in which they came."""
+        """The executions that are `waiting` for a slot or `running` in one, in order of arrival."""
         return self._http.pages("executions", "queues", name, "executions", state=state)
 
     def pause_queue(self, name: str, *, note: str | None = None, until: Time | None = None) -> wire.Queue:
-        return self._http.call("POST", "queues", name, "pause", body={"note": note, "until": until}, repeatable=True)
+        return self._pause("queues", name, note, until)
 
     def resume_queue(self, name: str) -> wire.Queue:
         return self._http.call("POST", "queues", name, "resume", repeatable=True)
 
     def delete_queue(self, name: str, *, if_match: _Tag = None) -> None:
-        self._http.call("DELETE", "queues", name, headers={"If-Match": if_match})
+        self._delete("queues", name, if_match)
 
     def put_calendar(
         self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
@@ -137,7 +135,7 @@ class Client:
         return self._http.call("GET", "calendars", name, "days", params={"from": _day(from_), "to": _day(to)})["closed"]
 
     def delete_calendar(self, name: str, *, if_match: _Tag = None) -> None:
-        self._http.call("DELETE", "calendars", name, headers={"If-Match": if_match})
+        self._delete("calendars", name, if_match)
 
     def create_schedule(self, **fields: Any) -> wire.Schedule:
         return self._http.call("POST", "schedules", body=_with_zone(fields))
@@ -172,15 +170,13 @@ class Client:
 
     def delete_schedule(self, schedule_id: str, *, if_match: _Tag = None, keep_memory: bool = False) -> None:
         """Deletes its own memory too, unless `keep_memory` leaves that for the next with this id and workflow."""
-        self._http.call(
-            "DELETE", "schedules", schedule_id, params={"keep_memory": keep_memory}, headers={"If-Match": if_match}
-        )
+        self._delete("schedules", schedule_id, if_match, keep_memory=keep_memory)
 
     def pause(self, schedule_id: str, *, note: str | None = None, until: Time | None = None) -> wire.Schedule:
-        return self._act(schedule_id, "pause", {"note": note, "until": until})
+        return self._pause("schedules", schedule_id, note, until)
 
     def resume(self, schedule_id: str) -> wire.Schedule:
-        return self._act(schedule_id, "resume", {})
+        return self._http.call("POST", "schedules", schedule_id, "resume", body={}, repeatable=True)
 
     def pause_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
         """As `retry_many`, with the filters of `list_schedules`. Takes `note` and `until`. An existing pause stays."""
@@ -191,13 +187,14 @@ class Client:
         return self._bulk("schedules", "resume", filters, options, on_page)
 
     def trigger(self, schedule_id: str, *, idempotency_key: str | None = None, **fields: Any) -> wire.Triggered:
-        """Takes `input`, `overlap` and `scheduled_at`. A key is made up if none is given, so a retry starts nothing."""
+        """Takes `input`, `overlap` and `scheduled_at`. The key defaults to a random one, so retries are safe."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        return self._act(schedule_id, "trigger", fields, headers, repeatable=not fields.get("scheduled_at"))
+        path = ("schedules", schedule_id, "trigger")
+        return self._http.call("POST", *path, body=fields, headers=headers, repeatable=not fields.get("scheduled_at"))
 
     def backfill(self, schedule_id: str, from_: Time, to: Time, **options: Any) -> wire.Backfilled:
         """Takes `overlap`, `dry_run` and `force`."""
-        return self._act(schedule_id, "backfill", {"from": from_, "to": to, **options}, repeatable=False)
+        return self._http.call("POST", "schedules", schedule_id, "backfill", body={"from": from_, "to": to, **options})
 
     def timeline(self, schedule_id: str, *, until: Time | None = None) -> Iterator[wire.TimelineEntry]:
         return self._http.pages("entries", "schedules", schedule_id, "timeline", until=until)
@@ -214,16 +211,15 @@ class Client:
         self._http.call("DELETE", "schedules", schedule_id, "hook", repeatable=True)
 
     def get_memory(self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None) -> wire.Memory:
-        """Here and in the next four, `input` picks one input's memory in a workflow with `memory: input`."""
+        """In all memory and item methods, `input` selects one input's memory in a workflow with `memory: input`."""
         return self._http.call("GET", *_owner(schedule, workflow), "memory", params={"input": as_json(input)})
 
     def set_memory(
         self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None, **fields: Any
     ) -> wire.Memory:
         """Takes `cursor` and, for a schedule, `since`. None clears one."""
-        return self._http.call(
-            "PUT", *_owner(schedule, workflow), "memory", body=fields, params={"input": as_json(input)}
-        )
+        params = {"input": as_json(input)}
+        return self._http.call("PUT", *_owner(schedule, workflow), "memory", body=fields, params=params)
 
     def clear_memory(self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None) -> None:
         self._http.call("DELETE", *_owner(schedule, workflow), "memory", params={"input": as_json(input)})
@@ -231,7 +227,7 @@ class Client:
     def list_items(
         self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None, failed: bool = False
     ) -> Iterator[wire.Item]:
-        """With `failed`, those whose last run did not complete, in place of the handled ones."""
+        """The handled items or, with `failed`, the items whose last run did not complete."""
         return self._http.pages("items", *_owner(schedule, workflow), "items", input=as_json(input), failed=failed)
 
     def forget_item(
@@ -240,12 +236,12 @@ class Client:
         self._http.call("DELETE", *_owner(schedule, workflow), "items", key, params={"input": as_json(input)})
 
     def start(self, workflow: str, *, execution_id: str | None = None, **fields: Any) -> wire.Started:
-        """Takes `input`, and `run_at` or `delay`. An id is made up if none is given, so a retry starts nothing."""
+        """Takes `input`, and `run_at` or `delay`. The id defaults to a random one, so retries are safe."""
         body = _with_id({"workflow": workflow, "execution_id": execution_id, **fields})
         return self._http.call("POST", "executions", body=body, repeatable=True)
 
     def start_many(self, starts: Sequence[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
-        """Up to 500, each with its own result."""
+        """Starts up to 500 executions, and returns a result for each."""
         body = {"executions": [_with_id(start) for start in starts]}
         return self._http.call("POST", "executions", body=body, repeatable=True)["results"]
 
@@ -262,12 +258,12 @@ class Client:
         """The execution once it has ended, or as it is after `timeout` seconds."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
-            poll = min(max(deadline - time.monotonic(), 0), _LONGEST_POLL)
+            poll = min(max(deadline - time.monotonic(), 0), _MAX_POLL_SECONDS)
             params = {"timeout": f"{round(poll * 1000)}ms"}
             execution: wire.Execution = self._http.call(
                 "GET", "executions", execution_id, "wait", params=params, waits=poll
             )
-            if execution["status"] not in wire.LIVE or poll < _LONGEST_POLL:
+            if execution["status"] not in wire.LIVE or poll < _MAX_POLL_SECONDS:
                 return execution
 
     def cancel(self, execution_id: str, *, reason: str | None = None) -> wire.Execution:
@@ -317,16 +313,16 @@ class Client:
         self, kind: str, action: str, filters: Mapping[str, Any], options: Mapping[str, Any], on_page: _OnPage
     ) -> wire.Bulk:
         _refuse_unset(filters)
-        whole: wire.Bulk = {"done": [], "left": [], "next_page_token": None}
+        total: wire.Bulk = {"done": [], "left": [], "next_page_token": None}
         body = {**options, "filter": dict(filters)}
         while True:
             page: wire.Bulk = self._http.call("POST", "bulk", kind, action, body=body, repeatable=True)
-            whole["done"] += page["done"]
-            whole["left"] += page["left"]
+            total["done"] += page["done"]
+            total["left"] += page["left"]
             if on_page:
                 on_page(page)
             if page["next_page_token"] is None:
-                return whole
+                return total
             body["page_token"] = page["next_page_token"]
 
     def _put(
@@ -335,17 +331,11 @@ class Client:
         params, headers = {"dry_run": dry_run or None}, {"If-Match": if_match, "If-None-Match": if_none_match}
         return self._http.call("PUT", kind, name, body=fields, params=params, headers=headers, repeatable=True)
 
-    def _act(
-        self,
-        schedule_id: str,
-        action: str,
-        body: Any,
-        headers: Mapping[str, str] | None = None,
-        repeatable: bool = True,
-    ) -> Any:
-        return self._http.call(
-            "POST", "schedules", schedule_id, action, body=body, headers=headers, repeatable=repeatable
-        )
+    def _delete(self, kind: str, name: str, if_match: _Tag, **params: Any) -> None:
+        self._http.call("DELETE", kind, name, params=params, headers={"If-Match": if_match})
+
+    def _pause(self, kind: str, name: str, note: str | None, until: Time | None) -> Any:
+        return self._http.call("POST", kind, name, "pause", body={"note": note, "until": until}, repeatable=True)
 
 
 def _update(
@@ -364,7 +354,7 @@ def _with_zone(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_unset(limits: Mapping[str, Any]) -> None:
-    """The server takes null for no limit, so an unset variable would widen the call."""
+    """The server reads null as "no limit", so a variable that is None by mistake would match everything."""
     for name, value in limits.items():
         if value is None:
             message = f'"{name}" is None; give it a value, or leave it out'
@@ -382,5 +372,5 @@ def _owner(schedule: str | None, workflow: str | None) -> tuple[str, str]:
 
 
 def _with_id(start: Mapping[str, Any]) -> dict[str, Any]:
-    made_up = f"{str(start.get('workflow'))[:79]}-{uuid.uuid4().hex[:20]}"
-    return {**start, "execution_id": start.get("execution_id") or made_up}
+    generated = f"{str(start.get('workflow'))[:79]}-{uuid.uuid4().hex[:20]}"
+    return {**start, "execution_id": start.get("execution_id") or generated}

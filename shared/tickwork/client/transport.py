@@ -1,4 +1,4 @@
-"""How the client's calls travel: JSON, errors, retries and pages."""
+"""The client's HTTP layer: JSON, errors, retries and pagination."""
 
 import random
 import time
@@ -16,13 +16,13 @@ from tickwork.common.userinfo import split_userinfo
 RETRY_PAUSES = (0.2, 1.0, 3.0)
 """Seconds."""
 _CONFLICT_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.0, 1.0, 1.0, 1.0)
-"""The longest, in seconds. Each is cut short at random, so that rivals do not collide again."""
+"""Upper bounds, in seconds. Each pause is random up to its bound, so that competing writers do not collide again."""
 
 Saved = TypeVar("Saved")
 
 
 class TickworkError(Exception):
-    """`code` is the API's, or `UNREACHABLE` or `BAD_ANSWER` when no answer of Tickwork's came."""
+    """`code` is the API's, or `UNREACHABLE` or `BAD_ANSWER` when Tickwork did not answer."""
 
     def __init__(
         self, code: str, message: str, status: int | None = None, body: Mapping[str, Any] | None = None
@@ -37,7 +37,7 @@ class TickworkError(Exception):
 
 
 def repeat_on_conflict(read_and_save: Callable[[], Saved]) -> Saved:
-    """Compare-and-set: a save on a precondition starts again from its read if someone else saved in between."""
+    """Compare-and-set: reads and saves again if someone else saved between the read and the save."""
     for pause in _CONFLICT_PAUSES:
         try:
             return read_and_save()
@@ -49,7 +49,7 @@ def repeat_on_conflict(read_and_save: Callable[[], Saved]) -> Saved:
 
 
 def with_changes(view: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """What a partial edit saves. A field that it names stops counting as an old default."""
+    """The definition to save for a partial edit. Fields that the edit sets are removed from `old_defaults`."""
     marks = [field for field in view.get("old_defaults", ()) if field not in changes]
     return {**view, **({"old_defaults": marks} if "old_defaults" in view else {}), **changes}
 
@@ -76,7 +76,7 @@ class Transport:
         repeatable: bool = False,
         waits: float = 0,
     ) -> Any:
-        """A GET is retried, and so is a call that is `repeatable`: one that does no more when it comes twice."""
+        """Retries a GET, or a `repeatable` (idempotent) call. `waits` is the seconds that a long poll may add."""
         url = "/".join([self.url, "v1", *(quote(part, safe=":") for part in path)])
         if any(not part.strip(".") for part in path):
             raise TickworkError("INVALID_REQUEST", "an id cannot be empty or only dots")
@@ -84,41 +84,41 @@ class Transport:
         query = {name: _as_param(value) for name, value in (params or {}).items() if value is not None}
         for pause in RETRY_PAUSES if repeatable or method == "GET" else ():
             try:
-                return self._once(method, url, data, query, headers, waits)
+                return self._send(method, url, data, query, headers, waits)
             except TickworkError as error:
                 is_transient = error.code == "UNREACHABLE" or error.status in (429, 502, 503, 504)
                 # /v1/status answers 503 when ticks have stopped. Asking again would not change that.
                 if not is_transient or "last_tick_at" in error.body:
                     raise
             time.sleep(pause)
-        return self._once(method, url, data, query, headers, waits)
+        return self._send(method, url, data, query, headers, waits)
 
-    def pages(self, things: str, *path: str, **params: Any) -> Iterator[Any]:
+    def pages(self, key: str, *path: str, **params: Any) -> Iterator[Any]:
         while True:
             page = self.call("GET", *path, params=params)
-            yield from page[things]
+            yield from page[key]
             if page["next_page_token"] is None:
                 return
             params["page_token"] = page["next_page_token"]
 
     @cached_property
-    def _route(self) -> Mapping[str, Any]:
-        """Proxies and certificates. Finding them in the environment each time would take a third of a call's work."""
-        return self.session.merge_environment_settings(self.url, {}, None, None, None)
+    def _send_options(self) -> Mapping[str, Any]:
+        """Proxies and certificates. Cached, since reading them from the environment is a third of a call's CPU time."""
+        return {**self.session.merge_environment_settings(self.url, {}, None, None, None), "allow_redirects": False}
 
-    def _whole_number(self, text: str) -> Any:
+    def _parse_int(self, text: str) -> Any:
         """An int would drop the sign of -0, and refuses thousands of digits."""
         return self._parse_float(text) if text == "-0" or len(text) > 4000 else int(text)
 
-    def _once(self, method: str, url: str, data: str | None, query: Any, headers: Any, waits: float) -> Any:
+    def _send(self, method: str, url: str, data: str | None, query: Any, headers: Any, waits: float) -> Any:
         try:
             request = self.session.prepare_request(requests.Request(method, url, headers, data=data, params=query))
-            response = self.session.send(request, timeout=self._timeout + waits, allow_redirects=False, **self._route)
+            response = self.session.send(request, timeout=self._timeout + waits, **self._send_options)
         except requests.RequestException as error:
             message = f"no answer from {self.url} ({type(error).__name__}); check TICKWORK_URL, and that it is running"
             raise TickworkError("UNREACHABLE", message) from error
         try:
-            answer = simplejson.loads(response.content, parse_float=self._parse_float, parse_int=self._whole_number)
+            answer = simplejson.loads(response.content, parse_float=self._parse_float, parse_int=self._parse_int)
             if 200 <= response.status_code < 300 and isinstance(answer, dict):
                 return answer
             code, message = answer["error"]["code"], answer["error"]["message"]

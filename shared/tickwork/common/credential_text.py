@@ -16,7 +16,7 @@ _NAME = re.compile(
     r"(authorization|token|secret|password|passwd|passphrase|credentials?|cookie|signature"
     r"|(api|access|auth|secret|private|subscription|functions|license|app|application|admin|master)key)$"
 )
-_PLACE_IN_A_LIST = re.compile(r"(page|next|continuation|sync|idempotency)token$")
+_PAGINATION_TOKEN = re.compile(r"(page|next|continuation|sync|idempotency)token$")
 _SHORT_NAMES = {"auth", "xauth", "key", "sig", "pwd", "pass", "jwt"}
 WEBHOOK = (
     r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot"
@@ -45,8 +45,8 @@ _ISSUED = [
     )
 ]
 # What follows a flag, on a command line or in Python's list of arguments.
-_THEN = r"(?:[ =]|[\"'], )[\"']?"
-_USER_FLAG = rf"[\s\"'](?:(?:-[fiksvLS]{{0,6}}u|--user){_THEN}|-u(?=\w))"
+_AFTER_FLAG = r"(?:[ =]|[\"'], )[\"']?"
+_USER_FLAG = rf"[\s\"'](?:(?:-[fiksvLS]{{0,6}}u|--user){_AFTER_FLAG}|-u(?=\w))"
 _PLACES = _ISSUED + [
     re.compile(pattern)
     for pattern in (
@@ -56,10 +56,12 @@ _PLACES = _ISSUED + [
         rf"{_USER_FLAG}(?!\d+:\d+\b|\+)[^\s:\"']++:([^\s\"'/][^\s\"']*)",
         rf"{_USER_FLAG}([^\s:\"']{{8,}}+):(?![^\s\"'])",
         r"\b(?:mysql|mariadb)\w{0,8} [^\n]{0,200}?(?<= )-p[\"']?([^\s\"']+)",
-        rf"\b(?:sshpass[\"']?,? [\"']?-p|aws_secret_access_key|aws_session_token){_THEN}([^\s\"'=][^\s\"']*)",
+        rf"\b(?:sshpass[\"']?,? [\"']?-p|aws_secret_access_key|aws_session_token){_AFTER_FLAG}([^\s\"'=][^\s\"']*)",
     )
 ]
-_COOKIES = re.compile(rf"(?:(?i:cookie)[\"']?: *[\"']?|\s(?:-b|--cookie){_THEN})((?:[\w.-]++=[^\s;\"'\\]*+;? *+)++)")
+_COOKIES = re.compile(
+    rf"(?:(?i:cookie)[\"']?: *[\"']?|\s(?:-b|--cookie){_AFTER_FLAG})((?:[\w.-]++=[^\s;\"'\\]*+;? *+)++)"
+)
 _COOKIE = re.compile(r"[\w.-]{1,80}+=")
 _COOKIE_VALUE = re.compile(r"=([^\s;]+)")
 # `${NAME:-value}`, and the variable that it is assigned to.
@@ -80,7 +82,7 @@ _NAMED = re.compile(
 _QUOTED = re.compile(r"""\\"([^"\\\n]*)|"((?:[^"\\\n]|\\.)*)|'([^'\n]*)""")
 _BARE = re.compile(r"(?:[^\s&\"'\\;,)}]|,(?=[\w-]++(?![=:])))*+")
 _NOT_VALUES = frozenset(("", "true", "false", "null", "none", "yes", "no", "on", "off"))
-_WORKED_OUT = ("$", "`", "<", "{", "[", "(", "%s")
+_SUBSTITUTIONS = ("$", "`", "<", "{", "[", "(", "%s")
 _VARIABLE = re.compile(r"(?i:.+[_-](pass|pwd|pw|auth))|[A-Z0-9_]+_KEY")
 # A credential's name with more words after it, as in API_KEY_PROD, unless those say what else it is, as in TOKEN_URL.
 _QUALIFIED = re.compile(r"[A-Z0-9_]+|secret_key_base")
@@ -94,7 +96,7 @@ _NOT_A_WORD = re.compile(r"(?=.*[\d_]).{5,}[^:]|[\w+/=-]{20,}")
 
 def names_a_credential(name: str) -> bool:
     letters = re.sub(r"[^a-z]", "", name.lower())
-    return letters in _SHORT_NAMES or bool(_NAME.search(letters) and not _PLACE_IN_A_LIST.search(letters))
+    return letters in _SHORT_NAMES or bool(_NAME.search(letters) and not _PAGINATION_TOKEN.search(letters))
 
 
 def may_hold_credentials(text: str) -> bool:
@@ -108,7 +110,7 @@ def credential_spans(text: str, name: str = "") -> list[Span]:
         return []  # Most fields and most of their names, so this keeps large answers cheap.
     scheme = _scheme_at(name, text, 0, len(text))
     value = text[scheme.end() :]
-    is_bearer = scheme[0].strip().lower() == "bearer" and " " not in value and _is_written_at(value, 0, len(value))
+    is_bearer = scheme[0].strip().lower() == "bearer" and " " not in value and _is_literal(value, 0, len(value))
     if is_bearer or _is_credential(name, value):
         return [(scheme.end(), len(text))]
     if not may_hold_credentials(text):
@@ -116,7 +118,7 @@ def credential_spans(text: str, name: str = "") -> list[Span]:
     spans = [found.span(1) for place in _PLACES for found in place.finditer(text)]
     spans += [found.span(1) for found in _AFTER_SCHEME.finditer(text) if _NOT_A_WORD.fullmatch(found[1])]
     spans += (*_named_spans(text), *_cookie_spans(text), *_default_spans(text))
-    return [(start, end) for start, end in spans if _is_written_at(text, start, end)]
+    return [(start, end) for start, end in spans if _is_literal(text, start, end)]
 
 
 def issued_spans(text: str) -> list[Span]:
@@ -124,11 +126,11 @@ def issued_spans(text: str) -> list[Span]:
     if len(text) < _SHORTEST_KEY or not may_hold_credentials(text):
         return []
     spans = (found.span(1) for form in _ISSUED for found in form.finditer(text))
-    return [(start, end) for start, end in spans if _is_written_at(text, start, end)]
+    return [(start, end) for start, end in spans if _is_literal(text, start, end)]
 
 
 def _scheme_at(name: str, text: str, start: int, end: int) -> re.Match[str]:
-    """It is empty if the value has no scheme."""
+    """Matches an authorization scheme such as "Bearer ". The match is empty if the value has none."""
     scheme = (_AUTHORIZATION_SCHEME if name.lower().endswith("authorization") else _SCHEME).match(text, start, end)
     assert scheme
     return scheme
@@ -145,14 +147,16 @@ def _default_spans(text: str) -> Iterator[Span]:
             yield found.span(3)
 
 
-def _is_written_at(text: str, start: int, end: int) -> bool:
-    """Not if it is masked already, or is a reference to a secret or a shell variable."""
-    return start < end and not text.startswith((*_WORKED_OUT, "***"), start) and text.find("${secret:", start, end) < 0
+def _is_literal(text: str, start: int, end: int) -> bool:
+    """False if the span is already masked, or refers to a secret or a shell variable."""
+    return (
+        start < end and not text.startswith((*_SUBSTITUTIONS, "***"), start) and text.find("${secret:", start, end) < 0
+    )
 
 
 @lru_cache(maxsize=4096)
 def _kind_of_name(name: str) -> str | None:
-    """Most fields that are called a key identify something, so there it depends on the value."""
+    """Returns "key" if only the value can decide: most fields named "...key" are identifiers, not credentials."""
     if _ends_as_a_credential(name) or _is_qualified_credential(name):
         return "credential"
     return "key" if name.lower().endswith("key") and "idempotency" not in name.lower() else None
@@ -226,5 +230,5 @@ def with_mask(text: AnyStr, spans: Iterable[Span], mask: AnyStr) -> AnyStr:
 
 
 def without_credentials(error: str) -> str:
-    """An error goes to logs and alerts, whose readers may have no key at all."""
+    """Masks an error message, which goes to logs and alerts that people without a Tickwork key can read."""
     return with_mask(error, credential_spans(error), "***")

@@ -8,12 +8,12 @@ from typing import Literal
 
 SIGNATURE_HEADER = "Tickwork-Signature"
 OUTCOME_HEADER = "Tickwork-Job-Outcome"
-"""On an answer that is no success. Its body is then a report, which starts with the error."""
+"""Set on a failure's response. The body is then a report that starts with the error."""
 ERROR_LINES_HEADER = "Tickwork-Job-Error-Lines"
-"""How many lines of the report the error takes. Without it, one."""
+"""How many lines of the report the error takes. The default is one."""
 REPORT_BYTES = 8 * 1024
 COMPLETED = "completed_job"
-"""A job's step expects this key, or a 200 from some other route at that address would pass for the job's."""
+"""A job's step expects this key in the response, so that a 200 from some other route does not count as success."""
 Outcome = Literal["error", "failed", "postponed", "refused"]
 TOLERANCE_SECONDS = 300
 
@@ -34,7 +34,7 @@ def signature_of(envelope: bytes, keys: Sequence[str], seconds: int) -> str:
     return ",".join([f"t={seconds}", *(f"v1={_digest(envelope, key, seconds)}" for key in keys)])
 
 
-def signature_fault(header: str, envelope: bytes, keys: Sequence[str], seconds: float) -> str | None:
+def signature_error(header: str, envelope: bytes, keys: Sequence[str], seconds: float) -> str | None:
     if not header:
         return f"it has no {SIGNATURE_HEADER}; set TICKWORK_SIGNING_KEY on Tickwork, and send the envelope"
     if not (parts := _SIGNATURE.fullmatch(header.strip())):

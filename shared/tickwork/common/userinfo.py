@@ -1,4 +1,4 @@
-"""The `user:password@` of an address. Left to themselves, aiohttp and requests would send it as Latin-1."""
+"""The `user:password@` of an address. By default, aiohttp and requests would encode it as Latin-1."""
 
 import base64
 import re

@@ -1,4 +1,4 @@
-"""Jobs as the workflows and schedules that stand for them."""
+"""Converts jobs to workflow and schedule definitions."""
 
 from copy import deepcopy
 from typing import Any

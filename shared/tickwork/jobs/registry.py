@@ -1,8 +1,9 @@
-"""The decorator, and what it makes of a function."""
+"""`Jobs`, whose `job` decorator turns a function into a `Job`."""
 
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
@@ -50,9 +51,7 @@ class Job(Generic[R]):
 
         given = {"input": input, "delay": plain(delay), "run_at": run_at, "execution_id": execution_id}
         fields = {key: value for key, value in given.items() if value is not None}
-        if self._client:
-            return self._client.start(self.name, **fields)
-        with Client() as client:
+        with nullcontext(self._client) if self._client else Client() as client:
             return client.start(self.name, **fields)
 
 

@@ -1,4 +1,4 @@
-"""What a job's app says to Tickwork."""
+"""The HTTP responses that a job's app sends to Tickwork."""
 
 import json
 from typing import NamedTuple
@@ -25,7 +25,7 @@ def refusal(status: int, reason: str) -> Answer:
 
 
 def answer_to(error: BaseException) -> Answer:
-    """Of a group's members, a `Fail` decides first, since it forbids another attempt. The longest delay is kept."""
+    """In an exception group, any `Fail` wins, since it forbids another attempt. Otherwise the longest delay wins."""
     members, report = members_of(error), report_of(error)
     headers = {ERROR_LINES_HEADER: str(report.error_lines)}
     if any(isinstance(each, Fail) for each in members):

@@ -1,4 +1,4 @@
-"""The ASGI and WSGI apps. They are objects, because servers and routers take a method for something else."""
+"""The ASGI and WSGI apps. They are objects, because servers and routers treat a bound method as a view."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from http import HTTPStatus

@@ -37,7 +37,7 @@ _log.addFilter(_mask_traceback)
 
 
 def call_here(call: Call) -> Answer:
-    """A plain function stays on this thread, where the framework keeps its context."""
+    """For WSGI. A plain function runs on the calling thread, where the web framework keeps its context."""
     attempt = _Attempt(call)
     begun = attempt.begin()
     if isinstance(begun, Answer):
@@ -53,7 +53,7 @@ async def call_on_loop(call: Call) -> Answer:
     begun = attempt.begin() if attempt.is_async else await _in_own_thread(attempt.begin, f"tickwork-job-{call.name}")
     if isinstance(begun, Answer):
         return begun
-    # A task of its own tells the job's cancellation from the server's.
+    # A separate task lets us distinguish the job cancelling itself from the server cancelling the request.
     try:
         answer = await asyncio.create_task(attempt.finish(begun))
     except asyncio.CancelledError as error:
@@ -85,7 +85,7 @@ class _Attempt:
         self._cursor_before = json.dumps(call.run.cursor)
 
     def begin(self) -> Answer | Awaitable[object]:
-        """The answer, or what is still to be awaited: a plain decorator around an async function returns that too."""
+        """Returns the answer, or the awaitable that the job returned, as an async job under a plain decorator does."""
         try:
             with usual_signals_in_children(), nullcontext() if self.is_async else own_connections():
                 returned = self._call.function(self._call.run)
@@ -130,7 +130,7 @@ class _Attempt:
 
 
 def _unfinished(returned: object) -> str | None:
-    """What to call a returned value that stands for work still to do."""
+    """Names the kind of value, such as "generator", if the job returned work that has not run yet."""
     if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
         return "generator"
     if isinstance(returned, Future):

@@ -1,4 +1,4 @@
-"""The event loop on which a WSGI process runs async jobs. It lasts, since clients and locks are tied to their loop."""
+"""The event loop on which a WSGI process runs async jobs. There is one, since clients and locks belong to a loop."""
 
 import asyncio
 import os

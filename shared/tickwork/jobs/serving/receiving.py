@@ -1,4 +1,4 @@
-"""Which requests may run a job, and the `Run` that one stands for."""
+"""Checks that a request may run a job, and builds the job's `Run` from it."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tickwork.common.job_protocol import checked_key, signature_fault
+from tickwork.common.job_protocol import checked_key, signature_error
 from tickwork.jobs.run import Run
 from tickwork.jobs.serving.answers import Answer, refusal
 
@@ -43,8 +43,8 @@ class Receiver:
             return refusal(405, "a job takes only POST")
         if request.body is None:
             return refusal(413, "it is larger than any envelope")
-        if fault := self._signature_fault(request.signature, request.body):
-            return refusal(401, fault)
+        if problem := self._signature_error(request.signature, request.body):
+            return refusal(401, problem)
         # Frameworks differ in whether they take the base off the path.
         name = request.path.rstrip("/").rpartition("/")[2]
         try:
@@ -58,7 +58,7 @@ class Receiver:
             return refusal(404, f'there is no job "{name}"; deploy the code that has it')
         return Call(name, function, run)
 
-    def _signature_fault(self, signature: str, body: bytes) -> str | None:
+    def _signature_error(self, signature: str, body: bytes) -> str | None:
         listed = os.environ.get("TICKWORK_SIGNING_KEY", "") if self._signing_key is None else self._signing_key
         try:
             keys = [checked_key(key.strip()) for key in listed.removeprefix("\ufeff").split(",") if key.strip()]
@@ -66,7 +66,7 @@ class Receiver:
             return f"the app's TICKWORK_SIGNING_KEY is not a key; {error}"
         if not keys:
             return "the app has no TICKWORK_SIGNING_KEY; set it to the one that Tickwork has"
-        return signature_fault(signature, body, keys, time.time())
+        return signature_error(signature, body, keys, time.time())
 
 
 def _run_of(envelope: dict[str, Any], idempotency_key: str) -> Run:

@@ -10,9 +10,9 @@ from tickwork.common.job_protocol import REPORT_BYTES
 from tickwork.jobs.run import Fail, RetryAfter
 from tickwork.jobs.serving.masking import masked
 
-_OWN_FOLDER = Path(__file__).parents[1]
+_LIBRARY = Path(__file__).parents[1]
 _NAMED_MEMBERS = 10
-_MOST_EXCEPTIONS = 50
+_MAX_EXCEPTIONS = 50
 _SIZES = ((40, 7000), (8, 2000), (4, 400), (2, 100))
 """Frames and characters for each exception. The first size at which the whole chain fits the report is used."""
 
@@ -35,14 +35,14 @@ def report_of(error: BaseException) -> Report:
     root = members[0] if len(members) == 1 else error
     chain = [
         (link + _named(each), _notes(each, error) if each is root else _notes(each), each)
-        for link, each in islice(_chain(root, "", set()), _MOST_EXCEPTIONS)
+        for link, each in islice(_chain(root, "", set()), _MAX_EXCEPTIONS)
     ]
     heading = _summary(members) if len(members) > 1 else _heading(root)
     for frames, characters in _SIZES:
         details: list[str] = []
         for title, notes, each in chain:
             details += (_shortened(text, characters) for text in (title, notes) if text)
-            details += _places(each, frames)
+            details += _frame_lines(each, frames)
         top = _shortened(heading, max(characters, 2000))
         text = "\n".join([top, "", *details[1:]]).rstrip()
         if len(text.encode(errors="backslashreplace")) <= REPORT_BYTES:
@@ -83,7 +83,7 @@ def _shortened(text: str, characters: int) -> str:
 
 
 def _chain(error: BaseException, link: str, seen: set[int]) -> Iterator[tuple[str, BaseException]]:
-    """Each exception, with the words that link it to those before."""
+    """The exception, its group members and its causes, each with a prefix such as "from "."""
     if id(error) in seen:
         return
     seen.add(id(error))
@@ -96,9 +96,9 @@ def _chain(error: BaseException, link: str, seen: set[int]) -> Iterator[tuple[st
         yield from _chain(error.__context__, "while handling ", seen)
 
 
-def _places(error: BaseException, most: int) -> list[str]:
-    """Innermost first. No source line, which may hold a secret."""
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if Path(each.filename).parent != _OWN_FOLDER]
+def _frame_lines(error: BaseException, most: int) -> list[str]:
+    """The traceback, innermost first, without this library's frames or any source line, which may hold a secret."""
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if _LIBRARY not in Path(each.filename).parents]
     lines = [f"at {each.name} ({each.filename}:{each.lineno})" for each in reversed(frames)]
     if len(lines) > most:
         lines[most // 2 : -most // 2] = ["…"]
