@@ -20,8 +20,10 @@ LIVE: tuple[Status, ...] = ("QUEUED", "RUNNING", "WAITING")
 class Error(TypedDict):
     code: str
     message: str
+    reason: str
+    params: dict[str, str]
     field: NotRequired[str]
-    others: NotRequired[list[dict[str, str]]]
+    others: NotRequired[list[dict[str, Any]]]
 
 
 class ErrorAnswer(TypedDict):
@@ -70,6 +72,7 @@ class SkipEntry(TypedDict):
     until: str
     count: int
     reason: str
+    params: dict[str, str]
     blocked_by: NotRequired[str]
     note: NotRequired[str]
 
@@ -156,6 +159,8 @@ class Why(TypedDict):
     outcome: Outcome
     execution_id: str | None
     sentence: str
+    reason: str
+    params: dict[str, str]
 
 
 class ClosedDay(TypedDict):

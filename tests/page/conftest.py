@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.page.console import is_a_refusal
 from tests.support.world import PATIENCE
 
 WAIT_MS = int(os.environ.get("TICKWORK_TEST_PAGE_WAIT", PATIENCE)) * 1000
@@ -34,7 +35,7 @@ def console_errors():
 
 @pytest.fixture
 def visitor(browser, world, console_errors):
-    """A tab in Paris that is not signed in. Any other error in its console fails the test."""
+    """A tab in Paris that is not signed in. An error in its console fails the test, unless it is the API's refusal."""
     errors = []
     options = {"timezone_id": "Europe/Paris", "locale": "en-GB", "reduced_motion": "reduce"}
     with browser.new_context(base_url=world.url, **options) as context:
@@ -47,7 +48,7 @@ def visitor(browser, world, console_errors):
         )
         tab.on("pageerror", lambda error: errors.append((error.message, error.stack)))
         yield tab
-    assert not [each for each in errors if not each[0].startswith(console_errors)]
+    assert not [each for each in errors if not each[0].startswith(console_errors) and not is_a_refusal(*each)]
 
 
 @pytest.fixture

@@ -67,7 +67,8 @@ def assert_unavailable(response):
     assert response.status_code == 503, response.text
     assert int(response.headers["Retry-After"]) > 0
     error = response.json()["error"]
-    assert response.json() == {"error": {"code": "UNAVAILABLE", "message": error["message"]}}
+    general = {"code": "UNAVAILABLE", "reason": "unavailable", "params": {}}
+    assert response.json() == {"error": {**general, "message": error["message"]}}
     assert "the store is unavailable" in error["message"]
 
 

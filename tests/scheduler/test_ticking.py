@@ -45,7 +45,7 @@ def test_times_are_skipped_as_one_entry_while_a_run_is_live(world):
     world.advance("4m")
     first = f"s:{at('12:01')}"
     skip = {"kind": "skip", "at": at("12:02"), "until": at("12:04"), "count": 3, "reason": "overlap"}
-    assert world.timeline()[-1] == skip | {"blocked_by": first}
+    assert world.timeline()[-1] == skip | {"blocked_by": first, "params": {"blocked_by": first}}
     world.post(f"/v1/executions/{first}/cancel")
     assert world.view()["blocked_by"] is None
     world.advance("2m")

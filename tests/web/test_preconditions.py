@@ -38,7 +38,7 @@ def test_a_save_over_a_newer_change_is_refused_but_a_repeat_is_not(world, path):
     assert (mine.status_code, repeat.status_code, theirs.status_code) == (200, 200, 412)
     assert mine.headers["ETag"] == repeat.headers["ETag"] == tag(world, path) != read["If-Match"]
     for_page = save(world, path, "theirs", read | {"Tickwork-Page": "1"})
-    assert (for_page.status_code, for_page.json()["error"]["code"]) == (200, "PRECONDITION_FAILED")
+    assert (for_page.status_code, for_page.json()["error"]["code"]) == (412, "PRECONDITION_FAILED")
     assert save(world, path, "theirs", read, dry_run="true").status_code == 412
     assert "ETag" not in save(world, path, "theirs", dry_run="true").headers
     assert world.get(path)["description"] == "mine"

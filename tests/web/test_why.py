@@ -24,6 +24,8 @@ def test_a_read_token_may_ask_about_a_time_in_any_spelling(world):
         "outcome": "ran",
         "execution_id": f"s:{at('12:02')}",
         "sentence": f"Mon 2027-01-04 13:02 CET started s:{at('12:02')}, which completed.",
+        "reason": "ran",
+        "params": {"status": "COMPLETED"},
     }
     moment = datetime(2027, 1, 4, 12, 2, tzinfo=UTC)
     with Client(world.url, "only-reads") as reader:

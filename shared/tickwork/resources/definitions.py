@@ -177,7 +177,7 @@ async def delete_definition(
     kind = resource.kind
     # A definition saved just after this check names something that is gone. It reports that when it next runs.
     if is_id(name) and (user := await _user_of(engine, kind, name)):
-        raise in_use(in_use_code, engine.caller, user, f'{kind.name} "{name}"')
+        raise in_use(in_use_code, engine.caller, user, (kind.name, name))
 
     def change(txn: Txn) -> Answer:
         old = None

@@ -63,7 +63,7 @@ def _check_one_kind(**kinds: str | None) -> None:
     given = [name for name, text in kinds.items() if text is not None]
     expected = 'expected exactly one of "cron", "interval", "at" and "rrule"'
     if not given:
-        raise TimingError(f'Nothing says when to fire; {expected}, such as "cron": "0 9 * * *".', "cron")
+        raise TimingError(f'Nothing says when to fire; {expected}, such as "cron": "0 9 * * *".', "cron", "no_timing")
     if len(given) > 1:
         raise TimingError(f"{' and '.join(map(quoted, given))} came together; {expected}. Keep one.", given[-1])
 

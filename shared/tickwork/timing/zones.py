@@ -65,12 +65,14 @@ class Zone:
         if fitting:
             raise TimingError(
                 f"{shown} comes twice in {self.name}, as the clocks go back; "
-                f"write {format_time(wall - before)} for the first, or {format_time(wall - after)} for the second."
+                f"write {format_time(wall - before)} for the first, or {format_time(wall - after)} for the second.",
+                reason="time_repeated",
             )
         gap_ends = format_time(self.changes(wall - DAY, wall + DAY)[0].at)
         raise TimingError(
             f"{shown} does not exist in {self.name}, as the clocks go forward; the gap ends at {gap_ends}. "
-            "Write that, or another time."
+            "Write that, or another time.",
+            reason="time_skipped",
         )
 
     def format_local(self, t: int) -> str:

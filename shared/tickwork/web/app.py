@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tickwork import __version__, wire
 from tickwork.dispatch import Dispatch
@@ -22,7 +22,7 @@ from tickwork.resources.keys.operations import KnownKeys
 from tickwork.resources.kinds import KINDS
 from tickwork.routing.access import authorize, log_refusal
 from tickwork.routing.answers import answer, refuse
-from tickwork.routing.auth import authenticate, is_from_page, refuse_foreign_host
+from tickwork.routing.auth import authenticate, refuse_foreign_host
 from tickwork.routing.declared import refuse_undeclared, wait_if_a_list
 from tickwork.routing.policy import OpenPaths
 from tickwork.routing.pools import Pool, Pools
@@ -85,8 +85,6 @@ class _Gate:
         if scope["method"] == "HEAD":  # Uptime monitors send it. The server still sees HEAD, so it drops the body.
             scope = {**scope, "method": "GET"}
         request, path = Request(scope), scope["path"]
-        if is_from_page(request):
-            send = partial(_send_errors_as_200, send, path)
         try:
             if self._loopback_only:
                 refuse_foreign_host(request)
@@ -107,14 +105,6 @@ class _Gate:
             return self._pools.anonymous
         is_tick = TICK_HEADER in request.headers and request.state.caller.is_the_tick
         return self._pools.ticks if is_tick else self._pools.token_holders
-
-
-async def _send_errors_as_200(send: Send, path: str, message: Message) -> None:
-    """For the page, which finds errors in the body. A browser would log each 4xx, even for a half-typed cron."""
-    status = message.get("status")
-    if status in (400, 404, 409, 412, 413) or (status, path) in ((503, "/v1/status"), (401, "/v1/session")):
-        message = {**message, "status": 200}
-    await send(message)
 
 
 async def _no_such_route(request: Request, error: Any) -> Response:

@@ -130,9 +130,11 @@ class TimingRequest(Checked):
         timing, moves = self.timing_spec.timing, self.roll not in (None, "skip")
         if field := "business_days" if self.business_days else "roll" if moves else None:
             if self.business_days and moves:
-                raise TimingError('Business days are all open, so nothing rolls; remove "roll".', "roll")
+                raise TimingError(
+                    'Business days are all open, so nothing rolls; remove "roll".', "roll", "nothing_rolls"
+                )
             if self.calendar is None:
-                raise TimingError('This needs a calendar; name one in "calendar".', field)
+                raise TimingError('This needs a calendar; name one in "calendar".', field, "needs_calendar")
             if not isinstance(timing.series, Zoned):
                 raise TimingError('This goes with the days of a "cron" or an "rrule"; use one, or remove it.', field)
         return timing

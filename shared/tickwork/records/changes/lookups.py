@@ -19,7 +19,7 @@ def not_found(kind: str, name: str, field: str | None = None) -> Refusal:
         advice = "GET /v1/schedules lists those that exist"
     elif kind == "execution":
         code, advice = "NOT_FOUND", "finished ones are kept for TICKWORK_RETENTION"
-    return Refusal(code, f"there is no {kind} {shown(name)}; {advice}", field)
+    return Refusal(code, f"there is no {kind} {shown(name)}; {advice}", field, f"{kind}_not_found")
 
 
 def require_workflow(txn: Txn, name: str, field: str | None = None) -> Workflow:

@@ -122,7 +122,8 @@ def entry_view(entry: Execution | Ended | Skip | Edit, actor: str | None = None)
         at, view = entry.at, {"kind": "execution", "execution_id": entry.execution_id, "status": entry.status}
     elif isinstance(entry, Skip):
         at, view = entry.at, {"kind": "skip", "until": format_time(entry.until), "count": entry.count}
-        view |= {"reason": entry.reason, **without_nulls(blocked_by=entry.blocked_by, note=entry.note)}
+        params = without_nulls(blocked_by=entry.blocked_by, note=entry.note)
+        view |= {"reason": entry.reason, "params": params, **params}
     else:
         at, view = entry.at, {"kind": "change", "action": entry.action}
         view |= without_nulls(note=entry.note, fields=list(entry.fields) or None, actor=actor)

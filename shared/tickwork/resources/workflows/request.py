@@ -335,6 +335,7 @@ def parse_workflow(data: Any) -> WorkflowRequest:
 
 
 def _at_top(refusal: Refusal) -> Refusal:
-    moved = Refusal(refusal.code, refusal.message, (refusal.field or "").removeprefix("steps[0]").removeprefix("."))
+    field = (refusal.field or "").removeprefix("steps[0]").removeprefix(".")
+    moved = Refusal(refusal.code, refusal.message, field, refusal.reason, **refusal.params)
     moved.others = [_at_top(other) for other in refusal.others]
     return moved

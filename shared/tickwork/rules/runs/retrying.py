@@ -41,12 +41,12 @@ def parent_ids_of_children(execution: Execution) -> list[str]:
 
 def check_retryable(stopped: Execution, kept_since: int) -> None:
     if not stopped.was_stopped:
-        message = f'"{stopped.id}" is {stopped.status}; only a failed, cancelled or timed-out execution can be retried'
+        message = f'"{stopped.id}" is {stopped.status}; only a failed, cancelled or timed-out run can be retried'
         raise Refusal("CONFLICT", message)
     if stopped.due_at is not None:
         raise Refusal("CONFLICT", f'the children of "{stopped.id}" are still being cancelled; retry in a moment')
     if any(run.children and run.started_at < kept_since for run in stopped.steps[stopped.step_index :]):
-        message = "its children are older than TICKWORK_RETENTION, so a retry could repeat them; start a new execution"
-        raise Refusal("CONFLICT", message)
+        message = "its children are older than TICKWORK_RETENTION, so a retry could repeat them; start a new run"
+        raise Refusal("CONFLICT", message, reason="children_too_old")
     if stopped.id.count(RETRY_SUFFIX) >= limits.RETRIES:
-        raise Refusal("CONFLICT", f"it has been retried {limits.RETRIES} times; start a new execution")
+        raise Refusal("CONFLICT", f"it has been retried {limits.RETRIES} times; start a new run")

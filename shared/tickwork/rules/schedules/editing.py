@@ -33,7 +33,7 @@ def checked_timing(spec: TimingRequest | Schedule) -> Timing:
     try:
         return spec.timing
     except TimingError as error:
-        raise Refusal("INVALID_SCHEDULE", str(error), error.field) from None
+        raise Refusal("INVALID_SCHEDULE", str(error), error.field, error.reason) from None
 
 
 def check_open_days(timing: Timing, now: int) -> None:
@@ -57,10 +57,10 @@ def checked_request(request: ScheduleRequest) -> ScheduleRequest:
     limits.check_size("input", limits.INPUT_BYTES, request.input)
     if request.catchup == "run_all" and request.overlap not in ("allow", "buffer_all"):
         message = f'"run_all" would lose times to overlap "{request.overlap}"; set overlap to "buffer_all" or "allow"'
-        raise Refusal("INVALID_SCHEDULE", message, "catchup")
+        raise Refusal("INVALID_SCHEDULE", message, "catchup", "catchup_loses_times", overlap=request.overlap)
     if request.overlap_scope == "workflow" and request.overlap != "skip":
         message = f'"workflow" works only with overlap "skip", not "{request.overlap}"; change one of the two'
-        raise Refusal("INVALID_SCHEDULE", message, "overlap_scope")
+        raise Refusal("INVALID_SCHEDULE", message, "overlap_scope", "scope_needs_skip")
     implied = named_zone(request.cron, None, request.rrule)
     return request.model_copy(update={"timezone": None if zone == (implied.name if implied else "UTC") else zone})
 

@@ -39,4 +39,4 @@ def check_remembered(schedule: Schedule, time: int, now: int, retention: int, fi
             f"{format_time(time)} may have run already, since executions are kept for {format_duration(retention)}; "
             'backfill with "force" to run it regardless'
         )
-        raise Refusal("INVALID_REQUEST", message, field)
+        raise Refusal("INVALID_REQUEST", message, field, "needs_force", time=format_time(time))

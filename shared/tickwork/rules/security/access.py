@@ -111,9 +111,10 @@ def as_seen_by(caller: Caller, schedule: Schedule) -> Schedule:
     return replace(schedule, timeline=history, blocked_by=blocked_by)
 
 
-def in_use(code: str, caller: Caller, user: tuple[str, str], used: str) -> Refusal:
-    """Why something cannot be deleted. `user` is the kind and name of what names it."""
-    kind, name = user
+def in_use(code: str, caller: Caller, user: tuple[str, str], used: tuple[str, str]) -> Refusal:
+    """Why something cannot be deleted. `user` refers to `used`, and each is a kind and a name."""
+    (kind, name), what = user, f'{used[0]} "{used[1]}"'
     if caller.reaches(name):
-        return Refusal(code, f'the {kind} "{name}" names the {used}; change or delete that first')
-    return Refusal(code, f"something outside this key's prefixes names the {used}; ask an admin")
+        message = f'the {kind} "{name}" names the {what}; change or delete that first'
+        return Refusal(code, message, reason="in_use", user_kind=kind, user_name=name, kind=used[0])
+    return Refusal(code, f"something outside this key's prefixes names the {what}; ask an admin")

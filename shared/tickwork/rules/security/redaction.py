@@ -64,7 +64,7 @@ class Redactor(NamedTuple):
             return self._replace(goes_by_names=field not in _RESULTS).data(value)
         if not isinstance(value, dict):
             return value
-        if field == "labels":
+        if field in ("labels", "params"):
             return {name: written.text(each) for name, each in value.items()}
         produced = self
         if "execution_id" in value and "workflow" in value and not sees_credentials(caller, value["workflow"]):
