@@ -491,6 +491,22 @@ class HistoryPage(TypedDict):
     next_page_token: str | None
 
 
+class DefinitionChange(TypedDict):
+    kind: str
+    name: str
+    action: Literal["create", "update", "unchanged"]
+    before: Any
+    after: Any
+    etag: str | None
+    fields: list[str]
+    warnings: list[str]
+    outcome: Literal["written", "not_written", "unknown"]
+
+
+class DefinitionChanges(TypedDict):
+    changes: list[DefinitionChange]
+
+
 class RolledBack(TypedDict):
     kind: HistoryKind
     name: str

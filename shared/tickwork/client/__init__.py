@@ -70,6 +70,11 @@ class Client:
     def preview(self, **timing: Any) -> wire.Preview:
         return self._http.call("POST", "preview", body=_with_zone(timing), repeatable=True)
 
+    def save_definitions(self, *, dry_run: bool = False, **fields: Any) -> list[wire.DefinitionChange]:
+        """Checks `calendars`, `queues`, `workflows` and `schedules`, each a dict by name, and then saves them."""
+        params = {"dry_run": dry_run or None}
+        return self._http.call("POST", "definitions", body=fields, params=params, repeatable=True)["changes"]
+
     def put_workflow(
         self, name: str, /, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None, **fields: Any
     ) -> wire.Workflow:
