@@ -13,7 +13,7 @@ from tickwork.cli.importing.sources import SOURCES, Source
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import is_http_url, require_id
 from tickwork.model.text.jsontext import dumps
-from tickwork.model.yamltext.writing import fields_to_yaml
+from tickwork.model.yamltext.writing import to_yaml
 from tickwork.timing import build_timing
 
 LARGEST_FILE = 8 * 1024 * 1024
@@ -32,7 +32,7 @@ def run_import(source_name: str, path: Path, options: Options, *, as_json: bool)
         raise UserError(f"{label}: {error}") from None
     if not imported.file and not imported.notes:
         raise UserError(f"{label}: there is nothing in it to import")
-    write_whole(f"{dumps(imported.file)}\n" if as_json else fields_to_yaml(imported.file) or "{}\n")
+    write_whole(f"{dumps(imported.file)}\n" if as_json else to_yaml(imported.file))
     _report(label, imported)
     if any(each.kind == "left out" for each in imported.notes):
         raise typer.Exit(int(Exit.UNSUCCESSFUL))

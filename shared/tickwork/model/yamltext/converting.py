@@ -14,10 +14,6 @@ from tickwork.model.yamltext.writing import to_yaml
 _TOO_LONG = f"it is over the limit of {limits.CONVERT_BYTES // limits.KIB} KiB; convert less at once"
 
 
-class _Document(YamlDocument):
-    USES_LIBYAML = False  # The API is deployed without it.
-
-
 def convert(request: ConvertRequest) -> wire.Converted:
     if request.yaml is not None:
         value = _read(request.yaml)
@@ -32,7 +28,7 @@ def _read(text: str) -> Any:
     if len(text.encode()) > limits.CONVERT_BYTES:
         raise _refusal([Fault(1, "", _TOO_LONG)])
     try:
-        document = _Document(text, most_values=limits.CONVERT_VALUES, most_growth=limits.CONVERT_BYTES)
+        document = YamlDocument(text, most_values=limits.CONVERT_VALUES, most_growth=limits.CONVERT_BYTES)
     except Unparsable as error:
         raise _refusal([error.fault]) from None
     if excess := _excess(document.value):

@@ -1,0 +1,114 @@
+"""YAML text as a tree of nodes. libyaml parses it, and plain scalars get their YAML 1.2 meanings."""
+
+import re
+from typing import Any, NamedTuple
+
+import yaml
+from yaml.composer import Composer
+from yaml.cyaml import CParser
+from yaml.reader import Reader
+from yaml.resolver import BaseResolver
+
+from tickwork.model.text.jsontext import MAX_DEPTH
+
+TAG = "tag:yaml.org,2002:"
+JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?\Z")
+_BARE_CRON = re.compile(r"\*[/ ,\t].*|@.*")
+_PASTED_SPACE = re.compile(r"^ *(?:- +)?([\w.-]+:|-)?\xa0", re.MULTILINE)
+
+# libyaml refuses JSON's surrogate escapes, such as "\ud83d\ude00", and takes three Unicode separators for line breaks.
+# Both are text in YAML 1.2, so they pass through the parser as hex between two Unicode noncharacters.
+_TO_PROTECT = re.compile(r"\\\\|\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x85\u2028\u2029]")
+_PROTECTED = re.compile("\ufdd0((?:5c75(?:[3-6][0-9]){4})|c285|e280a[89])\ufdef")
+
+
+class Fault(NamedTuple):
+    line: int
+    field: str
+    message: str
+
+
+class Unparsable(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.fault = Fault(line, "", message)
+
+
+class Resolver(BaseResolver):
+    """Only what JSON would take for a number is one. So dates, `no`, `09:30` and `007` stay text."""
+
+
+Resolver.add_implicit_resolver(f"{TAG}null", re.compile(r"(~|null|Null|NULL|)\Z"), [*"~nN", ""])
+Resolver.add_implicit_resolver(f"{TAG}bool", re.compile(r"(true|True|TRUE|false|False|FALSE)\Z"), "tTfF")
+Resolver.add_implicit_resolver(f"{TAG}float", JSON_NUMBER, "-0123456789")
+Resolver.add_implicit_resolver(f"{TAG}merge", re.compile(r"<<\Z"), "<")
+
+
+class _Loader(Composer, CParser, Resolver):
+    """Uses PyYAML's Python composer, because its C composer crashes the process on a deeply nested file."""
+
+    def __init__(self, text: str, most_values: int | None) -> None:
+        CParser.__init__(self, text)
+        Composer.__init__(self)
+        Resolver.__init__(self)
+        self._most, self._count = most_values, 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        self._count += 1
+        if self._most is not None and self._count > self._most:
+            message = f"it has more than {self._most:,} keys and values; split it into parts"
+            raise Unparsable(event.start_mark.line + 1, message)
+        if event.anchor and not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be defined again, and PyYAML does not.
+        return super().compose_node(parent, index)
+
+
+def parse(text: str, most_values: int | None) -> yaml.Node | None:
+    """None if the text has no document. Read each scalar of the tree with `text_of`."""
+    if control := Reader.NON_PRINTABLE.search(text):
+        message = f"the control character U+{ord(control[0]):04X} is not allowed; remove it"
+        raise Unparsable(text.count("\n", 0, control.start()) + 1, message)
+    text = _TO_PROTECT.sub(
+        lambda found: found[0] if found[0] == r"\\" else f"\ufdd0{found[0].encode().hex()}\ufdef", text
+    )
+    try:
+        return _Loader(text, most_values).get_single_node()
+    except yaml.MarkedYAMLError as error:
+        assert error.problem_mark
+        line = min(error.problem_mark.line, text.count("\n")) + 1  # libyaml adds a line end to a file without one.
+        raise Unparsable(line, _syntax_message(error, text)) from None
+    except UnicodeDecodeError:
+        raise Unparsable(1, "not valid YAML: a tag has a % escape that is not UTF-8") from None
+
+
+def text_of(node: yaml.Node) -> str:
+    def restore(found: re.Match[str]) -> str:
+        written = bytes.fromhex(found[1]).decode()
+        is_escape = written.startswith("\\") and isinstance(node, yaml.ScalarNode) and node.style == '"'
+        return chr(int(written[2:], 16)) if is_escape else written
+
+    text: str = node.value
+    if text.isascii():
+        return text
+    # The round trip through UTF-16 joins each pair of surrogates into one character.
+    return _PROTECTED.sub(restore, text).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def _syntax_message(error: yaml.MarkedYAMLError, text: str) -> str:
+    mark = error.context_mark if "alias" in (error.context or "") else error.problem_mark
+    assert mark
+    if bare := _BARE_CRON.match(text, mark.index):
+        example = re.split(r" #|, |\}", bare[0])[0].strip()
+        return f'YAML gives a leading {example[0]} its own meaning; put the value in quotes: "{example}"'
+    if text.startswith("\t", mark.index):
+        return "YAML does not allow a tab here; use spaces"
+    if "nesting depth" in str(error.problem):
+        return f"it is nested more than {MAX_DEPTH} deep"
+    if text.startswith("```", mark.index):
+        return "this is a Markdown code fence; remove it"
+    if pasted := _PASTED_SPACE.search(text, 0, mark.index + 2):
+        line = text.count("\n", 0, pasted.end()) + 1
+        return f"not valid YAML: line {line} has a no-break space (U+00A0), which YAML takes for text; retype it"
+    begun = f" on line {error.context_mark.line + 1}" if error.context_mark else ""
+    return f"not valid YAML or JSON: {error.problem}" + (f" ({error.context}{begun})" if error.context else "")

@@ -1,0 +1,43 @@
+"""What YAML 1.2 and JSON allow, and libyaml or PyYAML alone would refuse or change."""
+
+import json
+
+import pytest
+
+from tickwork.model.yamltext.reading import Unparsable, YamlDocument
+from tickwork.model.yamltext.writing import to_yaml
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("[NO, on, y, ~, True, '1', !!str 1]", ["NO", "on", "y", None, True, "1", "1"]),
+        ("%YAML 1.1\n---\na: yes", {"a": "yes"}),
+        ("[&a 1, *a, &a 2, *a]", [1, 1, 2, 2]),
+        ("a: b\u2028 c\x85\nd: |\n  e\u2029f\n", {"a": "b\u2028 c\x85", "d": "e\u2029f\n"}),
+        (r'["\ud83d\ude00", "\uD83D", "\\ud83d", "\\\ud83d"]', ["😀", "\ud83d", r"\ud83d", "\\\ud83d"]),
+        ("- \\ud83d\n- '\\ud83d'\n- |-\n  \\ud83d", [r"\ud83d"] * 3),
+    ],
+    ids=["scalars", "version", "anchor defined again", "separators", "surrogate escapes", "backslashes"],
+)
+def test_yaml_is_read_by_the_rules_of_version_1_2(text, value):
+    assert YamlDocument(text).value == value
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_json_is_read_unchanged(ensure_ascii):
+    value = {"😀": ["a \u2028 b\x85", "\\ud83d", "/\t\n", None]}
+    assert YamlDocument(json.dumps(value, ensure_ascii=ensure_ascii, indent="\t")).value == value
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("a: |\n   b\n  c\n", 3), ("a: 1\nb: |x\n", 2), ("é: 1\nb: [1", 2), ("é: \u2028\nb: \0", 2)]
+)
+def test_a_syntax_error_has_its_line(text, line):
+    with pytest.raises(Unparsable) as raised:
+        YamlDocument(text)
+    assert raised.value.fault.line == line
+
+
+def test_emoji_and_scripts_with_tabs_are_written_readably():
+    assert to_yaml({"a": "😀 b", "c": "d\n\te\n"}) == "a: '😀 b'\nc: |\n  d\n  \te\n"
