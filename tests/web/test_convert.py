@@ -57,5 +57,5 @@ def test_it_takes_exactly_one_form_of_bounded_size(api):
 
 
 def test_the_api_starts_without_the_yaml_library():
-    code = "import sys, tickwork.web.app; print('ruamel.yaml' in sys.modules)"
+    code = "import sys, tickwork.web.app; print('yaml' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
