@@ -3,10 +3,9 @@
 import re
 
 import pytest
-import typer.main
 
 from tests.cli.commands import Cli
-from tickwork.cli import app
+from tickwork.cli import COMMANDS, load_command
 
 
 def commands(words, command):
@@ -16,7 +15,8 @@ def commands(words, command):
 
 
 def test_no_help_shows_a_python_type():
-    helps = {words: Cli()(*words, "--help").stdout for words in commands((), typer.main.get_command(app))}
+    every = [(), *(words for name in COMMANDS for words in commands((name,), load_command(name)))]
+    helps = {words: Cli()(*words, "--help").stdout for words in every}
     assert [words for words, text in helps.items() if re.search(r"<(bool|str|int|list|path|File)", text)] == []
     assert re.search(r"--json +Print JSON", helps["queue", "put"])
     assert re.search(r"--limit +LIMIT\b", helps["run", "list"])

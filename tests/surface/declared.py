@@ -12,7 +12,7 @@ import typer.main
 import tickwork
 from tests.surface.comparison import LIMITS
 from tickwork import jobs, testing, wire
-from tickwork.cli import app
+from tickwork.cli import COMMANDS, app, load_command
 from tickwork.cli.common.errors import Exit
 from tickwork.dispatch import open_dispatch, open_engine
 from tickwork.model.config.settings import Settings
@@ -25,7 +25,9 @@ _TYPE_NAMES = {NoneType: "null", bool: "boolean", int: "integer", float: "number
 
 
 def declared():
-    entries = (*_api(), *_command("tickwork", typer.main.get_command(app)), *_exports(), *_settings(), *_deployment())
+    cli = typer.main.get_command(app)
+    cli.commands = {name: load_command(name) for name in COMMANDS}
+    entries = (*_api(), *_command("tickwork", cli), *_exports(), *_settings(), *_deployment())
     surface = {name: {key: fact for key, fact in facts.items() if fact not in (None, [])} for name, facts in entries}
     surface |= {f"error {code}": {"is": [f"status {status}"]} for code, status in STATUS_OF_CODE.items()}
     return surface | {f"exit code {code.value}": {"is": [code.name]} for code in Exit}

@@ -1,17 +1,82 @@
 """The `tickwork` command."""
 
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from tickwork import __version__
-from tickwork.cli import lazy
-from tickwork.cli.commands import attention, calendar, health, history, key, memory, queue, run, schedule, why, workflow
 from tickwork.cli.common.errors import Exit, UserError, code_of, in_commands, message_of
 from tickwork.cli.common.output import fail
 from tickwork.client import TickworkError
 from tickwork.timing import TimingError
+
+COMMANDS = {
+    "dev": ("lazy:dev", "Run Tickwork on this machine: on loopback, with no token and no set-up."),
+    "serve": (
+        "lazy:serve",
+        "Run the API, the tick and the steps in one process. Needs TICKWORK_STORE and TICKWORK_API_TOKEN.",
+    ),
+    "apply": (
+        "lazy:apply",
+        "Make the server's workflows, schedules and the rest match a file. A file with any error changes nothing.",
+    ),
+    "export": (
+        "lazy:export",
+        "Print the server's workflows, schedules, queues and calendars as a file for `tickwork apply`.",
+    ),
+    "preview": (
+        "commands.preview:preview",
+        "Say what a timing means and when it would fire. Needs a server only for --calendar.",
+    ),
+    "why": ("commands.why:why", "Say what became of one of a schedule's times."),
+    "status": ("commands.health:status", "Check that the server answers and that ticks come. Fails if not."),
+    "doctor": ("commands.health:doctor", "Check a deployment, and say how to fix what fails."),
+    "attention": (
+        "commands.attention:attention",
+        "Show what needs attention: failures, missed times, blocked, stale and paused schedules, queues and reviews.",
+    ),
+    "history": ("commands.history:history", "Show who changed what, newest first."),
+    "rollback": (
+        "commands.history:rollback",
+        "Save a definition again as it was before this change. Later edits of it are undone too.",
+    ),
+    "import": (
+        "lazy:import_jobs",
+        "Print another scheduler's jobs as a file for `tickwork apply`. Exits with 3 if any is left out.",
+    ),
+    "dump": (
+        "dumps:run_dump",
+        "Write all that TICKWORK_STORE holds to a file, for `tickwork restore`. Stop Tickwork first.",
+    ),
+    "restore": (
+        "dumps:run_restore",
+        "Fill TICKWORK_STORE, which must be empty, from a dump. If it is interrupted, run it again.",
+    ),
+    "reopen": (
+        "dumps:run_reopen",
+        "Remove the mark that `tickwork dump --move` left on TICKWORK_STORE, so that servers can use it again.",
+    ),
+    "schedule": ("commands.schedule:app", "Create, inspect and operate schedules."),
+    "workflow": ("commands.workflow:app", "Inspect and delete workflows. Save them with apply."),
+    "queue": ("commands.queue:app", "Limit, pause and inspect the queues that steps wait in."),
+    "calendar": ("commands.calendar:app", "Say which days are closed, for schedules that keep to business days."),
+    "run": ("commands.run:app", "Start, inspect and steer runs."),
+    "memory": ("commands.memory:app", "Show and change what runs remember: SINCE, the Cursor and handled items."),
+    "key": ("commands.key:app", "Give teams and programs keys of their own. For admins."),
+}
+"""Each command's function or group, as `module:name` in this package, and its help."""
+
+
+def load_command(name: str) -> Any:
+    target, summary = COMMANDS[name]
+    found, parent = resolve_name(f"{__name__}.{target}"), typer.Typer()
+    if isinstance(found, typer.Typer):
+        parent.add_typer(found, name=name, help=summary, no_args_is_help=True)
+    else:
+        parent.command(name, help=summary)(found)
+    return typer.main.get_group(parent).commands[name]
 
 
 def _name_values(command: Any, ctx: Any) -> None:
@@ -25,10 +90,25 @@ def _name_values(command: Any, ctx: Any) -> None:
         _name_values(inner, ctx)
 
 
-class Commands(TyperGroup):
+class LazyGroup(TyperGroup):
+    """Imports only the command that is run, since the server's code takes a second to import.
+
+    Until then each command is a stub with its name and help, which is enough for `--help` and for completion.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = {name: TyperCommand(name, help=summary) for name, (_, summary) in COMMANDS.items()}
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _name_values(self, ctx)
         return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if (name := args[0]) in COMMANDS:
+            self.commands[name] = load_command(name)
+            _name_values(self.commands[name], ctx)
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -46,23 +126,7 @@ class Commands(TyperGroup):
 
 
 # Typer's own tracebacks can show local variables, which may hold secrets.
-app = typer.Typer(cls=Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (lazy.dev, lazy.serve, lazy.apply, lazy.export, lazy.preview, why.why, health.status, health.doctor):
-    app.command()(command)
-app.command()(attention.attention)
-app.command()(history.history)
-app.command()(history.rollback)
-app.command("import")(lazy.import_jobs)
-app.command()(lazy.dump)
-app.command()(lazy.restore)
-app.command()(lazy.reopen)
-app.add_typer(schedule.app, name="schedule")
-app.add_typer(workflow.app, name="workflow")
-app.add_typer(queue.app, name="queue")
-app.add_typer(calendar.app, name="calendar")
-app.add_typer(run.app, name="run")
-app.add_typer(memory.app, name="memory")
-app.add_typer(key.app, name="key")
+app = typer.Typer(cls=LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _print_version(wanted: bool) -> None:

@@ -10,13 +10,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Annotated, TypeVar
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress
+import typer
 
 from tickwork.cli.common.errors import Exit, UserError, as_user_error
-from tickwork.cli.common.output import fail, note, report, table
+from tickwork.cli.common.options import Json
+from tickwork.cli.common.output import fail, note, progress_bars, report, table
 from tickwork.dumps.contents import Track
 from tickwork.dumps.dump import dump, reopen
 from tickwork.dumps.restore import restore
@@ -32,7 +32,15 @@ Counts = dict[str, int]
 Answer = TypeVar("Answer")
 
 
-def run_dump(path: Path, *, move: bool, as_json: bool) -> None:
+def run_dump(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="A new file, or - for standard output.")],
+    move: Annotated[
+        bool, typer.Option("--move", help="Mark the store as moved, so that no server runs its schedules again.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    if as_json and path == STREAM:
+        raise typer.BadParameter("the dump itself goes to standard output; name a file", param_hint="--json")
     with as_user_error(OSError):
         store = _store(must_exist=True)
     try:
@@ -52,7 +60,10 @@ def run_dump(path: Path, *, move: bool, as_json: bool) -> None:
         note("This is a backup, and the store stays in use. To move to another store, dump with --move.")
 
 
-def run_restore(path: Path, *, as_json: bool) -> None:
+def run_restore(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="Made by `tickwork dump`, or - for standard input.")],
+    as_json: Json = False,
+) -> None:
     store = _store(must_exist=False)
     try:
         with _rereadable(path) as file:
@@ -63,7 +74,7 @@ def run_restore(path: Path, *, as_json: bool) -> None:
     report({"records": counts}, as_json, *_summary("Restored", counts))
 
 
-def run_reopen(*, as_json: bool) -> None:
+def run_reopen(as_json: Json = False) -> None:
     with as_user_error(OSError):
         store = _store(must_exist=True)
     was_moved = _run(store, lambda track: reopen(store), "The store may still be marked as moved")
@@ -91,21 +102,10 @@ def _run(store: Store, operation: Callable[[Track], Awaitable[Answer]], after_ou
             await store.close()
 
     try:
-        with as_user_error(Refusal, StoreMarked), _progress() as track:
+        with as_user_error(Refusal, StoreMarked), progress_bars() as track:
             return asyncio.run(work(track))
     except StoreUnavailable as outage:
         fail(Exit.UNAVAILABLE, f"{after_outage}: {outage}")
-
-
-@contextmanager
-def _progress() -> Iterator[Track]:
-    """A bar for each stage, on a terminal only."""
-    if not sys.stderr.isatty():
-        yield lambda stage, total: lambda done: None
-        return
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        yield lambda stage, total: partial(bars.advance, bars.add_task(stage, total=total))
 
 
 def _summary(done: str, counts: Counts) -> list[str]:

@@ -1,5 +1,5 @@
 from tests.support.world import at
-from tickwork.cli.common.spec_flags import FLAGS
+from tickwork.cli.commands.schedule import FLAGS
 from tickwork.model.spec import Spec
 
 

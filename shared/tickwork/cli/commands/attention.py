@@ -10,7 +10,6 @@ from tickwork.cli.common.views import waiting_for
 
 
 def attention(as_json: Json = False) -> None:
-    """Show what needs attention: failures, missed times, blocked, stale and paused schedules, queues and reviews."""
     with connect() as client, progress("Looking"):
         answer = client.attention()
     lines = [line for section in (*_failures(answer), *_lists(answer)) for line in ("", *section)]

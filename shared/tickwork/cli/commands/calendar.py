@@ -10,52 +10,39 @@ import typer
 from tickwork import wire
 from tickwork.cli.common.editing import Unset, create_or_change, with_unset
 from tickwork.cli.common.errors import UserError
+from tickwork.cli.common.field_flags import read_flags, with_flags
 from tickwork.cli.common.filters import server_now, several
-from tickwork.cli.common.options import Json, Yes, connect, given
+from tickwork.cli.common.options import Json, Yes, connect
 from tickwork.cli.common.output import confirm, details, note, report, report_list
+from tickwork.model.requests.described import fields_of
 from tickwork.model.text.jsontext import shown
+from tickwork.resources.calendars.request import CalendarRequest
+from tickwork.timing.calendars.days import WEEKEND
 from tickwork.timing.instants import date_of
 
-app = typer.Typer(no_args_is_help=True, help="Say which days are closed, for schedules that keep to business days.")
+app = typer.Typer()
 
 Name = Annotated[str, typer.Argument(help="The calendar.")]
 
+FIELDS = fields_of(CalendarRequest)
 _YEAR = timedelta(days=365)
 
 
 @app.command()
+@with_flags(FIELDS)
 def put(
     name: Name,
-    holidays: Annotated[
-        list[str] | None, typer.Option(metavar="CODE", help="Such as US, DE-BY, NYSE or JP:bank. Repeatable.")
-    ] = None,
-    weekend: Annotated[
-        list[str] | None,
-        typer.Option(metavar="DAYS", help="Such as FRI,SAT, or none. By default, that of the holidays' country."),
-    ] = None,
-    closed: Annotated[
-        list[str] | None, typer.Option(metavar="DATE[/DATE]", help="All other closed days. Repeatable.")
-    ] = None,
-    open_: Annotated[
-        list[str] | None, typer.Option("--open", metavar="DATE[/DATE]", help="All days open regardless. Repeatable.")
-    ] = None,
-    description: Annotated[str | None, typer.Option(metavar="TEXT", help="Whose days these are.")] = None,
     unset: Unset = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Save nothing, and show whose next time moves.")] = False,
     as_json: Json = False,
+    **flags: Any,
 ) -> None:
     """Create a calendar, or change the settings that you name. The others stay."""
     from tickwork.rules.schedules.moved import moves_in_words
 
-    days = several(weekend)
-    fields: dict[str, Any] = {
-        "holidays": several(holidays),
-        "weekend": [] if [day.lower() for day in days or ()] == ["none"] else days,
-        "closed": several(closed),
-        "open": several(open_),
-        "description": description,
-    }
-    changes = with_unset(given(**fields), several(unset), fields)
+    changes = with_unset(read_flags(FIELDS, flags), several(unset), FIELDS)
+    if [day.lower() for day in changes.get("weekend") or ()] == ["none"]:
+        changes["weekend"] = []
     with connect() as client:
         old, saved = create_or_change(client.get_calendar, partial(client.put_calendar, dry_run=dry_run), name, changes)
     done = f"Would save {name}." if dry_run else f"Saved {name}."
@@ -98,8 +85,6 @@ def days(
     as_json: Json = False,
 ) -> None:
     """List the closed days, each with its reason."""
-    from tickwork.timing.calendars.days import WEEKEND
-
     with connect() as client:
         first = date_of(server_now(client)) if from_ is None else _date("--from", from_)
         last = min(first, date.max - _YEAR) + _YEAR if to is None else _date("--to", to)

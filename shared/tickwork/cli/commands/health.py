@@ -56,7 +56,6 @@ class Finding(NamedTuple):
 
 
 def status(as_json: Json = False) -> None:
-    """Check that the server answers and that ticks come. Fails if not."""
     with connect() as client:
         found = read_status(client)
     fields = {
@@ -79,7 +78,6 @@ def _who(caller: wire.Caller) -> str:
 
 
 def doctor(as_json: Json = False) -> None:
-    """Check a deployment, and say how to mend what fails."""
     with connect() as client, progress(f"Checking {client.url}"):
         found = {finding.check: finding for finding in _findings(client)}
     # A check is missing when an earlier failure made it impossible.

@@ -20,7 +20,6 @@ def history(
     limit: Annotated[int, typer.Option(min=0, help="How many to show; 0 for all.")] = 50,
     as_json: Json = False,
 ) -> None:
-    """Show who changed what, newest first."""
     filters = given(kind=kind, name=name, actor=actor)
     with connect() as client:
         if since is not None:
@@ -54,7 +53,6 @@ def rollback(
     entry: Annotated[str, typer.Argument(help="An edit or a delete, as `tickwork history` lists it.")],
     as_json: Json = False,
 ) -> None:
-    """Save a definition again as it was before this change. Later edits of it are undone too."""
     with connect() as client:
         done = client.rollback(entry.strip())
     report(done, as_json, f"The {done['kind']} {done['name']} is as it was before {entry.strip()}.")

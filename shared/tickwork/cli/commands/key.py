@@ -8,7 +8,7 @@ from tickwork import wire
 from tickwork.cli.common.options import Json, Yes, connect, given
 from tickwork.cli.common.output import confirm, note, plain, report, report_list
 
-app = typer.Typer(no_args_is_help=True, help="Give teams and programs keys of their own. For admins.")
+app = typer.Typer()
 
 Name = Annotated[str, typer.Argument(help="The key's name, which the history shows.")]
 

@@ -10,7 +10,7 @@ from tickwork.cli.common.options import Json, Yes, connect, given, read_json
 from tickwork.cli.common.output import confirm, report, report_list, table
 from tickwork.model.text.jsontext import dumps
 
-app = typer.Typer(no_args_is_help=True, help="Show and change what runs remember: SINCE, the Cursor and handled items.")
+app = typer.Typer()
 
 Schedule = Annotated[str | None, typer.Option(metavar="ID", help="The memory that this schedule uses.")]
 Workflow = Annotated[str | None, typer.Option(metavar="NAME", help="The memory of this workflow.")]

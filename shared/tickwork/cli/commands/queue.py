@@ -7,43 +7,25 @@ import typer
 
 from tickwork import wire
 from tickwork.cli.common.editing import Unset, create_or_change, with_unset
+from tickwork.cli.common.field_flags import read_flags, with_flags
 from tickwork.cli.common.filters import several
-from tickwork.cli.common.options import Json, Yes, connect, given
+from tickwork.cli.common.options import Json, Yes, connect
 from tickwork.cli.common.output import confirm, details, report, report_list, table
+from tickwork.model.requests.described import fields_of
+from tickwork.resources.queues.request import QueueRequest
 
-app = typer.Typer(no_args_is_help=True, help="Limit, pause and inspect the queues that steps wait in.")
+app = typer.Typer()
 
 Name = Annotated[str, typer.Argument(help="The queue.")]
 
+FIELDS = fields_of(QueueRequest)
+
 
 @app.command()
-def put(
-    name: Name,
-    concurrency: Annotated[int | None, typer.Option(metavar="N", help="Attempts at once, up to 1,000.")] = None,
-    rate: Annotated[str | None, typer.Option(metavar="N/SPAN", help="Such as 5/s, 100/m or 20/10s.")] = None,
-    max_wait: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="A run that waits this long times out. 7d by default.")
-    ] = None,
-    trip_after: Annotated[int | None, typer.Option(metavar="N", help="Trip after this many failures in a row.")] = None,
-    probe_every: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="How often to try while tripped. 30s by default.")
-    ] = None,
-    notify: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow to start for alerts.")] = None,
-    description: Annotated[str | None, typer.Option(metavar="TEXT", help="What it protects.")] = None,
-    unset: Unset = None,
-    as_json: Json = False,
-) -> None:
+@with_flags(FIELDS)
+def put(name: Name, unset: Unset = None, as_json: Json = False, **flags: Any) -> None:
     """Create a queue, or change the settings that you name. The others stay, and so does a pause."""
-    fields: dict[str, Any] = {
-        "concurrency": concurrency,
-        "rate": rate,
-        "max_wait": max_wait,
-        "trip_after": trip_after,
-        "probe_every": probe_every,
-        "notify": notify,
-        "description": description,
-    }
-    changes = with_unset(given(**fields), several(unset), fields)
+    changes = with_unset(read_flags(FIELDS, flags), several(unset), FIELDS)
     with connect() as client:
         _, saved = create_or_change(client.get_queue, client.put_queue, name, changes)
     report(saved, as_json, f"Saved {name}: {_limits(saved)}. It is {saved['state']}.")

@@ -16,7 +16,7 @@ from tickwork.cli.common.views import follow, show_run, waiting_for
 from tickwork.client import Client
 from tickwork.timing import SECOND, parse_duration
 
-app = typer.Typer(no_args_is_help=True, help="Start, inspect and steer runs.")
+app = typer.Typer()
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="The run.")]
 OneRun = Annotated[str | None, typer.Argument(metavar="[ID]", help="The run. For many, give filters instead.")]

@@ -10,16 +10,20 @@ from tickwork.cli.commands import pausing
 from tickwork.cli.common import filters as by
 from tickwork.cli.common.editing import with_unset
 from tickwork.cli.common.errors import Exit, UserError
+from tickwork.cli.common.field_flags import read_flags, with_flags
 from tickwork.cli.common.local_times import time_flag
 from tickwork.cli.common.options import Input, Json, ScheduleId, Wait, Yes, connect, given, read_json
 from tickwork.cli.common.output import confirm, details, fail, note, progress, report, report_list
-from tickwork.cli.common.spec_flags import FLAGS, spec_fields, with_spec_flags
 from tickwork.cli.common.views import follow, schedule_row, show_schedule, when_next
 from tickwork.client.transport import repeat_on_conflict
+from tickwork.model.requests.described import fields_of
+from tickwork.model.requests.schedule import ScheduleRequest
 
-app = typer.Typer(no_args_is_help=True, help="Create, inspect and operate schedules.")
+app = typer.Typer()
 
 Overlap = Annotated[str | None, typer.Option(help="skip, allow, cancel_previous, buffer_one or buffer_all.")]
+
+FLAGS = {name: field for name, field in fields_of(ScheduleRequest).items() if name not in ("schedule_id", "paused")}
 
 _NOT_STARTED = {
     "overlap": "another run is live; give --overlap allow or --overlap buffer_all to run regardless",
@@ -29,7 +33,7 @@ _NOT_STARTED = {
 
 
 @app.command()
-@with_spec_flags
+@with_flags(FLAGS)
 def create(
     schedule_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="By default, from the workflow.")] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Create it paused.")] = False,
@@ -37,13 +41,14 @@ def create(
     **flags: Any,
 ) -> None:
     """Create a schedule. It needs --workflow, and one of --cron, --rrule, --interval and --at."""
+    fields = given(schedule_id=schedule_id, paused=paused or None) | read_flags(FLAGS, flags)
     with connect() as client:
-        saved = client.create_schedule(**given(schedule_id=schedule_id, paused=paused or None), **spec_fields(flags))
+        saved = client.create_schedule(**fields)
     _report_saved("Created", saved, as_json)
 
 
 @app.command()
-@with_spec_flags
+@with_flags(FLAGS)
 def update(
     schedule_id: ScheduleId,
     unset: Annotated[
@@ -54,7 +59,8 @@ def update(
 ) -> None:
     """Change the fields that you name, and leave the rest."""
     dropped = {name.removeprefix("labels.") for name in unset or () if name.startswith("labels.")}
-    fields = with_unset(spec_fields(flags), (name for name in unset or () if not name.startswith("labels.")), FLAGS)
+    restored = [name for name in unset or () if not name.startswith("labels.")]
+    fields = with_unset(read_flags(FLAGS, flags), restored, FLAGS)
     if not fields and not dropped:
         raise UserError("Nothing to change. Give a flag such as --cron, or --unset FIELD.")
 
@@ -109,7 +115,7 @@ def get(
         view = client.get_schedule(schedule_id)
         # A damaged schedule has a view that tells of the damage, but no timeline.
         entries = list(islice(client.timeline(schedule_id), limit)) if view["created_at"] else []
-    show_schedule(view, entries, as_json)
+    show_schedule(view, FLAGS, entries, as_json)
 
 
 app.command()(pausing.pause)

@@ -15,7 +15,6 @@ def why(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say what became of one of a schedule's times."""
     with connect() as client:
         answer = client.why(schedule_id, at=time)
     report(answer, as_json, answer["sentence"])

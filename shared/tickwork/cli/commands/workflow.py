@@ -8,7 +8,7 @@ from tickwork import wire
 from tickwork.cli.common.options import Json, Yes, connect
 from tickwork.cli.common.output import confirm, details, report, report_list
 
-app = typer.Typer(no_args_is_help=True, help="Inspect and delete workflows. Save them with apply.")
+app = typer.Typer()
 
 Name = Annotated[str, typer.Argument(help="The workflow.")]
 

@@ -8,7 +8,7 @@ import typer
 
 from tickwork import wire
 from tickwork.cli.common.errors import Exit, UserError, code_of, message_of
-from tickwork.cli.common.output import confirm, fail, note, progress, progress_bar, report
+from tickwork.cli.common.output import confirm, fail, note, progress, progress_bars, report
 from tickwork.client import TickworkError
 
 Call = Callable[..., wire.Bulk]
@@ -52,7 +52,8 @@ def carry_out(action: Action, call: Call, again: str, *, dry_run: bool, ask: boo
 def _act(action: Action, call: Call, again: str, total: int | None) -> wire.Bulk:
     done: list[str] = []
     try:
-        with progress_bar(action.doing, total) as advance:
+        with progress_bars() as add_bar:
+            advance = add_bar(action.doing, total)
 
             def on_page(page: wire.Bulk) -> None:
                 done.extend(page["done"])

@@ -20,7 +20,7 @@ def with_unset(fields: Mapping[str, Any], unset: Iterable[str] | None, known: Co
     changes = dict(fields)
     for name in unset or ():
         if (field := name.replace("-", "_")) not in known:
-            raise UserError(f"--unset: got {shown(name)}; expected one of {', '.join(known)}")
+            raise UserError(f"--unset: got {shown(name)}; expected one of {', '.join(sorted(known))}")
         if changes.setdefault(field, None) is not None:
             raise UserError(f"{name} is both set and unset; give one of the two")
     return changes
@@ -37,7 +37,7 @@ def create_or_change(
         except TickworkError as error:
             if error.code.endswith("_NOT_FOUND"):
                 return None, put(name, if_none_match="*", **changes)
-            if error.code == "CONFLICT":  # The record is damaged, and saving is the way to mend it.
+            if error.code == "CONFLICT":  # The record is damaged, and saving is the way to repair it.
                 return None, put(name, **changes)
             raise
         return old, put(name, if_match=old["etag"], **with_changes(old, changes))

@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NoReturn, TextIO
 
 import typer
@@ -131,15 +132,14 @@ def progress(message: str) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(message: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar, on a terminal only. Yields the function that moves it on by so many."""
+def progress_bars() -> Iterator[Callable[[str, int | None], Callable[[int], object]]]:
+    """Bars, on a terminal only. Yields `add_bar(message, total)`, which returns the function that advances the bar."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield lambda message, total: lambda count: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(plain(message), total=total)
-        yield lambda count: bar.advance(task, count)
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        yield lambda message, total: partial(bars.advance, bars.add_task(plain(message), total=total))

@@ -1,11 +1,11 @@
 """Schedules and runs as the commands show them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from tickwork import wire
 from tickwork.cli.common.errors import Exit
 from tickwork.cli.common.output import details, fail, note, progress, report, table
-from tickwork.cli.common.spec_flags import FLAGS
 from tickwork.client import Client
 
 _PROGRESS = ("pause", "last_status", "last_success_at", "blocked_by", "fired", "skipped", "last_error", "hook")
@@ -15,9 +15,11 @@ def schedule_row(view: wire.Schedule) -> tuple[Any, ...]:
     return view["schedule_id"], view["workflow"], _state(view), _timing(view), view["next_fire_at"], view["last_status"]
 
 
-def show_schedule(view: wire.Schedule, entries: list[wire.TimelineEntry], as_json: bool) -> None:
+def show_schedule(
+    view: wire.Schedule, settings: Iterable[str], entries: list[wire.TimelineEntry], as_json: bool
+) -> None:
     head = {"state": _state(view), "fires": view["timing_description"], "next": view["next_fire_at"]}
-    lines = details({"id": view["schedule_id"]} | head | {name: view.get(name) for name in (*FLAGS, *_PROGRESS)})
+    lines = details({"id": view["schedule_id"]} | head | {name: view.get(name) for name in (*settings, *_PROGRESS)})
     if entries:
         lines += ["", *table(map(_entry_row, entries), ("TIME", "WHAT", "DETAIL"))]
     report({**view, "timeline": entries}, as_json, *lines)
