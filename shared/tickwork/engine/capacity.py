@@ -1,4 +1,4 @@
-"""What the runners of one process share. A function serves many requests at once, and each has a runner."""
+"""The limits that all runners of one process share. A function serves many requests at once, each with a runner."""
 
 import asyncio
 from collections import Counter
@@ -12,9 +12,9 @@ from tickwork.model.limits import KIB
 URL_PERMITS = 512
 SCRIPT_PERMITS = 80
 PERMIT_BYTES = {"url": 768 * KIB, "script": 3072 * KIB}
-"""The memory that a permit stands for. All of them come to 624 MiB, of the run function's 1,024."""
+"""The memory that one permit represents. All permits together are 624 MiB, of the run function's 1,024 MiB."""
 PAGES_AT_ONCE = 4
-"""A page of due executions can be 8 MiB."""
+"""Limits memory: a page of due executions can be 8 MiB."""
 
 # A holder gets another permit while SHARE * held < free. So a share of 1 caps it at half the permits, and 2 at a third.
 TARGET_SHARE = 1
@@ -22,35 +22,36 @@ WORKFLOW_SHARE = 1
 STARTER_SHARE = 2
 """A schedule or parent may hold fewer than its workflow, which leaves permits for the workflow's other schedules."""
 HOST_SHARE = 4
-"""Only once permits are scarce, since one host often serves most of the URLs."""
+"""Applies only when permits are scarce, since one host often serves most of the URLs."""
 SCARCE = 1 / 4
-"""With this part of the permits left, a host that is past its share gets one only for a URL that has none."""
+"""When this fraction of the permits is free, a host over its share gets a permit only for a URL that has none."""
 LAST = 1 / 16
-"""With this part of the permits left, a host that is past its share gets no more."""
+"""When this fraction of the permits is free, a host over its share gets no more."""
 
 
 class Lane(NamedTuple):
-    """Who an attempt is for. All but the workflow are empty for work that needs no attempt."""
+    """The keys by which permits are shared. For work that needs no attempt, only `workflow` is set."""
 
     kind: str
     host: str
     target: str
     workflow: str
     starter: str
-    """The schedule or the parent, if any."""
+    """The id of the schedule or parent run, if any."""
 
 
 class PermitPool:
-    """The permits of one kind of step, shared out so that no target, workflow or host that hangs can take them all."""
+    """The permits for one kind of step, shared so that no hanging target, workflow or host can take them all."""
 
     def __init__(self, kind: str) -> None:
         self._kind, self._used = kind, 0
         self._held: Counter[tuple[str, str]] = Counter()
 
     def admits(self, path: tuple[str, ...]) -> bool:
-        """Checks the share of the last part of `path`, a prefix of a `Lane`. The caller has checked the shorter ones.
+        """Whether the last part of `path`, a prefix of a `Lane`, is within its share. The caller checks shorter
+        prefixes.
 
-        One free permit is enough even for a step that needs several, or small steps would always get in ahead of it.
+        One free permit admits even a step that needs several. Otherwise small steps would starve large ones.
         """
         size = URL_PERMITS if self._kind == "url" else SCRIPT_PERMITS
         free = size - self._used
@@ -69,7 +70,7 @@ class PermitPool:
         return free > 0
 
     def hold(self, lane: Lane, permits: int) -> None:
-        """A negative number gives them back."""
+        """Take permits, or release them if the number is negative."""
         self._used += permits
         for holder in zip(Lane._fields, lane, strict=True):
             if held := self._held.pop(holder, 0) + permits:
@@ -82,7 +83,7 @@ class Capacity:
         self.queued_bytes = 0
         self.unrecorded = 0
         self.lease_lag = 0
-        """How long it has lately taken from granting a queue's permit to beginning the attempt."""
+        """The recent delay between granting a queue's slot and beginning the attempt."""
         self.reading_pages = asyncio.Semaphore(PAGES_AT_ONCE)
         self.parsing = Pacer()
         self.wakers: list[Callable[[], None]] = []

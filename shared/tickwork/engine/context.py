@@ -1,4 +1,4 @@
-"""Everything with an effect, in one place, so that a test can replace any of it."""
+"""The `Engine` holds every dependency that has side effects, so that a test can replace any of them."""
 
 import secrets
 import threading
@@ -35,18 +35,18 @@ def wall_clock() -> int:
 
 @dataclass
 class ClockCheck:
-    """What a process remembers of comparing its clock with its store's. Instants are on the monotonic clock."""
+    """Cached results of checking the clock and the store's marks. Instants are monotonic unless stated."""
 
     passed_at: int | None = None
     offset: int = 0
-    """How far the wall clock was from the monotonic one then. This changes when the wall clock is set."""
+    """Wall clock minus monotonic clock at `passed_at`. A different offset means that the wall clock was set."""
     logged_at: int | None = None
     restore_ruled_out: bool = False
     """The store had no unfinished restore when this process saved its first record."""
     move_ruled_out_at: int | None = None
     """When the store was last found not to have moved, on the wall clock."""
     tick_version: str | None = None
-    """Of the tick's heartbeat, as this process last wrote it."""
+    """The version of the tick's heartbeat that this process last wrote."""
 
     @property
     def found_wrong(self) -> bool:
@@ -67,14 +67,14 @@ class Engine:
     """Set when the process is told to stop a second time. Running steps are then cut off."""
     capacity: Capacity = field(default_factory=Capacity)
     in_real_time: bool = False
-    """False under a test's clock, which no sleep moves."""
+    """False under a test's clock, which sleeping does not advance."""
     runs_steps: bool = False
-    """True where the API and a runner share a process, and so their secrets."""
+    """True if the API and a runner share this process, so the API knows the runner's secrets."""
     clock_check: ClockCheck | None = None
-    """None for a clock that is trusted, as a test's is."""
+    """None turns the check off, as in tests."""
     telemetry: Telemetry = field(default_factory=Telemetry)
     traceparent: str | None = None
-    """Of the request that this copy of the engine serves. The runs that it starts continue that trace."""
+    """The header of the request that this copy of the engine serves. Runs that it starts continue that trace."""
     caller: Caller = TICKWORK
     """Who sent that request."""
 

@@ -16,7 +16,7 @@ class Event(NamedTuple):
     fields: dict[str, Any]
     level: int = logging.INFO
     subject: Any = None
-    """What `Telemetry.note` takes with this name."""
+    """The argument for `Telemetry.note`. Its type depends on `name`."""
 
     def log(self) -> None:
         if logger.isEnabledFor(self.level):  # Not `logger.log`, which walks the stack for each line.
@@ -40,7 +40,7 @@ class _PlainLines(logging.Formatter):
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it can neither forge a line nor steer a terminal."""
+    """Escape control characters, so that users' text can neither forge a log line nor control a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -52,10 +52,10 @@ def log_to_stdout(*, plain: bool = False) -> None:
 
 
 def log_libraries_too() -> None:
-    """Libraries' warnings, such as asyncio's about a task that failed unseen, become lines like ours.
+    """Log libraries' warnings, such as asyncio's about an unretrieved exception, in Tickwork's format.
 
-    The functions framework has by now switched off the loggers of all that it imported, and sends the rest to
-    standard error, where they would have no severity.
+    The functions framework disables the loggers of the modules that it imported, and sends other loggers to standard
+    error, where their lines would have no severity.
     """
     logging.root.handlers = list(logger.handlers)
     for each in logging.root.manager.loggerDict.values():

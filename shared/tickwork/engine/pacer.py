@@ -10,7 +10,7 @@ LONGEST_STRETCH_SECONDS = 0.005
 
 
 class Pacer:
-    """Lets one piece of work through at a time, and after each stretch of work rests for as long as it took."""
+    """Runs CPU-heavy blocks one at a time, and after each stretch of work yields the loop for an equal time."""
 
     def __init__(self) -> None:
         self._turn = asyncio.Lock()

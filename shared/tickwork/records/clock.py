@@ -1,4 +1,4 @@
-"""Checks a process's clock against its store, so that a wrong one does as little harm as it can."""
+"""Compares the process's clock with the store's, and stops the process from writing if its clock is wrong."""
 
 import logging
 import time
@@ -13,33 +13,33 @@ from tickwork.store.port import Expect, Key, Outcome, StoreUnavailable, Unwritte
 from tickwork.timing import HOUR, SECOND, format_duration
 
 TICK = Key(KIND_OF[Heartbeat], "tick")
-"""Written by each minute tick."""
+"""The heartbeat that each minute tick writes."""
 PROBE = Key(KIND_OF[Heartbeat], "probe")
-"""Written by any process, to see that the store takes writes and what its time is."""
+"""The heartbeat that any process writes to test the store and learn the store's time."""
 LATEST = Key(KIND_OF[Heartbeat], "clock")
-"""Only in a store with no clock: the latest time that any process has written at, and the gaps before it."""
+"""For a store with no clock of its own: the latest time that any process has seen, and the gaps before that time."""
 
 CHECK_EVERY = HOUR
-"""Catches drift. A clock that jumps by over `LARGEST_STEP` is checked again before the next write."""
+"""How often to check for drift. A clock that jumps by over `LARGEST_STEP` is checked before the next write."""
 LARGEST_STEP = 5 * SECOND
 
 
 class ClockWrong(StoreUnavailable):
-    """Callers treat it as an outage: they write nothing, and try again later."""
+    """Callers treat this as a store outage: they write nothing, and retry later."""
 
 
 class Unconfirmed(StoreUnavailable):
-    """A heartbeat got no answer."""
+    """The store did not confirm the write of a heartbeat."""
 
 
 async def check_clock(engine: Engine) -> None:
-    """Call before a write, and before an answer that rests on the time alone."""
+    """Call before a write, and before an answer that depends only on the current time."""
     await check_marks(engine)
     await compare_clock(engine)
 
 
 async def compare_clock(engine: Engine) -> None:
-    """It costs a write, so it is done only at first, hourly, and after the clock jumps."""
+    """A comparison costs a write, so it is made only on first use, hourly, and after the clock jumps."""
     if (check := engine.clock_check) is None:
         return
     monotonic = _monotonic()
@@ -49,7 +49,7 @@ async def compare_clock(engine: Engine) -> None:
 
 
 async def write_heartbeat(engine: Engine, key: Key) -> Heartbeat | None:
-    """Raises `ClockWrong` if the store's clock is far from ours. If the store has none, returns the `LATEST` value."""
+    """Raises `ClockWrong` if our clock is far from the store's. Returns `LATEST` if the store has no clock."""
     sent_at, monotonic = engine.now(), _monotonic()
     outcome = await _write_beat(engine, Write(key, encode(Heartbeat(key.id, sent_at), 0), Expect.ANYTHING))
     if isinstance(outcome, Unwritten):
@@ -60,7 +60,7 @@ async def write_heartbeat(engine: Engine, key: Key) -> Heartbeat | None:
     if (landed_at := engine.store.time_of(outcome[0])) is None:
         latest = await _update_latest(engine, sent_at)
     elif not engine.settings.trust_clock:
-        # The write landed somewhere between its sending and its answer, so a slow one is no sign of a wrong clock.
+        # The write was committed between request and response, so allow any time in that range.
         answered_at = sent_at + _monotonic() - monotonic
         if fault := clock_fault(min(max(landed_at, sent_at), answered_at), landed_at):
             check.passed_at = None
@@ -71,7 +71,7 @@ async def write_heartbeat(engine: Engine, key: Key) -> Heartbeat | None:
 
 
 async def _write_beat(engine: Engine, beat: Write) -> Outcome:
-    """The tick's heartbeat is conditional, so that it also proves that the store has not moved, without a read."""
+    """The tick's heartbeat is a compare-and-set, which also proves without a read that there is no `MOVED` mark."""
     if (check := engine.clock_check) is None or beat.key != TICK:
         return (await engine.store.write([[beat]]))[0]
     now = engine.now()
@@ -95,7 +95,7 @@ def clock_fault(ours: int, stores: int) -> str | None:
 
 
 def log_clock_wrong(engine: Engine, message: str) -> None:
-    """Once a minute at most, since a process that stays up looks for work each second."""
+    """Logs at most once a minute, since a long-lived process polls for work every second."""
     if (check := engine.clock_check) and (check.logged_at is None or _monotonic() >= check.logged_at + TOLERANCE):
         check.logged_at = _monotonic()
         Event("clock_wrong", message[0].upper() + message[1:], {}, logging.ERROR).log()

@@ -1,7 +1,7 @@
-"""How values become the store's records, and back.
+"""Converts values to the store's records, and back.
 
-A body is lines of JSON. The first is the value itself. Each piece of users' JSON has a line of its own, which the
-first refers to by number, so it is never parsed or escaped on its way through.
+A body is lines of JSON. The first line is the value itself. Each piece of users' JSON has its own line, which the first
+line refers to by number, so users' JSON is never parsed or escaped.
 """
 
 from typing import Any, TypeVar
@@ -60,12 +60,12 @@ def sortable(instant: int, record_id: str = "") -> str:
 
 
 def holders_of(queue: str) -> str:
-    """The `line` of runs that hold a slot. Those that wait for one have the queue's name."""
+    """The `line` index value of runs that hold a slot in the queue. Waiting runs have the plain queue name."""
     return f"{queue} running"
 
 
 def later_starts_of(workflow: str) -> str:
-    """The `line` of a workflow's later starts, in the order of their times."""
+    """The `line` index value of a workflow's delayed starts, which are ordered by start time."""
     return f"{workflow} later"
 
 
@@ -94,7 +94,7 @@ def encode(value: AnyValue, retention: int) -> Record:
     if (due := due_of(value)) is not None:
         fields["due"] = sortable(due, value.id)
     elif isinstance(value, Execution) and value.finished_at is not None and not value.kept_for_parent:
-        # One that a fast clock started early must still be there when its time comes, or that would start it again.
+        # Keep a run that a fast clock started early until after its scheduled time, or the tick would start it again.
         expires_at = max(value.finished_at, value.scheduled_at or 0) + retention
     elif isinstance(value, Roster):
         expires_at = max(each.listed_until for each in value.replicas)
@@ -145,7 +145,7 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
 
 
 def decode(record: Record) -> Any:
-    """The record's value, or an `Unreadable` that is not yet raised: one bad record must not fail its page."""
+    """The record's value. An `Unreadable` is returned and not raised, so that one bad record does not fail a page."""
     value_type = type_of(record.key)
     if record.format > FORMAT:
         return Unreadable(record)
@@ -153,7 +153,7 @@ def decode(record: Record) -> Any:
     try:
         value: Any = msgspec.json.decode(lines[0], type=value_type, dec_hook=lambda _, line: JsonText(lines[line]))
         value = migrated(value, record.format)
-        # These parts must not fail later in the middle of a rule.
+        # Parse the lazy part now, so that a damaged record fails here and not in the middle of a rule.
         getattr(value, _PARSED_ON_DEMAND.get(value_type, "id"))
     except (ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError):
         return Unreadable(record)

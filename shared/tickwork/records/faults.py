@@ -1,4 +1,4 @@
-"""Keeps a record that cannot be worked on from holding up the others."""
+"""Keeps a damaged or failing record from blocking the other due records."""
 
 import logging
 from collections.abc import Mapping
@@ -25,11 +25,13 @@ from tickwork.store.port import Record, StoreUnavailable
 from tickwork.timing import TimingError
 
 KEPT_CHARACTERS = 40_000
-"""How much of a damaged execution's body is kept, as its `input`. It fits that limit even if all of it is escaped."""
+"""How much of a damaged execution's body is kept as its `input`. This fits the input limit even if fully escaped."""
 
 
 async def set_aside(engine: Engine, kind: type[Any], faults: Mapping[str, Exception]) -> None:
-    """Log each fault and postpone its record, so that it stops coming up as due. If this fails, it just recurs."""
+    """Log each fault and postpone its record, so that scans stop finding it. If this write fails, the next scan
+    retries.
+    """
     changes, outages = [], []
     for record_id, fault in faults.items():
         if isinstance(fault, StoreUnavailable):  # The record is healthy, and a later scan finds it again.

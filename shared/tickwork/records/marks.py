@@ -1,4 +1,4 @@
-"""Two marks that keep Tickwork off a store: it holds only part of a dump, or its data has moved to another store."""
+"""Two marker records that stop Tickwork from using a store: during a restore, and after its data has moved."""
 
 from tickwork.engine.context import Engine
 from tickwork.model.memory import Heartbeat
@@ -12,7 +12,7 @@ MOVED = Key(KIND_OF[Heartbeat], "moved")
 """Exists from before `dump --move` reads its first record until `reopen`."""
 
 MOVE_CHECK_LASTS = 5 * SECOND
-"""How long a process trusts that its store has not moved. A move waits this out before it dumps."""
+"""How long a process caches the absence of `MOVED`. A move waits this long before it dumps."""
 
 _REASONS = {
     RESTORING: "a restore into this store has not finished; wait for it, or run `tickwork restore` again",
@@ -24,7 +24,7 @@ _REASONS = {
 
 
 class StoreMarked(StoreUnavailable):
-    """Callers treat it as an outage: they write nothing, and try again later."""
+    """Callers treat this as a store outage: they write nothing, and retry later."""
 
 
 async def refuse_marked_store(store: Store, marks: tuple[Key, ...] = (RESTORING, MOVED)) -> None:
@@ -34,7 +34,7 @@ async def refuse_marked_store(store: Store, marks: tuple[Key, ...] = (RESTORING,
 
 
 async def check_marks(engine: Engine, *, to_write: bool = True) -> None:
-    """Reads only the marks that this process has not ruled out. An unfinished restore does not stop reads."""
+    """Raise if the store is marked. Skips marks that are known to be absent. A restore blocks only writes."""
     if (check := engine.clock_check) is None:
         return
     now = engine.now()
@@ -47,9 +47,9 @@ async def check_marks(engine: Engine, *, to_write: bool = True) -> None:
 
 
 def rule_out_restore(engine: Engine) -> None:
-    """Call once a change has saved a record: no restore begins in a store that holds data.
+    """Stop checking for `RESTORING`. Call after a record is saved, since a restore needs an empty store.
 
-    A heartbeat is not data, and a refused request saves none, so a restore can still begin after those.
+    A heartbeat does not count: a restore can still begin in a store that holds only heartbeats.
     """
     if engine.clock_check:
         engine.clock_check.restore_ruled_out = True

@@ -1,6 +1,6 @@
-"""Brings a value that was stored in an earlier format up to date. The record itself changes when it is next written.
+"""Migrates a value from an earlier format when it is read. The stored record changes at its next write.
 
-A new field whose default means what older records mean needs nothing here.
+A new field needs no migration if its default is right for older records.
 """
 
 from functools import lru_cache
@@ -19,7 +19,7 @@ from tickwork.records.formats import AnyValue
 from tickwork.timing.calendars.holiday_lists import with_public_spelt_out
 
 _CUT_MARK = "…\uffff"
-"""Up to format 6, this ended an attempt's output that had been cut."""
+"""Up to format 6, this suffix marked an attempt's output as truncated."""
 
 
 def migrated(value: AnyValue, stored_format: int) -> AnyValue:
@@ -59,7 +59,7 @@ def _to_format_7(value: AnyValue) -> AnyValue:
 
 @lru_cache(maxsize=256)
 def _with_old_holidays(stored: JsonText) -> JsonText:
-    """A country's bare code meant its nationwide public holidays, and for some countries that has to be spelt out."""
+    """Before format 7, a bare country code meant nationwide public holidays. Some countries need `:public` for that."""
     spec = stored.value()
     codes = list(map(with_public_spelt_out, spec["holidays"]))
     return stored if codes == spec["holidays"] else JsonText.of(spec | {"holidays": codes})
@@ -67,7 +67,7 @@ def _with_old_holidays(stored: JsonText) -> JsonText:
 
 @lru_cache(maxsize=256)
 def _with_default_weekend(stored: JsonText) -> JsonText:
-    """With no holidays, null means Saturday and Sunday too, and a country added later brings its weekend."""
+    """Replace an explicit Saturday and Sunday with null, so that adding a country later also sets its weekend."""
     spec = stored.value()
     is_default = spec["weekend"] == ["SAT", "SUN"] and not spec["holidays"]
     return JsonText.of(spec | {"weekend": None}) if is_default else stored
@@ -75,7 +75,7 @@ def _with_default_weekend(stored: JsonText) -> JsonText:
 
 @lru_cache(maxsize=512)
 def _with_old_step_defaults(stored: JsonText) -> tuple[JsonText, tuple[str, ...]]:
-    """A workflow's definition with those defaults written out, and the fields that this added."""
+    """The workflow's definition with the old defaults made explicit, and the names of the fields that were added."""
     steps = msgspec.json.decode(stored.encoded_json)["steps"]
     added = [_old_defaults_of(step) for step in steps]
     own = {"memory": "workflow"} if any(map(_may_remember, steps)) else {}
@@ -87,7 +87,7 @@ def _with_old_step_defaults(stored: JsonText) -> tuple[JsonText, tuple[str, ...]
 
 
 def _may_remember(step: dict[str, Any]) -> bool:
-    """All inputs shared one memory. A called workflow may list items, which go into its caller's memory."""
+    """Whether the step may use memory, which all inputs shared before format 7. A callee's items go to its caller."""
     yields = step.get("yields") or []
     return "call" in step or CURSOR in ([yields] if isinstance(yields, str) else yields)
 

@@ -1,4 +1,4 @@
-"""A list's place, as callers hold it between pages."""
+"""Page tokens: a position in a list, encoded for API callers."""
 
 import base64
 import hmac
@@ -32,7 +32,7 @@ def position_in(engine: Engine, token: str | None) -> str | None:
 
 
 def _seal(engine: Engine) -> Any:
-    """A team's token is encrypted, since it holds the id of the last record read, which may be another team's."""
+    """The cipher for a team's tokens. A token holds the id of the last record read, which may be another team's."""
     from cryptography.fernet import Fernet
 
     return Fernet(base64.urlsafe_b64encode(hmac.digest(engine.settings.api_token[0].encode(), b"pages", "sha256")))

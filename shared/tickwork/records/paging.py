@@ -11,10 +11,10 @@ from tickwork.store.queries import Query
 
 PAGE = 250
 PAGES_PER_LIST = 20
-"""With filters that no index serves, a list reads at most this many pages, and then answers with a short page."""
+"""When no index serves a filter, a list request reads at most this many pages, and then returns a short page."""
 
 Takes = Callable[[Record], bool]
-"""Whether this process takes up a due record, or leaves it to another replica for now."""
+"""Returns whether this process should handle a due record, or leave it to another replica for now."""
 
 
 class Scan(NamedTuple):
@@ -40,7 +40,7 @@ def due_by(query: Query, now: int, shard: int | None = None) -> Scan:
 
 
 def within_prefixes(engine: Engine, scans: Sequence[Scan]) -> list[Scan]:
-    """Scans in the order of names, cut down to the names that the caller reaches."""
+    """Narrow scans that are ordered by name to the prefixes that the caller may access."""
     prefixes = engine.caller.prefixes
     widest = [each for each in prefixes if not any(each != other and each.startswith(other) for other in prefixes)]
     # "~" sorts after every character of a name.
@@ -91,7 +91,7 @@ async def earliest_due(engine: Engine, scan: Scan) -> int | None:
 async def list_page(
     engine: Engine, scan: Scan | list[Scan], limit: int, token: str | None, view: Callable[[Record, Any], Any]
 ) -> tuple[list[Any], str | None]:
-    """`view` is given each record and its value, and returns None for one that further filters leave out."""
+    """One page of a list and its next token. `view` takes a record and its value, and returns None to filter it out."""
 
     async def views(records: list[Record]) -> Iterable[Any]:
         return (view(record, decode(record)) for record in records)
@@ -106,7 +106,7 @@ async def list_merged_page(
     token: str | None,
     views: Callable[[list[Record]], Awaitable[Iterable[Any]]],
 ) -> tuple[list[Any], str | None]:
-    """As `list_page`, over several scans in one order. `views` is given many records at once, so it can read more."""
+    """Like `list_page`, but merges scans with the same order. `views` takes many records, so it can batch reads."""
     start = position_in(engine, token)
     shown: list[Any] = []
     position, read, size = None, 0, 0
@@ -134,10 +134,10 @@ async def _merged_pages(engine: Engine, scans: Sequence[Scan], size: int) -> Asy
             if page.more:
                 unfinished[source] = scan.past(held[-1][0])
         held.sort(key=lambda each: each[0], reverse=scans[0].query.descending)
-        # Stop where an unfinished scan's records run out, since its next one may sort before the rest.
+        # Stop at the last record read from any unfinished scan, since that scan's next record may sort before the rest.
         lasts = {source: place for place, (_, source, _) in enumerate(held, 1) if source in unfinished}
         end = min(lasts.values(), default=len(held))
-        # A record that changed between two of the reads is in both.
+        # Deduplicate: a record that changed between two reads can be in both.
         if ready := list({place: record for place, _, record in held[:end]}.values()):
             yield ready
         held = held[end:]

@@ -15,19 +15,19 @@ from tickwork.rules.memory import ScheduleChoice, digest_of
 
 
 def after_edit(txn: Txn, old: Schedule, new: Schedule, workflow: Workflow) -> Schedule:
-    """A schedule takes its memory along to a new input, if there is any memory. Only one input may inherit it."""
+    """Keep the schedule's memory, if it has any, when its input is edited. Only one new input may inherit a memory."""
     kept, usual = memory.with_memory_kept(old, new), replace(new, kept_memory=None)
     if kept.kept_memory is None or digest_of(old.input) == digest_of(new.input):
         return kept
     choice = choice_of_workflow(txn, workflow.id, workflow.generation, workflow.definition.memory)
     owner = memory.memory_for(choice, old.input, ScheduleChoice.of(old)).owner
     if new.spec.memory and choice.sharing != "input":
-        return usual  # It asks to share the workflow's one memory, whatever its input.
+        return usual  # The edit asks to share the workflow's memory, whatever the input.
     cursor = txn.get_unless_damaged(Cursor, owner)
     if cursor is None and txn.has(Cursor, owner):
-        return kept  # Its runs fail until someone sets the damaged Cursor.
+        return kept  # The Cursor is damaged, so runs fail until someone sets it.
     cursor = cursor or Cursor(owner)
-    # A transaction cannot look for items, so any run that may have handled some counts.
+    # A transaction cannot query for items, so assume that any finished run with a call step has stored some.
     may_have_items = old.last_status and workflow.definition.calls
     if cursor.value is None and not (cursor.inputs or old.live or may_have_items or old.spec.memory == "schedule"):
         return usual

@@ -1,11 +1,11 @@
-"""Atomic changes, many to a round trip.
+"""Optimistic transactions, batched so that many share one round trip.
 
-A change is a plain function that gets and puts values through a `Txn`. Asking for a record that is not loaded stops
-it; the records that all stopped changes want are then read in one call, and they run again. What a change puts is
-written as one group, on condition that each of those records is still as it was read. On a conflict it runs again on
-fresh records. Records that it only reads are not guarded.
+A *change* is a plain function that gets and puts values through a `Txn`. If it asks for a record that is not loaded, it
+is interrupted. The records that all interrupted changes need are read in one call, and those changes run again. A
+change's puts are committed as one atomic group, with a compare-and-set on each record's version. On a conflict the
+change runs again on fresh records. Records that a change only reads are not checked for conflicts.
 
-So a change must have no other effect, and must be harmless when run again after its own write, whose reply can be lost.
+So a change must have no side effects. It must also be idempotent, because the reply to its commit can be lost.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ MAX_RERUNS = 60
 MAX_UNKNOWN_OUTCOMES = 3
 GROUP_WRITES = 500
 GROUP_BYTES = 3_000_000
-"""The emulator takes 4 MiB in a request."""
+"""The Firestore emulator accepts 4 MiB in a request."""
 
 
 async def transact(engine: Engine, change: Change[Answer], *, dry_run: bool = False) -> Answer:
@@ -39,14 +39,14 @@ async def transact(engine: Engine, change: Change[Answer], *, dry_run: bool = Fa
 
 
 async def transact_by_the_clock(engine: Engine, change: Change[Answer], *, dry_run: bool = False) -> Answer:
-    """For a change that may find, by the time, that it has nothing to write. No write would then check the clock."""
+    """Check the clock first, for a change that may decide by the time to write nothing. Only writes check it."""
     if not dry_run:
         await check_clock(engine)
     return await transact(engine, change, dry_run=dry_run)
 
 
 def rehearsed(change: Change[Answer]) -> Change[Answer]:
-    """It answers as `change` would, and writes nothing."""
+    """A dry run of `change`: it returns the same answer, and writes nothing."""
 
     def rehearsal(txn: Txn) -> Answer:
         answer = change(txn)
@@ -59,9 +59,10 @@ def rehearsed(change: Change[Answer]) -> Change[Answer]:
 async def transact_each(
     engine: Engine, changes: Sequence[Change[Answer]], have: Iterable[Stored[Any]] = (), absent: Iterable[Key] = ()
 ) -> list[Answer | Exception]:
-    """Each change's answer, or what it raised.
+    """Run the changes as independent transactions. Returns each change's answer, or the exception that it raised.
 
-    `have` are values that the caller holds, and `absent` records that it expects not to exist. Both save a read.
+    `have` lists values that the caller has already read, and `absent` records that it expects not to exist. Both save a
+    read.
     """
     jobs = [_Job(change) for change in changes]
     known = {key_of(each.value): Known(each.value, each.version, 0) for each in have if each.version}
@@ -77,7 +78,7 @@ async def transact_each(
                 known, reruns = {}, reruns + 1
                 if reruns > 1:  # A random pause, so that racing writers do not collide again.
                     await asyncio.sleep(int(engine.new_token()[:2], 16) / 255 * min(reruns, 10) * 0.01)
-            elif pending:  # Their groups were full. Records that this round did not write need no new read.
+            elif pending:  # These changes did not fit their groups. Reread only the records that this round wrote.
                 written = {key for group in groups for key in group.staged}
                 known = {key: Known(each.value, each.version, 0) for key, each in known.items() if key not in written}
     except StoreUnavailable as error:
@@ -98,7 +99,7 @@ class _Job:
 
 @dataclass(slots=True, eq=False)
 class _Group:
-    """Changes that touch the same records. Each saw what the earlier ones put, so they land together or not at all."""
+    """Changes that touch the same records. Each saw the earlier ones' puts, so they must be committed together."""
 
     members: list[tuple[_Job, Txn]]
     staged: dict[Key, Staged]

@@ -1,4 +1,4 @@
-"""What a change sees of the store. `transact` runs changes and explains their terms."""
+"""A change's view of the store. See `transact` for how changes are run."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
@@ -15,7 +15,7 @@ from tickwork.records.encoding import KIND_OF, Unreadable, Value, encode, key_of
 from tickwork.records.formats import AnyValue
 from tickwork.store.port import Expect, Key, Record, Stored, Write
 
-# A change that has many things to do stops at these and stays due. What it adds on top still fits the store's group.
+# A change with much to do stops at these limits and stays due. They leave room for its final writes.
 SOFT_LIMIT_WRITES = 400
 SOFT_LIMIT_BYTES = 700_000
 
@@ -25,7 +25,7 @@ class Known(Struct):
     """None if there is no such record, or an `Unreadable`."""
     version: str | None
     read_number: int
-    """Which of the round's reads brought it."""
+    """The number of the store read, within this round, that loaded the record."""
 
 
 class Staged(Struct):
@@ -36,7 +36,7 @@ class Staged(Struct):
 
 
 class NotLoaded(BaseException):
-    """Stops a change until these are read. No `except Exception` in a change may swallow it."""
+    """Interrupts a change until these records are read. Not an `Exception`, so that no change catches it."""
 
     def __init__(self, keys: list[Key]) -> None:
         self.keys = keys
@@ -54,7 +54,7 @@ class Txn:
         self.now = now
         self.traceparent = engine.traceparent
         self.keys_written_earlier_in_batch: list[Key] = []
-        """Records that it touched and that an earlier change of the round has put."""
+        """Records that this change used and that an earlier change in the same round has put."""
         self._known = known
         self._earlier = earlier
         self.discard()
@@ -69,15 +69,15 @@ class Txn:
         return len(self.staged) < SOFT_LIMIT_WRITES and self.size < SOFT_LIMIT_BYTES
 
     def load(self, wanted: Iterable[tuple[type, str]]) -> None:
-        """Have these read in one call, ahead of getting them one by one."""
+        """Prefetch these records in one call."""
         if missing := [key for kind, each in wanted if (key := Key(KIND_OF[kind], each)) not in self._known]:
             raise NotLoaded(missing)
 
     def get(self, kind: type[Value], record_id: str, *, as_new_as: AnyValue | None = None) -> Value | None:
-        """Raises `Unreadable`.
+        """The value, or None if there is no such record. Raises `Unreadable`.
 
-        Only the records that a change writes are guarded. If it relies on this one agreeing with another that it has
-        got, `as_new_as` names that other, and this one is read again unless it was read later.
+        Only written records are checked for conflicts. If this record must be at least as fresh as a value that the
+        change already has, pass that value as `as_new_as`. This record is then read again unless it was read later.
         """
         key = Key(KIND_OF[kind], record_id)
         if as_new_as and key not in self.staged and key not in self._earlier:
@@ -94,14 +94,14 @@ class Txn:
         return cast("Value | None", self.with_calendar(value) if isinstance(value, Schedule) else value)
 
     def with_calendar(self, schedule: Schedule) -> Schedule:
-        """Without a readable one, the schedule's timing raises, and whatever does not need that still works."""
+        """Attach the schedule's calendar. If that is missing or damaged, only the schedule's `timing` raises."""
         if (name := schedule.spec.calendar) is None:
             return schedule
         calendar = self._look_up(Key(KIND_OF[Calendar], name))
         return replace(schedule, calendar=calendar if isinstance(calendar, Calendar) else None)
 
     def get_unless_damaged(self, kind: type[Value], record_id: str) -> Value | None:
-        """A damaged record counts as absent. One from a newer release still raises, and so is never written over."""
+        """Treats a damaged record as absent. A newer release's record still raises, so that it is never overwritten."""
         try:
             return self.get(kind, record_id)
         except Unreadable as unreadable:
@@ -120,7 +120,7 @@ class Txn:
         return stored
 
     def add(self, value: AnyValue) -> None:
-        """As `put`, for a value whose id was just made up, and so needs no read."""
+        """Insert a value with a newly generated id. Unlike `put`, this needs no read."""
         record = encode(value, self.settings.retention)
         self.size += (size := len(record.body.encode()))
         self.staged[record.key] = Staged(Write(record.key, record, Expect.ABSENT), value, None, size)

@@ -1,4 +1,4 @@
-"""Adds a history entry to the change that it describes, so that the two land together or not at all."""
+"""Adds a history entry to the transaction that it describes, so that both are committed or neither is."""
 
 import secrets
 import time
@@ -14,7 +14,7 @@ from tickwork.records.txn import Txn
 from tickwork.wire import Action, HistoryKind
 
 _NAME = "(its own name)"
-"""The default of `owner`. None cannot be, since it means that the owner is not known."""
+"""Marks `owner` as not given. None cannot serve as the default, since None means that the owner is unknown."""
 
 
 def record(
@@ -60,7 +60,7 @@ def record_pause(txn: Txn, kind: HistoryKind, name: str, pause: Pause | None) ->
 
 
 def definition_of(spec: Any, **more: Any) -> JsonText:
-    """With its defaults spelt out, so that a rollback means the same after a default has changed."""
+    """The spec as JSON, with its defaults, so that a rollback gives the same result after a default has changed."""
     return JsonText.of({name: value for name, value in asdict(spec).items() if value is not None} | more)
 
 
@@ -69,7 +69,7 @@ def schedule_definition(schedule: Schedule) -> JsonText:
 
 
 def record_schedule_change(txn: Txn, old: Schedule | None, new: Schedule, note: str | None = None) -> None:
-    """One entry for each thing that changed: its definition, its pause and its hook."""
+    """Add one history entry for each part of the schedule that changed: definition, pause or webhook."""
     if old is None or (old.stored, old.input) != (new.stored, new.input):
         before = schedule_definition(old) if old else None
         record_save(txn, "schedule", new.id, before, schedule_definition(new), note)

@@ -1,4 +1,4 @@
-"""The events that only metrics and traces hear of, and the figures of an `ending` line."""
+"""Events that go only to metrics and traces, and the timings in the `ending` log line."""
 
 from logging import NOTSET
 

@@ -25,7 +25,7 @@ class AnotherInput(Refusal):
 
 
 def _deletions_of(txn: Txn, name: str) -> Cursor:
-    """An empty Cursor that is reset each time a workflow of this name is deleted with its memory."""
+    """An empty Cursor whose reset count is how often a workflow of this name was deleted with its memory."""
     return txn.get_unless_damaged(Cursor, marker_id := f"deleted:{name}") or Cursor(marker_id)
 
 
@@ -34,20 +34,20 @@ def generation_of(txn: Txn, name: str) -> int:
 
 
 def end_generation(txn: Txn, name: str) -> str:
-    """Put the workflow's memory out of reach of any later workflow of this name. Returns the main owner."""
+    """Start a new generation, so that no later workflow of this name sees this memory. Returns the old owner id."""
     deletions = _deletions_of(txn, name)
     txn.put(memory.reset(deletions, None))
     return workflow_owner(name, deletions.rank[0])
 
 
 def was_deleted(txn: Txn, owner: str) -> bool:
-    """Whether this memory was deleted with its workflow. A write that races the deletion is left, but never used."""
+    """Whether this memory was deleted with its workflow. A write that races the deletion stays, but is never read."""
     workflow = memory.workflow_of(owner)
     return workflow is not None and workflow[1] < generation_of(txn, workflow[0])
 
 
 def new_workflow(txn: Txn, name: str, stored: JsonText) -> Workflow:
-    """It has the memory of a workflow that was damaged, or was deleted with `keep_memory`."""
+    """The workflow inherits the memory of a predecessor that was damaged, or was deleted with `keep_memory`."""
     generation = generation_of(txn, name)
     has_memory = txn.has(Cursor, workflow_owner(name, generation))
     return Workflow(name, stored, txn.now, txn.now, generation=generation, has_memory=has_memory)
@@ -60,7 +60,7 @@ def choice_of_workflow(txn: Txn, name: str, generation: int, sharing: WorkflowMe
 
 
 def _current_choice(txn: Txn, execution: Execution, schedule: Schedule | None) -> WorkflowChoice:
-    """A run has the definition that it was started with, and the workflow's `memory` may have changed since."""
+    """The workflow's current `memory` setting, which may differ from the run's copy of the definition."""
     sharing, owner = execution.definition.memory, workflow_owner(execution.workflow, execution.generation)
     with suppress(Unreadable):  # The run fails later if it needs this Cursor.
         if (main := txn.get(Cursor, owner, as_new_as=schedule)) and main.sharing:
@@ -69,7 +69,7 @@ def _current_choice(txn: Txn, execution: Execution, schedule: Schedule | None) -
 
 
 def check_input(txn: Txn, workflow: Workflow, given: JsonText) -> None:
-    """Refuse a start early. The run is checked again as it begins and as it writes, since another may write first."""
+    """Refuse a start whose memory belongs to another input. The run is checked again when it begins and writes."""
     if workflow.has_memory and workflow.definition.memory is None:
         used = memory.memory_for(choice_of_workflow(txn, workflow.id, workflow.generation, None), given)
         with suppress(Unreadable):  # The run then fails as it begins, and can be retried.
@@ -86,14 +86,14 @@ def with_memory(txn: Txn, execution: Execution, schedule: Schedule | None) -> Ex
     stays_private = bool(was_left) and txn.has(Cursor, marker_id)
     of_schedule = memory.schedule_choice_of_run(execution, schedule, stays_private=stays_private)
     if of_schedule and of_schedule.scope == "schedule" and not execution.overrides_input:
-        workflow = WorkflowChoice(workflow_owner(execution.workflow, execution.generation), None)  # It has no say.
+        workflow = WorkflowChoice(workflow_owner(execution.workflow, execution.generation), None)  # Not consulted.
     else:
         workflow = _current_choice(txn, execution, schedule)
     owner, writer, has_cursor = memory.memory_of_run(execution, workflow, of_schedule)
     execution = replace(memory.with_since(execution, schedule), memory=owner, writer=writer)
     if not has_cursor:
         return execution
-    # Read after the schedule: if that shows the previous run as ended, an older read could miss the Cursor it wrote.
+    # Read the Cursor after the schedule. An older read could miss the Cursor of a run that the schedule shows as ended.
     cursor = txn.get(Cursor, owner, as_new_as=schedule) or Cursor(owner)
     if not belongs_to_another_input(cursor, writer):
         return memory.with_cursor(execution, cursor, txn.now)
@@ -103,7 +103,7 @@ def with_memory(txn: Txn, execution: Execution, schedule: Schedule | None) -> Ex
 
 
 def following_edits(txn: Txn, execution: Execution) -> Execution:
-    """Call this before a run writes to its memory."""
+    """Apply edits to the workflow's `memory` that were made since the run began. Call before the run writes memory."""
     main = txn.get_unless_damaged(Cursor, execution.memory) if execution.writer and execution.memory else None
     return memory.following_edits(execution, main) if main else execution
 
@@ -126,7 +126,7 @@ def save_cursor(txn: Txn, ended: Execution, schedule: Schedule | None) -> Execut
 
 
 def reserve_for_items(txn: Txn, parent: Execution) -> None:
-    """Record whose input the items belong to. Of two inputs that race, one conflicts here and gets `AnotherInput`."""
+    """Record which input the items belong to. If two inputs race, the loser conflicts and gets `AnotherInput`."""
     if parent.writer and parent.memory and (workflow := memory.workflow_of(parent.memory)):
         cursor = txn.get_unless_damaged(Cursor, parent.memory) or Cursor(parent.memory)
         if belongs_to_another_input(cursor, parent.writer):

@@ -1,4 +1,4 @@
-"""Whose a run is: its schedule's, else its parent's owner's, else its workflow's."""
+"""Finds a run's owner: its schedule if it has one, otherwise its parent's owner, otherwise its workflow."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,7 +20,9 @@ def owner_of_run(txn: Txn, run: Execution) -> str | None:
 
 
 def root_of_run(txn: Txn, run: Execution) -> Execution | None:
-    """None if a parent has expired. Its id may have been used again, so a younger run is not that parent."""
+    """The run's topmost ancestor, or None if a parent has expired. A younger run with the parent's id is not the
+    parent.
+    """
     for _ in range(limits.CALL_DEPTH + 1):
         if run.schedule_id or not run.parent_id:
             return run

@@ -1,4 +1,4 @@
-"""Schedules and executions are written through here, so that their alerts, log lines and other effects land too."""
+"""Saves schedules and executions together with their side effects: alerts, log lines and related records."""
 
 import logging
 
@@ -79,7 +79,7 @@ def log_lost_alert(txn: Txn, about: dict[str, str], reason: str) -> None:
 def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
     before = txn.get_unless_damaged(Execution, execution.id)
     is_ending = not execution.is_live and (before is None or before.is_live)
-    # These read, and a read reruns the change, so they come before the encoding that it would waste.
+    # Read first: a read of an unloaded record reruns the change, which would waste the encoding done below.
     schedule = schedule_of(txn, execution) if is_ending else None
     if is_ending:
         execution = save_cursor(txn, execution, schedule)
@@ -102,14 +102,15 @@ def save_queue(txn: Txn, queue: Queue) -> Queue:
 
 
 def _follow_ticket(txn: Txn, before: Execution | None, after: Execution) -> None:
-    """Keep a queue's count of its line right, and free a slot that no runner will."""
+    """Update the queue's count of waiting runs, and free the run's slot if no runner will do so."""
     left, joined = before and before.place_in_line, after.place_in_line
     if left and not joined and (queue := txn.get_unless_damaged(Queue, queue_id(left.queue))):
         save_queue(txn, line.after_leaving(queue))
     if joined and not left and (queue := txn.get_unless_damaged(Queue, queue_id(joined.queue))):
         save_queue(txn, line.after_joining(queue, joined))
     if before and (held := before.held_slot) and held != after.held_slot:
-        # A cancel does not stop a job that is to call back, and only its runner knows when a call has stopped.
+        # A cancel keeps the slot for now: a job that will call back goes on, and only the runner knows when a call
+        # ends.
         was_called_back = before.waiting and after.status != "CANCELLED"
         if was_called_back or (before.due_at or 0) <= txn.now:
             release_slot(txn, held)
@@ -132,14 +133,14 @@ def schedule_of(txn: Txn, execution: Execution) -> Schedule | None:
 
 
 def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
-    """Drop ended runs from the head of each lane. One that ended while the schedule was unreadable would block it."""
+    """Drop ended runs from the head of each lane of `live`. They stay listed if the schedule was unreadable then."""
     if schedule.backfills_unmarked:
         schedule = _with_backfills_marked(txn, schedule)
     claimed = {schedule.execution_id(at) for at in schedule.claim.starts} if schedule.claim else ()
 
     def has_ended(execution_id: str) -> bool:
         try:
-            # An older read could miss a run that was created and listed since, and take it for one that has gone.
+            # An older read could miss a run that was created since, and wrongly treat the run as deleted.
             execution = txn.get(Execution, execution_id, as_new_as=schedule)
         except Unreadable:
             return False
@@ -179,7 +180,7 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
     if execution.watcher:
         _make_due(txn, execution.watcher, execution.id)
     for waiter in execution.waiters:
-        if txn.has_room:  # The others find out at their next check.
+        if txn.has_room:  # The remaining waiters find out when they next poll.
             _make_due(txn, waiter)
     cause = f": {execution.error}" if execution.error else ""
     fields = _names(execution) | {"status": execution.status, "error": execution.error} | timings(execution)
@@ -190,7 +191,7 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
 
 def _make_due(txn: Txn, execution_id: str, ended_child: str | None = None) -> None:
     waiter = txn.get_unless_damaged(Execution, execution_id)
-    # Written even if already due: a runner that is about to postpone the waiter then conflicts, and sees this ending.
+    # Write even if already due: a runner that is about to postpone the waiter then conflicts, and sees this ending.
     if waiter and (waiter.status == "QUEUED" or (waiter.waiting and waiter.waiting.kind == "children")):
         txn.put(replace(calling.without_child(waiter, ended_child) if ended_child else waiter, due_at=txn.now))
 

@@ -1,7 +1,7 @@
-"""The life of the record that holds large objects once for all the children that were given them.
+"""Creates and deletes `SharedObjects`, the single copy of a parent's large objects that all its children use.
 
-The record has no expiry, since a child may wait for a year and be retried after that. A sweep deletes it once no
-execution names it.
+The record has no expiry, since a child may wait for a year and be retried after that. The tick deletes the record once
+no execution refers to it.
 """
 
 import asyncio
@@ -18,11 +18,11 @@ from tickwork.store.queries import DUE_OBJECTS, SHARERS
 from tickwork.timing import DAY
 
 CLEANUP_SECONDS = 2
-"""The tick waits for the sweep. What is left over stays due."""
+"""Time limit of one cleanup, since the tick waits for it. Records that it does not reach stay due."""
 
 
 def keep_shared(txn: Txn, reference: SharedObjectsRef) -> None:
-    """For a change that creates an execution with `reference`: a sweep under way cannot have seen that execution."""
+    """Store the objects for a new execution, or postpone their cleanup, which may not have seen that execution."""
     kept = txn.get_unless_damaged(SharedObjects, reference.id)
     if reference.objects and (kept is None or kept.due_at < txn.now + DAY):
         txn.put(SharedObjects(reference.id, reference.objects, txn.now + txn.settings.retention + 2 * DAY))
@@ -45,7 +45,7 @@ async def delete_unused_shared_objects(engine: Engine) -> None:
 def _delete_if_unused(txn: Txn, shared_id: str, user: Record | None) -> None:
     kept = txn.get_unless_damaged(SharedObjects, shared_id)
     if kept and kept.due_at > txn.now:
-        return  # A new execution has named it since the query.
+        return  # A new execution began to use the objects after the query.
     if user is None:
         txn.delete(SharedObjects, shared_id)
     elif kept:
