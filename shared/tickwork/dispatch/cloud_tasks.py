@@ -90,9 +90,10 @@ async def _enqueuing(tasks: TaskQueues, calls: list[Call]) -> AsyncIterator[None
 async def _begin_call(
     engine: Engine, function: Function, params: Mapping[str, str]
 ) -> tuple[int | None, int | None, list[Call]]:
-    """The shard and the second that the task names, if it does, and the wake-up that this call must enqueue."""
+    """The task's shard and wake-up second, if it has them, and the next wake-up that this call must enqueue."""
     shard, wake = _number_of(params, "shard", SHARDS), _number_of(params, "wake", 10**12)
-    # If our clock is behind the queue's, the work would not look due yet, and a task for that second cannot be remade.
+    # If our clock is behind Cloud Tasks', wait: the work would not look due, and this second's task cannot be
+    # recreated.
     if wake and (early := wake * SECOND - engine.now()) > 0:
         await asyncio.sleep((min(early, LARGEST_SKEW) + 1) / SECOND)
     if shard is not None:

@@ -69,7 +69,7 @@ async def run_due(engine: Engine) -> Runner:
 async def working(engine: Engine, *, ticks: bool = True) -> AsyncIterator[Engine]:
     """Tick and run in the background. Due executions written through the yielded engine begin without a scan."""
     alarms = _Alarms()
-    # Listed until it has drained, so that `dump` sees a server that may yet record a result.
+    # Stay on the roster until drained, so that `dump` sees a server that may still record a result.
     async with on_the_roster(engine, ticks=ticks) as assignments, Runner(replace(engine, handoff=alarms)) as runner:
         try:
             async with _looping(runner, alarms, TickReport() if ticks else None, *assignments):
@@ -111,7 +111,7 @@ class _Alarms:
 async def _looping(
     runner: Runner, alarms: _Alarms, report: TickReport | None, schedules: Assignment, executions: Assignment
 ) -> AsyncIterator[None]:
-    """Look for due executions, and schedules if there is a `report` to fill, at each due time."""
+    """Poll for due executions at each due time. Also tick, if `report` is given."""
     engine, beaten_at = runner.engine, 0
 
     async def tick_once() -> None:

@@ -1,4 +1,4 @@
-"""Keeps a server on its store's roster, and picks out its assignment of the due records."""
+"""Keeps a server on its store's roster, and selects the due records that are assigned to it."""
 
 import asyncio
 import contextlib
@@ -20,20 +20,20 @@ TRIES = 5
 
 
 class Assignment:
-    """One replica's assignment of the due schedules, or of the due executions. With no `names`, that is all of them."""
+    """The due schedules, or due executions, that one replica handles. With no `names`, it handles all of them."""
 
     def __init__(self, now: Callable[[], int], name: str = "") -> None:
         self._now, self._name = now, name
         self.names: list[str] = []
         self._looks: deque[tuple[int, int]] = deque()
-        """When recent looks for due work began and ended."""
+        """When recent polls for due work began and ended."""
 
     @contextlib.contextmanager
     def look(self) -> Iterator[Callable[[Record], bool]]:
-        """Yields the test of whether to take a due record in this look.
+        """Wraps one poll. Yields a predicate for whether this replica should take a due record.
 
-        Turns count from the end of the first look that could have seen the record, and not from its due time. After
-        an outage, or late in a burst, everything is long overdue though no replica is neglecting it.
+        Turns count from the end of the first poll that could have seen the record, not from its due time. After an
+        outage or late in a burst, every record is long overdue although no replica has failed.
         """
         began = self._now()
         while self._looks and self._looks[-1][1] > began:  # The clock was set back.
@@ -50,7 +50,7 @@ class Assignment:
     def _takes(self, seen_by: list[str], record: Record) -> bool:
         if len(self.names) < 2:
             return True
-        # A run goes with its schedule, whose replica has started it.
+        # Shard a run by its schedule, since the schedule's replica has started the run.
         shard, due = shard_of(str(record.fields.get("schedule_id", record.key.id))), str(record.fields.get("due"))
         turns = replicas.turns_to_wait(self.names, self._name, shard, is_new_run=due == record.fields.get("created"))
         return not turns or due < seen_by[turns]
@@ -75,17 +75,17 @@ async def on_the_roster(engine: Engine, *, ticks: bool) -> AsyncIterator[tuple[A
         yield schedules, executions
     finally:
         staying.cancel()
-        # If this fails, or the process dies, its assignment is a turn late until its entry runs out.
+        # If this fails or the process dies, this replica's work is one turn late until its entry expires.
         with contextlib.suppress(StoreUnavailable, Unreadable, TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS):
                 await _change(engine, lambda roster, _: replicas.without(roster, name))
 
 
 async def _change(engine: Engine, rule: Callable[[Roster, int], Roster]) -> Roster:
-    """Not a `transact`: a server's first one is what looks for an unfinished restore, which may not have begun yet."""
+    """Avoids `transact`: after its first commit a process stops checking for a restore, which may still begin."""
     key, new = key_of(Roster()), Roster()
     if (check := engine.clock_check) and check.found_wrong:
-        return new  # It does no work, and by its clock the others would seem to have fallen silent.
+        return new  # With a wrong clock this process does no work, and would wrongly expire the other entries.
     for _ in range(TRIES):
         [record] = await engine.store.read([key])
         old = decode(record) if record else None

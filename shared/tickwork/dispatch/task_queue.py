@@ -36,7 +36,7 @@ from tickwork.timing import SECOND
 HORIZON = 70 * SECOND
 """How far ahead wake-ups are enqueued: until the next minute tick, with some seconds to spare in case that is late."""
 ENQUEUE_SECONDS = 5
-"""For all the tasks of one hand-off together, so that a queue that hangs cannot hold a call for long."""
+"""The timeout for all the tasks of one hand-off together, so that a hanging queue cannot delay a call for long."""
 _ADDRESS = "cloudtasks.googleapis.com:443"
 _DEADLINES = {"tick": timedelta(minutes=2), "run": timedelta(minutes=30)}
 

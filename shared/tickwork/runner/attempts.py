@@ -23,7 +23,7 @@ REREAD_SECONDS = 5
 UNPACED_BYTES = 4 * KIB
 """JSON up to this size is parsed at once. Larger JSON waits its turn, so that it cannot hog the event loop."""
 ASSUMED_NETWORK_DELAY = 200
-"""A queue's rate counts a request as this much later, unless its answer shows that it had arrived sooner."""
+"""For a queue's rate, a request is assumed to arrive this long after it is sent, unless its answer comes sooner."""
 
 Attempt = asyncio.Task[Result | NeverSent]
 
@@ -85,7 +85,9 @@ class Attempts:
             return Result(f"Tickwork failed to perform the step ({type(fault).__name__})", retryable=True)
 
     def _is_too_late(self, execution: Execution) -> bool:
-        """For its queue's slot. Attempts that were granted apart could otherwise begin together, and break its rate."""
+        """Whether the slot's `begins_by` has passed. Delayed attempts could otherwise begin together and exceed the
+        rate.
+        """
         if not (ticket := execution.held_slot):
             return False
         now, capacity = self._engine.now(), self._engine.capacity
@@ -94,12 +96,12 @@ class Attempts:
         return now > (ticket.begins_by or 0)
 
     def _note_beginning(self, task: Attempt | None) -> None:
-        """Called once the attempt has first waited for I/O. In a new process, importing the HTTP client comes first."""
+        """Runs at the attempt's first wait for I/O, so the time excludes a new process's import of the HTTP client."""
         if task in self._begun_at:
             self._begun_at[task] = self._engine.now()
 
     async def _with_parsed_output(self, execution: Execution, result: Result) -> Result:
-        """Parse the output now. Inside the change, it would block the whole batch and be redone at each conflict."""
+        """Parse the output now. In the transaction, parsing would block the batch and be redone on each conflict."""
         if not result.output:
             return result
         is_small = not execution.shared and len(result.output) + execution.own_objects.size <= UNPACED_BYTES

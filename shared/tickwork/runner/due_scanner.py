@@ -1,8 +1,8 @@
 """Finds due executions in the store.
 
-Queued executions are still due there, so with a backlog each scan would read, and pay for, all of them again. To avoid
-that, a scan then resumes where the last one stopped, and skips *bursts*: due times at which this process itself wrote
-and queued many executions, as a tick does for a page of schedules.
+An execution that waits in memory is still due in the store, so under a backlog each scan would read it again. To avoid
+that cost, a scan resumes where the last one stopped. It also skips *bursts*: due times for which this process itself
+wrote and queued many executions, as a tick does for a page of schedules.
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ from tickwork.timing import SECOND
 BURST = 50
 """This many executions with one due time make a burst. Skipping a burst costs one more query."""
 START_OVER_EVERY = 30 * SECOND
-"""A full scan this often finds what another process wrote behind our position, or at a burst's due time."""
+"""A periodic full scan finds executions that another process wrote before our position, or at a burst's due time."""
 
 
 class DueScanner:

@@ -1,4 +1,4 @@
-"""A runner's queue of due executions. Hosts, targets, workflows and schedules take turns at the process's permits."""
+"""A runner's in-memory queue of due executions. Hosts, targets, workflows and schedules take turns at the permits."""
 
 import sys
 from collections import OrderedDict
@@ -12,11 +12,11 @@ from tickwork.model.workflow import AttemptedStep
 from tickwork.store.port import Stored
 
 KEPT_BYTES = 32_000_000
-"""Past this, only the ids of queued executions are kept, and they are read again when their turn comes."""
+"""Above this total, only the ids of queued executions are kept, and the executions are read again when leased."""
 BATCH_BYTES = 4_000_000
 """The most execution data in one write to the store, since executions that come due meanwhile wait for that write."""
 BUFFER_BYTES = 256 * limits.KIB
-"""What one read from a socket can bring."""
+"""The most that one read from a socket returns."""
 COPIES = 4
 """Copies of an execution in memory during an attempt: the value, the request as text and bytes, and a reread record."""
 
@@ -29,9 +29,9 @@ class Queued:
     size: int
     stored: Stored[Execution] | None
     queue: str | None = None
-    """The named queue that its step goes through."""
+    """The named queue that the execution's step uses."""
     dequeued: Ticket | None = None
-    """Its place in that queue's line, if it was called from there."""
+    """The execution's ticket, if it was dequeued from that named queue."""
 
 
 def size_of(execution: Execution) -> int:
@@ -49,7 +49,7 @@ def _queued(stored: Stored[Execution]) -> Queued:
         return Queued(execution.id, Lane("", "", "", execution.workflow, ""), 0, size, stored)
     starter = execution.schedule_id or execution.parent_id or ""
     lane = Lane(step.KIND, *step.host_and_target, execution.workflow, starter)
-    # Permits for the largest output are taken up front, so that an attempt never waits for memory while its time runs.
+    # Reserve permits for the largest output, so that an attempt never waits for memory while its timeout runs.
     most_bytes = COPIES * size + (limits.OUTPUT_BYTES if step.reads_output else BUFFER_BYTES)
     permits = 1 + most_bytes // PERMIT_BYTES[step.KIND]
     return Queued(execution.id, lane, permits, size, stored, execution.queue, execution.place_in_line)
@@ -74,7 +74,7 @@ class FairQueue:
             self._keep(-replaced.size if replaced.stored else 0)
             queued.dequeued = (
                 queued.dequeued or replaced.dequeued
-            )  # A slow scan may bring a copy from before it joined.
+            )  # A slow scan may bring a stale copy that has no ticket.
         if self._capacity.queued_bytes + queued.size <= KEPT_BYTES:
             self._keep(queued.size)
         else:

@@ -13,9 +13,9 @@ from tickwork.runner.progress import lease_or_advance
 from tickwork.store.port import Stored, StoreUnavailable
 
 BATCH = 32
-"""Small enough that the next batch can use this one's connections, and that results do not wait long behind it.
+"""Leases in one write. Small, so that the next batch can reuse connections and results are not delayed.
 
-It also limits the attempts that begin for each round trip to the store, unless a queue's round is taking runs too.
+This also limits how many attempts begin for each round trip to the store, not counting those of named queues.
 """
 GIVE_UP_SECONDS = 5
 """How long a lease is retried in a store outage. Then its permits are freed, and a later scan finds the execution."""
@@ -35,7 +35,7 @@ class Leaser:
         return self._is_writing or bool(self._pending)
 
     def take(self) -> list[PendingWrite]:
-        """Returns the leases that go through a named queue, which its own rounds write."""
+        """Prepare the next batch of leases. Returns those for named queues, which `Rounds` writes instead."""
         give_up_at, lag = asyncio.get_running_loop().time() + GIVE_UP_SECONDS, self._engine.capacity.lease_lag
         for_queues: list[PendingWrite] = []
         for queued in self._queue.take(BATCH):
@@ -65,7 +65,7 @@ class Leaser:
             self._queue.release(write.queued)
             if isinstance(answer, StoreUnavailable):
                 self._scanner.start_over()  # The execution has left the queue, so a scan must find it again.
-        elif answer.version:  # Only a value that was really written has one.
+        elif answer.version:  # Only a committed value has a version.
             self._begin(answer, write.queued)
-        else:  # A later change of the same batch, perhaps a cancel, rewrote the execution. Rerun to see who holds it.
+        else:  # A later change in the batch, perhaps a cancel, rewrote the execution. Rerun to check the lease.
             self._pending.append(write._replace(have=None))

@@ -26,14 +26,15 @@ class PendingWrite(NamedTuple):
     size: int
     give_up_at: float
     lease: str | None = None
-    """For a result: that of its attempt."""
+    """When the write records a result: the lease token of the attempt."""
 
 
 async def write_each(
     engine: Engine, writes: list[PendingWrite], settle: Callable[[PendingWrite, Answer], None]
 ) -> list[PendingWrite]:
     """Returns the writes to retry after an outage. `settle` is called with the answer of each of the others."""
-    # If two writes hold copies of one execution, read it afresh: the stale copy's lease would get a result dropped.
+    # If two writes hold copies of one execution, read it again: a stale copy's lease would cause a result to be
+    # dropped.
     copies = Counter(write.queued.execution_id for write in writes)
     have = [write.have for write in writes if write.have and copies[write.queued.execution_id] == 1]
     answers = await transact_each(engine, [write.change for write in writes], have)

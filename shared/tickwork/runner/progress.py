@@ -31,12 +31,12 @@ def lease_or_advance(
     found = txn.get(Execution, execution_id)
     if found is None:
         return None
-    if found.lease == token:  # Our write landed, but its reply was lost. Time has passed, so the lease is renewed.
+    if found.lease == token:  # A rerun: the lease was committed, but the reply was lost. Renew it, as time has passed.
         return save_execution(txn, found if found.held_slot else _leased(txn, found, token))
-    if found.ticket and found.ticket.lease == token:  # It was cancelled before we learnt that we had its lease.
+    if found.ticket and found.ticket.lease == token:  # A rerun: we got the lease, but the run was cancelled since.
         free_slot(txn, found.ticket.queue, token, began_at=None, result=None)
         return None
-    # A run that we found due, and that another runner has put in line since, must wait to be called.
+    # A run that another runner has put in a queue's line since our scan may begin only after it is dequeued.
     if dequeued and found.place_in_line == dequeued:
         execution = line.dequeued(found, txn.now)
     elif found.due_at is None or found.due_at > txn.now:
@@ -45,7 +45,7 @@ def lease_or_advance(
         stop_children(txn, execution)
         return None
     execution = _advance(txn, execution)
-    # Without a slot, an execution that has just reached a url or script step is saved as due, and queued again.
+    # Without a permit, an execution that has just reached a url or script step is saved as due, and queued again.
     if has_permit and execution.status == "RUNNING" and isinstance(execution.step, AttemptedStep):
         if queue := execution.queue:
             execution = _through_queue(txn, execution, queue)
@@ -89,7 +89,7 @@ def _begin(txn: Txn, execution: Execution) -> Execution:
         return stepping.ended(execution, "CANCELLED", reason, txn.now)
     if schedule and (delay := _wait_for_turn(txn, execution, schedule)) is not None:
         return replace(execution, due_at=txn.now + delay)
-    # Behind a queue it reads its memory only once it has a slot, since earlier runs may move that meanwhile.
+    # A run behind a queue loads its memory only once it has a slot, since earlier runs may change the memory.
     return replace(execution, status="RUNNING") if execution.queue else _started(txn, execution, schedule)
 
 
@@ -125,23 +125,23 @@ def record_result(txn: Txn, execution_id: str, token: str, result: Result) -> No
     # If our token is gone, the run was cancelled, another runner took over, or this result is already written.
     if execution and execution.lease == token:
         if execution.step_index == len(execution.plan) - 1 and not (result.error or execution.step.callback_wait):
-            schedule_of(txn, execution)  # The ending needs it, and a later read would rerun the work below.
+            schedule_of(txn, execution)  # Prefetch for the ending. A later read would rerun the work below.
         save_execution(txn, jobs.after_attempt(execution, result, txn.now))
 
 
 def record_stop(txn: Txn, execution_id: str, token: str, was_sent: bool) -> None:
-    """For an attempt that a shutdown left with no result. If nothing was sent, the attempt does not count."""
+    """Record an attempt that a shutdown left with no result. If nothing was sent, the attempt does not count."""
     execution = txn.get(Execution, execution_id)
     if execution and execution.lease == token:
         save_execution(txn, stepping.cut_off(execution, txn.now) if was_sent else stepping.unleased(execution, txn.now))
 
 
 def record_queued(txn: Txn, leased: Execution, result: Result | None, began_at: int | None) -> None:
-    """However an attempt with a queue's slot has ended. `began_at` is None if nothing was sent."""
+    """Record any end of an attempt that holds a queue's slot. `began_at` is None if nothing was sent."""
     assert leased.ticket and leased.lease
     name, token = leased.ticket.queue, leased.lease
-    # In one read, so that this change is done before those of its batch that hope for its slot. An ending that needs
-    # more, such as a calendar, comes after them, as if its answer had come a round later.
+    # Load in one read, so that this change frees its slot before the leases in the same batch ask for it. An ending
+    # that needs more records, such as a calendar, runs after those leases, which is also correct.
     schedules = [(Schedule, leased.schedule_id)] if leased.schedule_id else []
     txn.load([(Execution, leased.id), (Queue, queue_id(name)), *schedules])
     was_ours = (before := txn.get(Execution, leased.id)) and before.lease == token
@@ -150,7 +150,8 @@ def record_queued(txn: Txn, leased: Execution, result: Result | None, began_at: 
     else:
         record_stop(txn, leased.id, token, was_sent=began_at is not None)
     after = txn.get(Execution, leased.id)
-    if after and after.held_slot == leased.ticket:  # The target may still be at work: it calls back, or was cut off.
+    # The target may still be working: it will call back, or was cut off.
+    if after and after.held_slot == leased.ticket:
         if was_ours and result and began_at and after.due_at:
             keep_slot(txn, name, token, began_at, after.due_at, result)
     elif began_at and (wait := leased.step.callback_wait) and _was_cancelled_at_work(leased, after, result):
@@ -160,6 +161,6 @@ def record_queued(txn: Txn, leased: Execution, result: Result | None, began_at: 
 
 
 def _was_cancelled_at_work(leased: Execution, after: Execution | None, result: Result | None) -> bool:
-    """The call went out and was not refused, so the target's job may go on though its run is cancelled."""
+    """Whether the run was cancelled after its call was sent and not refused, so the target may still be working."""
     is_cancelled = after is not None and (after.status, after.step_index) == ("CANCELLED", leased.step_index)
     return is_cancelled and not (result and result.error)

@@ -11,7 +11,7 @@ from tickwork.store.port import StoreUnavailable
 
 MOST_UNRECORDED = 1024
 SMALL_BYTES = 16 * KIB
-"""A result up to this size frees its permits at once. A larger one keeps them until written, to bound memory."""
+"""A result up to this size frees its permits at once. A larger result keeps them until written, to bound memory."""
 
 
 class Recorder:
@@ -23,7 +23,7 @@ class Recorder:
 
     @property
     def has_room(self) -> bool:
-        """Each unrecorded result is a delivery that a crash would repeat, so a slow store holds new attempts back."""
+        """Backpressure: a crash repeats the call of each unrecorded result, so a slow store holds back new attempts."""
         return self._engine.capacity.unrecorded < MOST_UNRECORDED
 
     def add(self, write: PendingWrite) -> None:
@@ -39,7 +39,7 @@ class Recorder:
         self._count(-self._unrecorded)
 
     def _next_batch(self) -> list[PendingWrite]:
-        """Every small result, so that none waits behind large ones, plus the oldest large ones up to `BATCH_BYTES`."""
+        """All small results, so that none waits behind large ones, plus the oldest large ones up to `BATCH_BYTES`."""
         batch, later, large_bytes = [], [], 0
         for write in self._pending:
             if write.size > SMALL_BYTES and large_bytes >= BATCH_BYTES:
@@ -51,7 +51,7 @@ class Recorder:
         return batch
 
     async def _write_all(self) -> None:
-        """Results that come during a write make the next batch. None waits for a lease or a tick to be written."""
+        """Results that arrive during a write form the next batch. They never wait for a lease's or a tick's write."""
         while self._pending:
             again = await write_each(self._engine, self._next_batch(), self._settle)
             self._pending[:0] = again

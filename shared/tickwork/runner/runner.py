@@ -31,9 +31,9 @@ HAND_BACK_SECONDS = 5
 
 
 class Runner:
-    """Works inside `async with`. What is written through `self.engine` reaches `written`, and is queued with no scan.
+    """Use with `async with`. Due executions that are written through `self.engine` are queued without a scan.
 
-    If one of its tasks fails, the block is cancelled and that error is raised.
+    If one of the runner's tasks fails, the block is cancelled and that error is raised.
     """
 
     def __init__(self, engine: Engine, deadline: int | None = None) -> None:
@@ -112,7 +112,7 @@ class Runner:
 
     @contextlib.asynccontextmanager
     async def finishing(self) -> AsyncIterator[None]:
-        """Finish on the way out, also after an error: the steps that were begun are still worth recording."""
+        """Call `finish` when the block ends, even after an error, so that running steps are still recorded."""
         try:
             yield
         except Exception:
@@ -122,7 +122,7 @@ class Runner:
         await self.finish()
 
     async def written(self, values: Sequence[Stored[Any]]) -> None:
-        """Queue the executions that are due now. The rest go to the next hand-off, which has a runner woken in time."""
+        """Queue the executions that are due now. Pass the rest to the next hand-off, which schedules a wake-up."""
         now, taking, queued, rest = self.engine.now(), self.is_taking, [], []
         for stored in values:
             if isinstance(execution := stored.value, Execution):
@@ -178,7 +178,7 @@ class Runner:
             self._rounds_of(queue.name).queue = queue
 
     def _rounds_of(self, name: str) -> Rounds:
-        """Started if need be. It looks at what it has to do only after the caller has added that."""
+        """The queue's rounds, started if necessary. They run only after the caller has added its write."""
         if (rounds := self._rounds.get(name)) is None:
             rounds = Rounds(self.engine, self._dequeue, self._leaser.settle, lambda: self.is_taking)
             self._rounds[name] = rounds
@@ -190,7 +190,7 @@ class Runner:
         return rounds
 
     async def _hand_on_queues(self) -> None:
-        """A queue that was due is left to this runner only while it takes work."""
+        """Once this runner stops taking work, pass its queues to the next hand-off, for another runner to serve."""
         for rounds in [] if self.is_taking else list(self._rounds.values()):
             queue, rounds.queue = rounds.queue, None
             if queue and self._next_handoff:
@@ -199,12 +199,12 @@ class Runner:
     def _dequeue(self, runs: list[Stored[Execution]]) -> None:
         for stored in runs:
             self._queue.add(stored)
-        while self._take():  # All join this round, or the next would call them again.
+        while self._take():  # Lease all of them now, or the next round reads them again.
             pass
         self._wake()
 
     def _take(self) -> bool:
-        """Whether any went to a queue's rounds."""
+        """Prepare a batch of leases. Returns whether any of them is for a named queue."""
         for_queues = self._leaser.take() if self.is_taking and self._recorder.has_room else []
         for write in for_queues:
             self._rounds_of(write.queued.queue or "").leases.append(write)
@@ -221,7 +221,7 @@ class Runner:
         self._idle.set()
 
     async def _main_loop(self) -> None:
-        """One batch of leases is in flight at most, and new work joins the next."""
+        """At most one batch of leases is being written at a time. New work joins the next batch."""
         while True:
             await self._woken.wait()
             self._woken.clear()
@@ -231,7 +231,7 @@ class Runner:
             if self._leaser.is_busy:
                 await self._leaser.write()
                 self._woken.set()
-            # A backlog with no attempt running is not idle: it waits for permits that the process's other runners hold.
+            # A backlog with no running attempt is not idle: it waits for permits that the process's other runners hold.
             elif not (self._is_working or (self.has_backlog and self.is_taking)):
                 self._idle.set()
 

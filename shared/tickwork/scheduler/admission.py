@@ -29,20 +29,20 @@ from tickwork.store.queries import LINE, LIVE_OF_WORKFLOW
 
 
 async def blocker_for(engine: Engine, schedule: Schedule) -> str | None:
-    """Under `overlap_scope: workflow`, the id of the workflow's oldest live execution that is no backfill's.
+    """Under `overlap_scope: workflow`, the id of the workflow's oldest live execution, not counting backfills.
 
-    This is a query and guards no write, so two processes that start the workflow at one moment can both miss the other.
+    This is a plain query, so two processes that start the workflow at the same moment can miss each other.
     """
     if schedule.spec.overlap_scope != "workflow":
         return None
     workflow = schedule.spec.workflow
-    # A later start moves from the first index to the second as it begins, so this order of queries cannot miss it.
+    # A delayed start moves from the first index to the second when it begins, so this order cannot miss it.
     come_due = await _later_start_come_due(engine, workflow)
     return await _oldest_live(engine, workflow) or come_due
 
 
 async def _oldest_live(engine: Engine, workflow: str) -> str | None:
-    scan, size = Scan(LIVE_OF_WORKFLOW, workflow), 1  # The first is the answer, except during a backfill.
+    scan, size = Scan(LIVE_OF_WORKFLOW, workflow), 1  # The first record is the answer, except during a backfill.
     while (page := await read_page(engine, scan, size)).records:
         if found := await transact(engine, partial(_first_not_backfilled, records=page.records)):
             return found
@@ -88,7 +88,7 @@ def admit(
     if not overlap.is_turn(turn):
         return cast(NoTurn, turn)
     execution = save_execution(txn, replace(made, buffered=turn == "wait")).value
-    # A trigger may stand in for a time still to come, which the clock must then not start again.
+    # A trigger may run a future occurrence early. The tick must then not start that occurrence again.
     listed = replace(listed, handled_until=max(listed.handled_until, execution.scheduled_at or 0))
     if execution.scheduled_at is not None and execution.trigger != "retry":
         listed = mark_date_as_run(listed, execution.scheduled_at, txn.now)
@@ -99,6 +99,6 @@ def admit(
 
 
 def start_for(txn: Txn, schedule: Schedule, execution_id: str, trigger: Trigger, **changes: Any) -> Execution:
-    """A new execution of the schedule's workflow, with its input unless `changes` has another."""
+    """A new execution of the schedule's workflow. It gets the schedule's input unless `changes` overrides that."""
     start = Start(execution_id, schedule.spec.workflow, schedule.input, schedule.id, schedule.incarnation)
     return replace(new_execution(txn, start, trigger), **changes)

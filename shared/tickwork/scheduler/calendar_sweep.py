@@ -1,6 +1,6 @@
-"""Brings a calendar's schedules up to date, after it is saved or the `holidays` package is upgraded.
+"""Updates a calendar's schedules after the calendar is saved or the `holidays` package is upgraded.
 
-Only times that are added or brought forward depend on this. Any other change is found when the old time comes due.
+Only times that are added or moved earlier need this sweep. Other changes are found when the old time comes due.
 """
 
 from functools import partial
@@ -22,12 +22,13 @@ from tickwork.timing.calendars.holiday_lists import holidays_version
 
 PAGE = 1000
 SETTLED = 15 * SECOND
-"""A schedule that is saved along with its calendar may go by the old one, so one pass must begin this much later."""
+"""A schedule saved at the same time as its calendar may use the old calendar, so one pass must begin this much later.
+"""
 CHECK_VERSION_EVERY = DAY
 
 
 async def sweep_page(engine: Engine, sweep: CalendarSweep) -> bool:
-    """Returns whether it looked at schedules, which may now be due."""
+    """Update the next page of schedules. Returns False if there was nothing to update."""
     if sweep.holidays_version == holidays_version():
         await _save(engine, sweep, replace(sweep, due_at=engine.now() + CHECK_VERSION_EVERY))
         return False
@@ -35,7 +36,7 @@ async def sweep_page(engine: Engine, sweep: CalendarSweep) -> bool:
     records, more = await read_page(engine, Scan(SCHEDULES_BY["calendar"], sweep.calendar).past(sweep.after), PAGE)
     schedules = decode_each(records, {})
     changes = [partial(_update, schedule_id=each.value.id) for each in schedules]
-    # Other faults are the schedule's own, and show when it comes due.
+    # Ignore other errors: they belong to one schedule, and are reported when it comes due.
     for answer in await transact_each(engine, changes, have=schedules):
         if isinstance(answer, StoreUnavailable):
             raise answer
@@ -49,7 +50,7 @@ def _update(txn: Txn, schedule_id: str) -> None:
     if (old := txn.get(Schedule, schedule_id)) is None:
         return
     new = up_to_date(old, txn.now)
-    if old.last_error:  # It may have been set aside for want of this calendar, and must not wait until it is missed.
+    if old.last_error:  # If it was postponed because this calendar was missing, retry now, before its time is missed.
         new = replace(new, not_before=min(new.not_before, txn.now))
     if new != old:
         save_schedule(txn, old, new)
@@ -58,7 +59,7 @@ def _update(txn: Txn, schedule_id: str) -> None:
 async def _save(engine: Engine, old: CalendarSweep, new: CalendarSweep) -> None:
     def change(txn: Txn) -> None:
         if txn.get(CalendarSweep, old.id) != old:
-            return  # Another tick got further, or a new save of the calendar began it again.
+            return  # Another tick got further, or a new save of the calendar restarted the sweep.
         calendar = txn.get_unless_damaged(Calendar, old.calendar)
         if new.after or new.holidays_version:
             txn.put(new)

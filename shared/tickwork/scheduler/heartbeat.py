@@ -31,7 +31,7 @@ async def beat(engine: Engine) -> None:
     elif latest and (behind := clock_behind(latest, now)):
         clock.log_clock_wrong(engine, behind)
     await engine.store.purge(purge_cutoff(latest, now) if latest else now)
-    if now // MINUTE % 10 == 7:  # Not in every tick, to spare a read, and in minutes that few crons name.
+    if now // MINUTE % 10 == 7:  # Every ten minutes, to save reads, in minutes that few crons use.
         await delete_unused_shared_objects(engine)
 
 

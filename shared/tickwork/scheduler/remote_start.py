@@ -17,7 +17,7 @@ from tickwork.steps.failure import Failure
 from tickwork.steps.url import identity
 
 TIMEOUT_SECONDS = 20
-"""Shorter than a claim lasts, and long enough for a cold start of the api function."""
+"""Shorter than a claim's lifetime, and long enough for a cold start of the api function."""
 
 
 class StartFailed(Exception):

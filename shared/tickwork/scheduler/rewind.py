@@ -62,7 +62,7 @@ async def _rewinding(engine: Engine, schedule: Schedule, now: int) -> Change[Non
         ran = {run.scheduled_at async for run in values(engine, future, Execution) if run.scheduled_at}
     since = None
     if (schedule.since or 0) > now:
-        # Take SINCE from the newest run that was given one from before the jump: better to redo work than to miss it.
+        # Take SINCE from the newest run whose own SINCE predates the jump: better to redo work than to miss it.
         async for run in values(engine, Scan(TIMELINE, schedule.incarnation), Execution):
             if run.trigger == "schedule" and run.started_at and (run.since or 0) <= now:
                 since = run.since
@@ -70,6 +70,6 @@ async def _rewinding(engine: Engine, schedule: Schedule, now: int) -> Change[Non
 
     def change(txn: Txn) -> None:
         if (old := txn.get(Schedule, schedule.id)) and (new := rewound_schedule(old, txn.now, ran, since)) != old:
-            save_schedule(txn, new, new)  # Not compared with `old`: skips that are taken back must not log or alert.
+            save_schedule(txn, new, new)  # Pass `new` twice, so that withdrawn skips cause no log line or alert.
 
     return change

@@ -54,7 +54,7 @@ def parse_start(engine: Engine, data: Any) -> Start:
             message = f'got {shown(chosen)}; use 1 to 100 letters, digits, "-", "_" or "." (":" is for Tickwork\'s ids)'
             raise Refusal("INVALID_REQUEST", message, "execution_id")
         own_id = chosen or f"{request.workflow[:79]}-{engine.new_token()[:20]}"
-        if not engine.caller.reaches(request.workflow):  # Not even with a grant: the run would be that workflow's.
+        if not engine.caller.reaches(request.workflow):  # A grant is not enough: the workflow's team would own the run.
             raise not_found("workflow", request.workflow, "workflow")
         check_may_create(engine.caller, own_id, "execution_id")
         return Start(own_id, request.workflow, request.input, not_before=not_before)
@@ -101,7 +101,7 @@ def _start(txn: Txn, start: Start) -> bool:
     txn.load([(Execution, start.execution_id), (Workflow, start.workflow)])
     existing = txn.get(Execution, start.execution_id)
     if existing is None:
-        if not start.schedule_id:  # A schedule's run fails as it begins instead, so that it alerts and can be retried.
+        if not start.schedule_id:  # A scheduled run fails when it begins instead, so that it alerts and can be retried.
             check_input(txn, require_workflow(txn, start.workflow, "workflow"), start.input)
         save_execution(txn, new_execution(txn, start, "schedule" if start.schedule_id else "api"))
         return True
@@ -131,7 +131,7 @@ def new_execution(txn: Txn, start: Start, trigger: Trigger) -> Execution:
         incarnation=start.incarnation,
         scheduled_at=start.scheduled_at,
         buffered=start.buffered,
-        # A platform may add one to the tick's call, which would make one trace of every schedule that was due.
+        # A platform may trace the tick's call, which would put all due schedules in one trace.
         traceparent=None if trigger == "schedule" else txn.traceparent,
         asked_for=start.not_before or None,
     )

@@ -29,9 +29,9 @@ from tickwork.store.queries import DUE_SCHEDULES
 from tickwork.timing import SECOND
 
 BUDGET = 45 * SECOND
-"""How long a call takes new work. The rest of the platform's 60 s limit is for finishing the page in hand."""
+"""How long a call takes new work. The rest of the platform's 60 s limit is for finishing the current page."""
 SCHEDULES_PER_PAGE = 250
-"""A page costs four round trips whatever its size. A larger one keeps results waiting while the process works on it."""
+"""A page costs four round trips whatever its size. A larger page would delay the recording of results."""
 
 
 @dataclass
@@ -62,7 +62,7 @@ async def tick(
 
 
 async def _sweep_calendars(engine: Engine, records: list[Record], deadline: int) -> bool:
-    """A page of each. Those with more to do come due again, behind the schedules that are due already."""
+    """Advance each sweep by one page. Unfinished sweeps come due again, behind the schedules that are already due."""
     backlog, faults = False, dict[str, Exception]()
     for sweep in decode_each(records, faults):
         try:
@@ -74,11 +74,11 @@ async def _sweep_calendars(engine: Engine, records: list[Record], deadline: int)
 
 
 async def fire_page(engine: Engine, page: list[Record], report: TickReport) -> bool:
-    """Returns whether a schedule is still due: it had more times than one claim holds, or we took over an old claim."""
+    """Returns whether any schedule is still due, because it had more times than fit a claim or had an expired claim."""
     token, faults = engine.new_token(), dict[str, Exception]()
     claims = await _claim_page(engine, page, token, report, faults)
-    # Dying from here on leaves the claims to expire. Whoever takes them over repeats these starts, and the ids make
-    # that a no-op.
+    # If the process dies from here on, the claims expire. The tick that takes them over repeats these starts, which are
+    # idempotent.
     answers = await _fire(engine, [claim.value for claim in claims])
     changes = [partial(_advance, schedule_id=claim.value.id, token=token, answers=answers) for claim in claims]
     backlog = False
@@ -94,7 +94,7 @@ async def fire_page(engine: Engine, page: list[Record], report: TickReport) -> b
     report.failed += len(faults)
     if len(outages := [each for each in faults.values() if isinstance(each, StoreUnavailable)]) == len(page):
         raise outages[0]
-    await set_aside(engine, Schedule, faults)  # Postponed, or they would head every page from now on.
+    await set_aside(engine, Schedule, faults)  # Postpone them, or they would be first on every later page.
     return backlog
 
 
@@ -130,7 +130,7 @@ def _scope_of(schedule: Schedule) -> str | None:
 def _first_in_scope(
     due: list[Stored[Schedule]], blockers: dict[str, str | None]
 ) -> tuple[list[Stored[Schedule]], list[Stored[Schedule]]]:
-    """Split into claim now and claim later. Two schedules scoped to one idle workflow would both start if together."""
+    """Split into claim now and claim later. Two schedules scoped to one idle workflow must not be claimed together."""
     now, later, taken = [], [], set()
     for each in due:
         if (scope := _scope_of(each.value)) in taken:
@@ -145,11 +145,11 @@ def _first_in_scope(
 def _claim(
     txn: Txn, schedule_id: str, token: str, blockers: dict[str, str | None], most: int
 ) -> tuple[int, Stored[Schedule]] | None:
-    """How many times were skipped, and the schedule as written. None if it is gone, or another tick came first."""
+    """The number of skipped times and the saved schedule. None if the schedule is deleted or no longer due."""
     if (schedule := txn.get(Schedule, schedule_id)) is None:
         return None
     if schedule.claim and schedule.claim.token == token:
-        return 0, Stored(schedule)  # This change is being rerun: its write landed, but the reply was lost.
+        return 0, Stored(schedule)  # A rerun: the claim was committed, but the reply was lost.
     if (due := due_at(schedule)) is None or due > txn.now:
         return None
     blocker = blockers.get(_scope_of(schedule) or "")
@@ -159,7 +159,7 @@ def _claim(
 
 
 async def _fire(engine: Engine, claimed: list[Schedule]) -> dict[str, bool | Exception]:
-    # Each schedule's first start goes ahead of any schedule's second, so that a backlog holds up nobody else.
+    # Interleave the schedules' starts, so that one schedule's backlog does not delay the others.
     starts = [start for turn in zip_longest(*map(_starts_of, claimed)) for start in turn if start]
     start_all: Any = start_each
     if engine.settings.start_url and starts:
@@ -183,7 +183,7 @@ def _advance(
         return None  # The schedule was deleted, or our claim expired and another tick took it over.
     ids = {at: schedule.execution_id(at) for at in schedule.claim.starts}
     unsure = (each for each in ids.values() if answers[each] is not True and not _is_transient(answers[each]))
-    txn.load((Execution, each) for each in unsure)  # The id existed, or was refused: `_outcome` checks whose it is.
+    txn.load((Execution, each) for each in unsure)  # The id existed or was refused, so `_outcome` checks who owns it.
     outcomes = {at: _outcome(txn, schedule, each, answers[each]) for at, each in ids.items()}
     after = firing.advanced(schedule, outcomes, txn.now)
     if after.claim:

@@ -13,7 +13,7 @@ from tickwork.rules.runs import stepping
 
 
 def turn_in_queue(txn: Txn, execution: Execution, name: str) -> Execution:
-    """The execution with a ticket if it may begin now. Otherwise it is in line, or has failed."""
+    """Returns the execution with a ticket if it may begin now. Otherwise returns it waiting in line, or failed."""
     if (queue := txn.get(Queue, queue_id(name))) is None:
         return stepping.step_failed(execution, f'There is no queue "{name}"', txn.now)
     numbered, ticket = line.ticket_for(queue, execution, txn.now)
@@ -35,15 +35,15 @@ def take_slot(txn: Txn, leased: Execution, lag: int) -> Execution:
 
 
 def free_slot(txn: Txn, name: str, lease: str, began_at: int | None, result: Result | None) -> None:
-    """Once the runner has stopped the attempt and saved its execution, if it still could."""
+    """Call after the runner has stopped the attempt and, if it still held the lease, saved the execution."""
     before = txn.get_unless_damaged(Queue, queue_id(name))
     if before is None or (slot := slots.slot_of(before, lease)) is None:
-        return  # This was written already, or the slot ran out.
+        return  # The slot is already freed, or has expired.
     save_queue(txn, _after(txn, slots.freed(before, lease, began_at, txn.now), slot, result))
 
 
 def keep_slot(txn: Txn, name: str, lease: str, began_at: int, until: int, result: Result | None) -> None:
-    """The target has taken on a job, and holds the slot until it calls back."""
+    """Extend the slot until `until`, because the target has accepted a job and will call back."""
     if (queue := txn.get_unless_damaged(Queue, queue_id(name))) and (slot := slots.slot_of(queue, lease)):
         kept = slots.with_slot_changed(queue, replace(slot, ends_at=until, begins_by=began_at))
         save_queue(txn, _after(txn, kept, slot, result))
@@ -69,7 +69,7 @@ def time_out(txn: Txn, execution_id: str, name: str) -> None:
 
 
 def correct_waiting_count(txn: Txn, seen: Queue, front: Sequence[Execution]) -> None:
-    """Correct the queue by `front`, the start of its line as read after `seen`."""
+    """Correct the queue's `waiting` and `waiting_since` from `front`, the first runs in line, read after `seen`."""
     if (queue := txn.get(Queue, seen.id)) is None:
         return
     if front and (ticket := front[0].ticket):

@@ -1,7 +1,7 @@
-"""Writes all that a runner has for one queue in one batch at a time, so that it never races itself for that record.
+"""Batches a runner's writes to one queue into *rounds*, so that the runner never conflicts with itself.
 
-A round records results, and fills the slots that they free. Each queue has its own rounds, so one that many runners
-contend for holds up no other work.
+A round records results, and fills the slots that they free. Each queue has its own rounds, so a contended queue does
+not delay other work.
 """
 
 import asyncio
@@ -24,10 +24,12 @@ from tickwork.store.queries import LINE
 from tickwork.timing import SECOND
 
 ROUND_SECONDS = 0.1
-"""Firestore bears about ten writes a second to one record."""
+"""Firestore sustains about ten writes a second to one record."""
 MAX_DEQUEUED = 200
 MAX_WAIT_IN_PROCESS = 1200
-"""A runner waits this long for a queue. Cloud Tasks wakes one only on whole seconds, which could halve a rate."""
+"""A runner waits up to this long for a queue. Cloud Tasks wakes runners only on whole seconds, which could halve a
+rate.
+"""
 
 
 class Rounds:
@@ -38,19 +40,19 @@ class Rounds:
         settle: Callable[[PendingWrite, Answer], None],
         is_taking: Callable[[], bool],
     ) -> None:
-        """`dequeue` offers runs from the line a share of the process, and adds those that get one to `leases`."""
+        """`dequeue` requests permits for runs from the line, and adds the runs that get them to `leases`."""
         self._engine, self._dequeue, self._settle, self._is_taking = engine, dequeue, settle, is_taking
         self.results: list[PendingWrite] = []
         self.leases: list[PendingWrite] = []
         self.woken = asyncio.Event()
         self.is_running = False
         self.queue: Queue | None = None
-        """As this runner last read or wrote it."""
+        """The queue as this runner last read or wrote it."""
         self._served: Queue | None = None
         self._next_round_at = 0.0
 
     async def run(self) -> None:
-        """Until nothing is left to do soon."""
+        """Run rounds until no work is due soon."""
         clock = asyncio.get_running_loop().time
         while (wait := self._wait()) is not None:
             self.woken.clear()
@@ -76,7 +78,7 @@ class Rounds:
     async def _round(self) -> None:
         if (queue := self.queue) and queue.waiting and self._is_taking():
             if (queue.due_at or 0) <= self._engine.now():
-                self._served = queue  # If that writes nothing, it is not tried again until the queue is seen again.
+                self._served = queue  # If serving writes nothing, do not retry until a newer copy is seen.
             try:
                 await self._serve(queue)
             except StoreUnavailable as outage:
