@@ -1,4 +1,4 @@
-"""What every alert's input holds, whether it is about a schedule, a queue or a review."""
+"""Builds the input of a `notify` run, for alerts about schedules, queues and reviews."""
 
 import html
 from collections.abc import Mapping
@@ -8,10 +8,10 @@ from urllib.parse import quote
 from tickwork.model.text.jsontext import JsonText
 
 Place = tuple[Literal["schedules", "runs", "queues"], str]
-"""A section of the page, and an id in it."""
+"""A section of the web page, and the id of an entry in that section."""
 
 QUOTED_LENGTH = 800
-"""The most that an alert's text takes of an error or a question."""
+"""The most characters of an error or a review's question that an alert quotes."""
 
 
 def alert_input(event: str, about: Mapping[str, object], text: str, place: Place, public_url: str | None) -> JsonText:

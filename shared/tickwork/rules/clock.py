@@ -10,26 +10,26 @@ from tickwork.model.memory import Heartbeat
 from tickwork.timing import HOUR, MINUTE, SECOND
 
 TOLERANCE = MINUTE
-"""A clock that is less wrong than this only makes work a little early or late."""
+"""A smaller clock error only makes work a little early or late."""
 GAP = 90 * SECOND
-"""Ticks come each minute, and some come late."""
+"""Heartbeats further apart than this leave a gap. Ticks come each minute, and some come late."""
 GAPS_KEPT = 10
 SMALL_STEP = 2 * GAP
-"""A step back this small is always believed: the jump may have left no gap, and being wrong costs little."""
+"""A step back this small is always accepted: the jump may have left no gap, and a mistake costs little."""
 LONGEST_UNSEEN = HOUR
 """How much real time may have passed with no heartbeat around a jump, as while the machine restarted."""
 PURGE_DELAY_AFTER_GAP = HOUR
-"""How long the clock must run on after a gap before records are purged by it."""
+"""How long the clock must run after a gap before purging trusts it."""
 
 
 def after_beat(last: Heartbeat, now: int) -> Heartbeat:
-    """Keeps the latest time that was ever seen."""
+    """The updated heartbeat: the latest time ever seen, and the recent gaps."""
     gaps = (*last.gaps, (last.at, now))[-GAPS_KEPT:] if now - last.at > GAP else last.gaps
     return Heartbeat(last.id, max(last.at, now), gaps)
 
 
 def after_clock_correction(last: Heartbeat, now: int, *, trusted: bool) -> Heartbeat | None:
-    """The heartbeat to store if the clock has undone a jump forward. None if not: a step back may be the error."""
+    """The heartbeat to store if the clock has undone a forward jump. Otherwise None: the step back may be the error."""
     if last.at - now < TOLERANCE / 2:
         return None
     for place, (began, run_since) in enumerate(_gaps(last)):

@@ -1,4 +1,4 @@
-"""Which runs still need someone, and how they group."""
+"""Which failed runs still need attention, and how they are grouped by cause."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ _BAR_WIDTHS = (MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY)
 
 
 class Failure(NamedTuple):
-    """As much of a run as grouping needs. A thousand whole runs might not fit in memory."""
+    """The fields of a run that grouping needs. A thousand whole runs might not fit in memory."""
 
     created_at: int
     execution_id: str
@@ -36,7 +36,7 @@ def failure_of(run: Execution) -> Failure:
 
 
 def needs_retry(run: Execution) -> bool:
-    """A retry that a later time cancelled leaves its work as undone as the failure did."""
+    """Includes a retry that was cancelled by a later occurrence, since its work is still not done."""
     was_replaced = (
         run.status == "CANCELLED" and run.original_id is not None and (run.error or "").startswith(REPLACED_BY)
     )
@@ -51,7 +51,7 @@ def cause_of(error: str) -> str:
 
 
 def matches(run: Execution, filters: ExecutionFilters) -> bool:
-    """The filters that need the run's body, and no other record."""
+    """Apply the filters that need the run's body but no other record."""
     return (
         (not filters.unresolved or needs_retry(run))
         and (not filters.queue or filters.queue in run.definition.queues)
@@ -64,7 +64,7 @@ def has_note(schedule: Schedule, note: str) -> bool:
 
 
 def groups_of(failures: Iterable[Failure]) -> list[wire.FailureGroup]:
-    """The largest first."""
+    """Group failures by workflow and cause, largest group first."""
     groups = defaultdict(list)
     for failure in sorted(failures):
         groups[failure.workflow, failure.cause].append(failure)
@@ -87,7 +87,7 @@ def _group(members: Sequence[Failure]) -> wire.FailureGroup:
 
 
 def counts_over_time(failures: Sequence[Failure], now: int) -> list[wire.FailureCount]:
-    """Equal spans up to now, as short as lets them reach back to the first failure."""
+    """A histogram of failures up to now, with the narrowest bars that still cover the first failure."""
     if not failures:
         return []
     times = [min(each.ended_at, now) for each in failures]

@@ -59,7 +59,7 @@ def input_owner(main_owner: str, digest: str) -> str:
 
 
 def private_memory_marker_id(schedule_id: str, incarnation: str) -> str:
-    """The id of an empty Cursor, which says that this schedule's runs must never fall back on a workflow's memory."""
+    """The id of a marker Cursor. If it exists, this schedule's runs must never fall back on a workflow's memory."""
     return f"apart:{schedule_id}:{incarnation}"
 
 
@@ -87,7 +87,7 @@ def with_memory_kept(old: Schedule, new: Schedule) -> Schedule:
 
 
 def inherited_by(cursor: Cursor, schedule: Schedule) -> Cursor | None:
-    """None if another schedule has already taken this memory to a different input."""
+    """Record that the schedule's new input inherits this memory. None if another input has already inherited it."""
     digest, heir = digest_of(schedule.input), cursor.heir
     if heir and heir.input_digest == digest:
         return replace(cursor, heir=Heir(digest, tuple(dict.fromkeys((*heir.schedule_ids, schedule.id)))))
@@ -101,17 +101,17 @@ def main_input_of(main: Cursor) -> str:
 
 
 class WorkflowChoice(NamedTuple):
-    """What a workflow says about the memory of its runs."""
+    """The workflow's settings that decide which memory a run uses."""
 
     main_owner: str
     sharing: WorkflowMemory | None
     """The workflow's `memory` field."""
     main_input: str = NO_INPUT
-    """Under `memory: input`, the digest of the input that has the main memory, from before that was set."""
+    """Under `memory: input`, the digest of the input that wrote the main memory before that setting, and keeps it."""
 
 
 class ScheduleChoice(NamedTuple):
-    """What a schedule says about the memory of its runs."""
+    """The schedule's settings that decide which memory a run uses."""
 
     own_owner: str
     scope: Scope
@@ -147,7 +147,7 @@ def memory_for(
         if digest == workflow.main_input:
             return Memory(workflow.main_owner, Writer((digest,)))
         return Memory(input_owner(workflow.main_owner, digest))
-    # All schedules that use their workflow's memory share it, so each also stands for a run with no input.
+    # Schedules that use their workflow's memory all share it, so each also counts as a run with no input.
     inputs = tuple(dict.fromkeys((digest, actual, NO_INPUT))) if schedule else (digest,)
     return Memory(workflow.main_owner, Writer(inputs, shares=workflow.sharing == "workflow"))
 
@@ -164,21 +164,21 @@ def schedule_choice_of_run(
 
 
 def memory_of_run(execution: Execution, workflow: WorkflowChoice, of_schedule: ScheduleChoice | None) -> Memory:
-    # No two alerts have the same input, and no user chose it.
+    # Every alert has a different, generated input, so alerts share the memory of an empty input.
     given = EMPTY if execution.trigger == "notify" else execution.input
     memory = memory_for(workflow, given, of_schedule, overrides_input=execution.overrides_input)
     return memory._replace(has_cursor=False) if execution.trigger == "backfill" else memory
 
 
 def following_edits(execution: Execution, main: Cursor) -> Execution:
-    """A run that began with its workflow's main memory, as it must write now that `memory` may have been edited."""
+    """Update a run that began with its workflow's main memory, after an edit of the workflow's `memory`."""
     if (writer := execution.writer) is None or main.sharing is None:
         return execution
     if main.sharing != "input":
         return replace(execution, writer=replace(writer, shares=main.sharing == "workflow"))
     if (digest := writer.inputs[0]) == main_input_of(main):
         return replace(execution, writer=Writer((digest,)))
-    # The lowest rank replaces only a Cursor that was never written. What followed from a shared Cursor is not saved.
+    # Rank (0, 1) replaces only a Cursor that was never written. A Cursor derived from a shared one is not saved.
     rank = (0, 1) if execution.cursor_rank and not writer.shares else None
     return replace(execution, memory=input_owner(main.id, digest), writer=None, cursor_rank=rank)
 
@@ -212,7 +212,7 @@ def with_cursor(execution: Execution, cursor: Cursor, now: int) -> Execution:
     resets, yielded_at = cursor.rank
     objects = EMPTY if cursor.value is None else JsonText.of({CURSOR: cursor.value})
     execution = replace(execution, echoes=cursor.echoes)
-    # A run that saw this Cursor began after the one that yielded it, whatever their two clocks say.
+    # Rank this run above the run that yielded the Cursor, even if their clocks disagree.
     return replace(execution, own_objects=objects, cursor_rank=(resets, max(now, yielded_at + 1)))
 
 

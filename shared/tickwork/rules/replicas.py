@@ -1,4 +1,4 @@
-"""How servers on one store divide the due work. It only spares them conflicts: any of them may do any of it."""
+"""How servers on one store divide the due work. This only reduces conflicts: any server may do any work."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ MOST_TURNS = 5
 
 
 def renewed(roster: Roster, name: str, ticks: bool, now: int) -> Roster:
-    """With this replica, and without those that have fallen silent or whose clock is far ahead."""
+    """The roster with this replica's entry renewed, and without entries that have expired or are far in the future."""
     listed = {each.name: each for each in roster.replicas if now < each.listed_until <= now + 2 * LISTED_FOR}
     if name not in listed or listed[name].listed_until - LISTED_FOR + RENEW_EVERY <= now:
         listed[name] = Replica(name, ticks, now + LISTED_FOR)
@@ -25,9 +25,9 @@ def without(roster: Roster, name: str) -> Roster:
 
 
 def turns_to_wait(names: Sequence[str], name: str, shard: int, *, is_new_run: bool) -> int:
-    """Zero for the replica whose shard it is. The others follow one by one, so that they do not all step in at once.
+    """Zero for the replica that owns the shard. The others wait in roster order, so that they do not all compete.
 
-    A new run is left for one more turn, since the process that wrote it has most likely queued it already.
+    A new run gets one more turn, since the process that wrote it has probably queued it already.
     """
     if len(names) < 2 or name not in names:
         return 0

@@ -1,1 +1,1 @@
-"""What a queue lets through, and when."""
+"""A queue's limits: which attempts may begin, and when."""

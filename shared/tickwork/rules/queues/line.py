@@ -13,7 +13,7 @@ PROBE_CANDIDATES = 20
 
 
 def ticket_for(queue: Queue, execution: Execution, now: int) -> tuple[Queue, Ticket]:
-    """A run called from the line, or one that gave its slot back unused, keeps its place. Others go to the back."""
+    """A run that was dequeued, or that returned its slot unused, keeps its ticket. Other runs get the next number."""
     if (ticket := execution.ticket) and ticket.lease is None and ticket.step == execution.step_index:
         return queue, ticket
     return replace(queue, arrivals=queue.arrivals + 1), Ticket(queue.name, execution.step_index, queue.arrivals, now)
@@ -41,7 +41,7 @@ def has_waited_too_long(queue: Queue, since: int | None, now: int) -> bool:
 
 
 def next_to_begin(queue: Queue, front: Sequence[Execution], room: int) -> Sequence[Execution]:
-    """A probe will probably fail, so it passes over runs that have only one attempt left."""
+    """The runs to dequeue. A probe will probably fail, so it prefers runs that have more than one attempt left."""
     if queue.probe_at is not None:
         front = sorted(front, key=_is_on_last_attempt)
     return front[:room]

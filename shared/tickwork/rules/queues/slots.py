@@ -1,7 +1,7 @@
-"""Concurrency and rate: how many attempts may begin now, and when the next one may.
+"""Concurrency and rate limits: how many attempts may begin now, and when the next one may.
 
-A lease is granted some time before its attempt begins. So the rate counts each attempt at the latest time that it can
-have begun: its slot's `begins_by`, until its runner reports the real time. A runner that is later gives the slot back.
+An attempt begins some time after its lease is granted. Until the runner reports the real time, the rate counts the
+attempt at its slot's deadline, `begins_by`. A runner that misses this deadline returns the slot unused.
 """
 
 from collections import Counter
@@ -13,7 +13,7 @@ from tickwork.rules.queues.states import probing_now
 from tickwork.timing import SECOND, parse_duration
 
 MOST_SLOTS = 5000
-"""For a queue with no `concurrency`, whose record must still fit the store."""
+"""The limit for a queue with no `concurrency`, so that its record fits the store."""
 MOST_BEGUN = 2000
 """Past this many attempts in a period, `begun` rounds their times more coarsely."""
 MICRO = 1000
@@ -42,7 +42,7 @@ def room(queue: Queue, now: int) -> int:
 
 
 def due_at(queue: Queue, now: int) -> int | None:
-    """When a run in line can begin, or may have waited too long."""
+    """The earliest time at which a waiting run can begin or may reach `max_wait`."""
     if not queue.waiting:
         return None
     due = (queue.waiting_since or 0) + parse_duration(queue.spec.max_wait)
@@ -57,9 +57,9 @@ def due_at(queue: Queue, now: int) -> int | None:
 
 
 def grace(queue: Queue, lag: int, most: int) -> int:
-    """How long after its lease an attempt may begin. `lag` is how long that has lately taken in this process."""
+    """How long after its lease an attempt may begin. `lag` is this process's recent delay from lease to attempt."""
     rate = rate_of(queue)
-    # Short, since an attempt that runs long is counted as that much later, which lowers the rate.
+    # Keep this short: a running attempt is counted at its `begins_by`, so a long grace lowers the actual rate.
     return min(max(min(rate.period // 5, SECOND), 2 * lag), most) if rate else most
 
 
@@ -82,7 +82,7 @@ def with_slot_changed(queue: Queue, slot: Slot) -> Queue:
 
 
 def freed(queue: Queue, lease: str, began_at: int | None, now: int) -> Queue:
-    """`began_at` is None if the attempt never began. Its turn at the rate, or as a probe, then goes to the next run."""
+    """Free a slot. If `began_at` is None the attempt never began, so its rate allowance or probe is refunded."""
     if began_at is None and (slot := slot_of(queue, lease)):
         if rate := rate_of(queue):
             queue = replace(queue, paced_until=max(queue.paced_until - _spacing(rate), 0))
@@ -103,7 +103,7 @@ def _without(queue: Queue, began: dict[str, int | None], now: int) -> Queue:
 
 
 def _opens_at(queue: Queue) -> int | None:
-    """When no pause, hold or trip is in the way. None during a pause with no end."""
+    """When the queue's pause, hold and trip have all ended. None during an indefinite pause."""
     paused_until = queue.pause.until if queue.pause else 0
     return None if paused_until is None else max(paused_until, queue.held_until, queue.probe_at or 0)
 
@@ -113,7 +113,7 @@ def _beginnings(queue: Queue) -> list[tuple[int, int]]:
 
 
 def _when_below(counts: list[tuple[int, int]], limit: int) -> int:
-    """The time at which fewer than `limit` of these are still to come."""
+    """Given (time, count) pairs, the earliest time after which the remaining counts total less than `limit`."""
     for at, count in sorted(counts, reverse=True):
         if (limit := limit - count) <= 0:
             return at
@@ -125,5 +125,5 @@ def _spacing(rate: Rate) -> int:
 
 
 def _allowed_ahead(rate: Rate) -> int:
-    """A second's worth of attempts may begin together, so that a fast rate needs no write for each one."""
+    """GCRA's burst tolerance: a second's attempts may begin together, so a fast rate can batch its writes."""
     return max(SECOND * MICRO - _spacing(rate), 0)

@@ -39,7 +39,7 @@ def after_result(queue: Queue, result: Result, now: int, *, is_probe: bool) -> Q
     if result.status_code in (429, 503) and result.retry_after:
         queue = replace(queue, held_until=max(queue.held_until, now + min(result.retry_after, LONGEST_HOLD)))
     if result.error and not result.retryable and result.status_code is None and result.exit_code is None:
-        # It failed before it reached the target, as for a secret that is not set, and so tells nothing about that.
+        # The attempt never reached the target, as when a secret is not set, so it says nothing about the target.
         return probing_now(queue, now) if is_probe else queue
     if result.error is None or not result.retryable:
         # A slow answer to a call from before the trip does not show that the target is back.
@@ -62,7 +62,7 @@ def alert_between(before: Queue, after: Queue, result: Result, public_url: str |
 
 
 def _cause(failure: Result) -> str:
-    """Never the target's own words: the run may be another team's than whoever reads the alert."""
+    """Never quotes the target's answer: the alert's reader may be on a different team from the run."""
     if failure.status_code:
         return f"HTTP {failure.status_code}" + (", but no good answer" if failure.status_code < 300 else "")
     if failure.timed_out:
@@ -81,7 +81,7 @@ def edited(queue: Queue, spec: QueueSpec, now: int) -> Queue:
 
 
 def rewound(queue: Queue, now: int) -> Queue:
-    """After the clock has come back from a wrong time in the future."""
+    """Move the queue's future instants back, after a clock that was ahead has been corrected."""
     return replace(
         probing_now(queue, now),
         held_until=min(queue.held_until, now + LONGEST_HOLD),

@@ -1,4 +1,4 @@
-"""What a `call` step hands its children, and what a retry takes over."""
+"""What a `call` step passes to its children, and what a retry inherits."""
 
 import hashlib
 from collections import Counter
@@ -28,7 +28,7 @@ class ChildInput(NamedTuple):
 
 
 class ChildInputs(NamedTuple):
-    """One for each child that the step may start, and the objects that all of them get."""
+    """An input for each child that the step may start, and the objects that all the children get."""
 
     each: tuple[ChildInput, ...]
     objects: JsonText
@@ -41,7 +41,7 @@ def child_inputs_of(parent: Execution, step: CallStep) -> ChildInputs:
         inputs = ChildInputs((ChildInput(parent.input, None),), without_cursor(parent.objects))
     else:
         inputs = _child_inputs_in(parent.objects, step.each, tuple(step.unique or ()), parent.key_prefix is not None)
-    # An only child gets a copy, unless its parent is one of many that would each make that copy.
+    # Copy small objects. Also copy for an only child, unless its parent is itself one of many that share objects.
     if (size := inputs.objects.size) <= limits.COPIED_BYTES or (len(inputs.each) < 2 and not parent.shared):
         return inputs
     digest = hashlib.sha256(inputs.objects.encoded_json.encode()).hexdigest()
@@ -97,13 +97,13 @@ def child_id(parent: Execution, step: CallStep, index: int) -> str:
 
 
 def free_places(step: CallStep, children: ChildCounts) -> int:
-    """How many more children may start now."""
+    """How many more children may start now under `max_parallel`."""
     left = children.total - children.offered
     return min(left, step.max_parallel - len(children.live)) if step.max_parallel else left
 
 
 def without_child(parent: Execution, ended_id: str) -> Execution:
-    """Free the place that a child took under `max_parallel`."""
+    """Remove an ended child from those that count towards `max_parallel`."""
     children = parent.steps[-1].children if parent.steps else None
     if not (children and children.live and isinstance(step := parent.step, CallStep)):
         return parent
@@ -147,7 +147,7 @@ def retry_of(stopped: Execution, now: int) -> Execution:
     """
     own_id = stopped.id + RETRY_SUFFIX
     done, cut_short = stopped.steps[: stopped.step_index], stopped.steps[stopped.step_index :]
-    # A call step keeps its first start, which tells whether all its children are still on record.
+    # A call step keeps its original start time, from which `check_retryable` tells whether children have expired.
     resumed = (StepRun(run.started_at) for run in cut_short if isinstance(stopped.step, CallStep))
     return replace(
         stopped,

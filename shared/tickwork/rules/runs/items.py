@@ -10,7 +10,7 @@ from tickwork.rules.memory import digest_of, digest_of_text
 
 
 def new_item(parent: Execution, step: CallStep, unique_values: JsonText) -> Item:
-    """With no holder yet."""
+    """A new item that no child holds yet."""
     assert parent.memory is not None
     # Two steps that give one item to different workflows must not skip it for each other.
     key = digest_of_text(f"{step.call} {unique_values.encoded_json}")
@@ -32,12 +32,12 @@ def another_scope_message(parent: Execution, place: str) -> str:
 
 
 def with_own_key(listed: Item) -> Item:
-    """For a scope that is not the first to list these values. The first keeps the plain key, and so its past."""
+    """Give the item a key of its own scope. The first scope to list these values keeps the plain key and its record."""
     return replace(listed, key=digest_of_text(f"{listed.key} {listed.scope}"))
 
 
 def scope_of_child(parent: Execution, step: CallStep, workflow: Workflow, given: JsonText) -> ItemScope | None:
-    """A workflow that calls itself, as a crawler does, goes through one set of items."""
+    """The scope of a child's items. A workflow that calls itself, as a crawler does, keeps one scope."""
     definition = workflow.definition
     if not (step.each and definition.calls) or definition.memory == "workflow" or workflow.id == parent.workflow:
         return parent.item_scope
@@ -46,7 +46,7 @@ def scope_of_child(parent: Execution, step: CallStep, workflow: Workflow, given:
 
 
 def holding(child: Execution, listed: Item, stored: Item | None, now: int) -> Execution:
-    """The child as the holder of its item. A retry keeps its keys, unless the item has been forgotten since."""
+    """Make the child hold its item. A retry keeps its idempotency keys, unless the item was forgotten since."""
     earlier = stored or listed
     count = earlier.times_forgotten
     item = replace(
@@ -63,11 +63,11 @@ def holding(child: Execution, listed: Item, stored: Item | None, now: int) -> Ex
 
 
 def key_prefix_of_child(parent: Execution, step: CallStep, given: JsonText, equals_before: int) -> str | None:
-    """Below an item's child, keys are the same in every run too. A list may change, so places do not count."""
+    """Keeps idempotency keys stable across runs for an item's descendants. Uses the input, since indexes may change."""
     if parent.key_prefix is None:
         return None
     if step.each is None:
-        return f"{parent.key_prefix}:{step.name}:0"  # Formed as a child's id is, so that it suits `Item.key_prefix`.
+        return f"{parent.key_prefix}:{step.name}:0"  # Same form as a child's id, which `Item.key_prefix` may hold.
     return f"item-{digest_of_text(f'{parent.key_prefix} {step.name} {step.call} {equals_before} {digest_of(given)}')}"
 
 

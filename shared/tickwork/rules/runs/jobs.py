@@ -1,4 +1,4 @@
-"""How the run of a Python job gets through a deploy: it waits for a new job, and follows a job that has moved."""
+"""Keeps a Python job's run working during a deploy: it waits for a new job, and follows a job to a new address."""
 
 from msgspec.structs import replace
 
@@ -11,11 +11,11 @@ from tickwork.timing import MINUTE, SECOND
 LONGEST_DEPLOY = 30 * MINUTE
 """Kubernetes calls a rollout stuck after ten minutes with no progress, and a large one takes several such steps."""
 _ADDRESS_FIELDS = ("url", "headers", "oidc", "oauth")
-"""Credentials move with the url. A run's old ones must not go to an address that someone else has chosen since."""
+"""Credentials move with the url, so that a run's old credentials are never sent to a new address."""
 
 
 def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
-    """As for any step, except that a call which did not find its job is not counted while a deploy may be under way."""
+    """Like `stepping.after_attempt`, but a 404 for the job does not count as an attempt for `LONGEST_DEPLOY`."""
     run = stepping.step_run(execution, now)
     if not (result.postponed and result.status_code == 404):
         if run.job_missing_since is not None:
@@ -30,7 +30,7 @@ def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
 
 
 def job_step(definition: Definition) -> UrlStep | None:
-    """Its only step, if the workflow is a Python job."""
+    """The workflow's only step, if the workflow is a Python job."""
     step = definition.steps[0]
     return step if len(definition.steps) == 1 and isinstance(step, UrlStep) and step.calls_job else None
 
@@ -41,7 +41,7 @@ def has_moved(execution: Execution, workflow: Workflow) -> bool:
 
 
 def may_move(workflow: Workflow, owner: str | None) -> bool:
-    """Whether the key that saved the workflow reaches a run of this owner. Other teams may hold a grant to run it."""
+    """Whether the key that saved the workflow has access to this owner's runs. Other teams may run it with a grant."""
     prefixes = (workflow.id,) if workflow.saved_with_prefixes is None else workflow.saved_with_prefixes
     return not prefixes or (owner is not None and owner.startswith(prefixes))
 

@@ -4,10 +4,10 @@ from tickwork.model.execution import Attempt, Execution
 
 
 def lateness(run: Execution) -> int | None:
-    """From its due time to its first attempt, or to a first step that makes none. None until then."""
+    """From the run's due time to its first attempt, or to a first step that needs no attempt. None until then."""
     if run.started_at is None or not run.steps:
         return None
-    # The time of a backfill or a retry is long past, and they were due only once someone asked for them.
+    # A backfill or a retry is due when it is created, not at its original scheduled time.
     due_at = {"schedule": run.scheduled_at, "api": run.asked_for}.get(run.trigger) or run.created_at
     return max(run.started_at, run.steps[0].started_at, due_at) - due_at
 
@@ -22,7 +22,7 @@ def has_just_begun(before: Execution | None, after: Execution) -> bool:
 
 
 def attempt_just_ended(before: Execution, after: Execution) -> Attempt | None:
-    """The one that `before` was leased for. An attempt that was handed back unsent is no longer listed."""
+    """The attempt that `before` was leased for, if it has ended. None if it was never sent, and so was removed."""
     if before.lease and before.lease != after.lease and before.step_index < len(after.steps):
         for attempt in after.steps[before.step_index].attempts[-2:]:
             if attempt.number == before.tries and attempt.finished_at is not None:

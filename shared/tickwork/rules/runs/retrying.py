@@ -17,7 +17,7 @@ def overlap_for_retry(policy: OverlapPolicy) -> OverlapPolicy:
 
 
 def through_queue(retry: Execution, queue: str) -> Execution:
-    """Steps that make attempts and name no queue get this one."""
+    """Set `queue` on each url or script step that does not name a queue."""
     fields = retry.stored.value()
     for stored, step in zip(fields["steps"], retry.plan, strict=True):
         if isinstance(step, AttemptedStep):
@@ -34,7 +34,7 @@ def earlier_tries(execution: Execution) -> list[str]:
 
 
 def parent_ids_of_children(execution: Execution) -> list[str]:
-    """A child that a retry takes over still names the try that started it as its parent."""
+    """The ids that this execution's children may have as `parent_id`. Inherited children keep an earlier try's id."""
     has_called = any(isinstance(step, CallStep) for step in execution.plan[: len(execution.steps)])
     return [*earlier_tries(execution), execution.id] if has_called else []
 

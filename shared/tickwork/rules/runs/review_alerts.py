@@ -1,4 +1,4 @@
-"""What a review that begins to wait tells its `notify` workflow."""
+"""The alert that a review sends to its `notify` workflow when it begins to wait."""
 
 import hashlib
 
@@ -11,13 +11,13 @@ from tickwork.timing import format_time
 
 
 def alert_id(waiting: Execution) -> str:
-    """One for each wait. A run's id may be as long as an id can be, and may be used again once the run is purged."""
+    """Unique for each wait. Hashed, since a run's id may have the maximum length, and may be reused after a purge."""
     wait = f"{waiting.id} {waiting.created_at} {waiting.step_index}"
     return f"{waiting.workflow}:notify:review-{hashlib.sha256(wait.encode()).hexdigest()[:20]}"
 
 
 def reason_not_to_alert(waiting: Execution, notify: str) -> str | None:
-    """An alert's own run may have a review that alerts, so this is what ends a loop."""
+    """Prevents loops: an alert's own run may have a review that sends another alert."""
     if notify in waiting.alert_chain:
         return f'it comes from a review\'s alert through "{notify}", so another would make a loop'
     if len(waiting.alert_chain) >= limits.ALERT_CHAIN:

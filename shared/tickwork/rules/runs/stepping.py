@@ -1,4 +1,4 @@
-"""An execution's way through its steps: attempts, retries, waits and the end."""
+"""An execution's state transitions: attempts, retries, waits and the end."""
 
 import zlib
 from typing import Any
@@ -129,7 +129,7 @@ def next_attempt_at(execution: Execution) -> int | None:
 
 
 def _backoff(retry: Retry, execution: Execution) -> int:
-    """Doubling, less up to a quarter so that executions that failed together do not return together."""
+    """Exponential backoff, minus up to 25% of jitter so that executions that failed together do not retry together."""
     whole = min(parse_duration(retry.backoff) << min(execution.tries - 1, 40), parse_duration(retry.max_backoff))
     return whole - zlib.crc32(f"{execution.id}:{execution.tries}".encode()) % (whole // 4 + 1)
 
@@ -160,7 +160,7 @@ def ended(execution: Execution, status: Status, error: str | None, now: int) -> 
 
 
 def steps_with_children_to_cancel(finished: Execution) -> list[int]:
-    """Steps whose children must be cancelled: the one that was cut short and, after a cancel, all."""
+    """The indexes of the interrupted call step or, after a cancel, of all call steps that may have live children."""
     return [
         index
         for index, run in enumerate(finished.steps)
@@ -178,7 +178,7 @@ def after_deadline(execution: Execution, now: int) -> Execution:
 
 
 def should_abandon(latest: Execution, held: Execution) -> bool:
-    """Whether the attempt that `held` was leased for should be abandoned. `latest` may be an older reading."""
+    """Whether to abandon the attempt that `held` was leased for. `latest` may be a stale read."""
     if latest.lease == held.lease or (latest.step_index, latest.tries) < (held.step_index, held.tries):
         return False
     # A target may call back before it answers. Hanging up on it then could cut its work short.

@@ -1,4 +1,4 @@
-"""A run's place in a W3C trace. Its ids follow from the run, so every process arrives at the same ones."""
+"""A run's W3C trace context. The ids are derived from the run, so every process computes the same ids."""
 
 import re
 from hashlib import blake2s
@@ -10,7 +10,7 @@ _TRACEPARENT = re.compile(r"(?!ff)([0-9a-f]{2})-((?!0{32})[0-9a-f]{32}-(?!0{16})
 
 
 def parse_traceparent(header: str) -> str | None:
-    """As version 00. None for one that is not valid, which the standard says to ignore."""
+    """The header as version 00, or None if it is invalid. The standard says to ignore invalid headers."""
     found = _TRACEPARENT.fullmatch(header.strip().lower())
     return f"00-{found[2]}" if found and not (found[1] == "00" and found[3]) else None
 
@@ -44,5 +44,5 @@ def traceparent_of_attempt(run: Execution, otel: Otel) -> str:
 
 
 def _derived(run: Execution, part: str) -> str:
-    # With its time, since an id may be used again once its first run has expired.
+    # Include the creation time, since an id may be reused after its first run has expired.
     return blake2s(f"{run.id} {run.created_at} {part}".encode()).hexdigest()

@@ -24,7 +24,7 @@ def with_yields(execution: Execution, output: bytes | JsonText | Yield) -> Execu
 
 
 def yield_of(execution: Execution, output: bytes | JsonText) -> Yield:
-    """The costly half of `with_yields`, which a runner does ahead of its write."""
+    """Parse the output into objects. This is the slow part of `with_yields`, so a runner calls it before its write."""
     try:
         return _yield_of(execution, output)
     except BadOutput as error:

@@ -1,4 +1,4 @@
-"""How a backfill's runs and its schedule's own take turns."""
+"""Predicts how a backfill's runs will interact with the schedule's own runs."""
 
 from collections.abc import Iterable
 
@@ -11,14 +11,14 @@ from tickwork.timing import format_time
 
 
 def rehearsed(schedule: Schedule, ids: Iterable[str], policy: OverlapPolicy, blocker: str | None) -> Schedule:
-    """The schedule with those of `ids` live that the policy would admit now."""
+    """A dry run: the schedule with each of `ids` that the overlap policy admits added to `live`."""
     for execution_id in ids:
         schedule, _ = overlap.admit(schedule, execution_id, policy, blocker, backfill=True)
     return schedule
 
 
 def clash(backfilling: Schedule, policy: OverlapPolicy) -> wire.Clash | None:
-    """Whether the schedule's next time waits for a run of the backfill, if those are still live then."""
+    """Describes the clash if the schedule's next time would have to wait for the backfill's runs."""
     waits = backfilling.spec.overlap == "buffer_all"
     if not waits or pending_at(backfilling) is None or backfilling.next_fire_at is None:
         return None

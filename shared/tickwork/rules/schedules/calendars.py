@@ -1,6 +1,7 @@
-"""What a schedule does when its calendar changes, or the way that it keeps to one.
+"""Updates a schedule when its calendar, `roll` or `business_days` changes.
 
-No origin runs twice, and one that a change moves into the past is *overdue*: it runs at once.
+Once January's payroll has run, no edit can make it run again on another day. If an edit moves a time that has not run
+into the past, that time is *overdue* and runs at once. See `timing/calendars/moves.py` for *origin* and *pin*.
 """
 
 from collections.abc import Iterable
@@ -30,11 +31,11 @@ from tickwork.timing.instants import END_OF_TIME
 from tickwork.timing.series import Zoned
 
 NEARBY_DAYS = 7
-"""A business day that replaces a coming one is overdue only if it is this near. The 1st is no late month-end."""
+"""A replacement business day counts as the same run only within this many days. The 1st is not a late month-end."""
 
 
 def up_to_date(schedule: Schedule, now: int) -> Schedule:
-    """Raises TimingError. An edit adds no time in the past, but a time that was due before it stays due."""
+    """Apply calendar edits to the schedule. An edit adds no past times, and keeps due times due. Raises TimingError."""
     if schedule.spec.calendar is None or schedule.pause or runs_left(schedule) == 0:
         return schedule
     timing = schedule.timing
@@ -55,9 +56,9 @@ def _edited_at(schedule: Schedule) -> int:
 
 
 def with_overdue_found(paused: Schedule, after: int) -> Schedule:
-    """For the end of a pause: a time that was due after it runs, if an edit during the pause moved it into the past.
+    """On resume: mark a time as overdue if it was planned for after the pause, and an edit moved it into the past.
 
-    A time that was still to come after the edit, and then came due during the pause, does not run.
+    A time that was still in the future after the edit, and then came due during the pause, does not run.
     """
     if not paused.planned_days or (wall := _wall_of(paused)) is None:
         return paused
@@ -66,10 +67,10 @@ def with_overdue_found(paused: Schedule, after: int) -> Schedule:
 
 
 def _with_overdue(schedule: Schedule, moved: Iterable[OriginTime], now: int) -> Schedule:
-    """Finds where these times land, along with those that were overdue already."""
+    """Recompute `overdue` from the `moved` times and the times that were already overdue."""
     wall, timing = _wall_of(schedule), schedule.timing
     assert wall is not None
-    # Backfilling a later time of its day pins an overdue time without starting it.
+    # Keep overdue times that are pinned but have not started, as happens when a later time of their day is backfilled.
     pinned = {at: wall.pinned_on(local_day(timing, at)) for at in overdue_times(schedule)}
     held = (each for each in schedule.overdue if each.time in pinned.get(each.at, {}).get(each.origin, ()))
     times = (*moved, *((each.origin, each.time) for each in schedule.overdue))
@@ -78,7 +79,7 @@ def _with_overdue(schedule: Schedule, moved: Iterable[OriginTime], now: int) -> 
 
 
 def _wall_of(schedule: Schedule, days: OpenDays | None = None) -> MovedWall | None:
-    """Its times by origin, even if it moves none. None unless it has a cron or a rule that can be read."""
+    """The schedule's local times by origin, even if none move. None unless the schedule has a valid cron or rrule."""
     try:
         series, spec = schedule.spec.timing.series, schedule.spec
     except TimingError:
@@ -94,7 +95,7 @@ def _was_skipped(schedule: Schedule, instant: int) -> bool:
 
 
 def decide_overdue(schedule: Schedule, now: int, blocker: str | None, most: int) -> tuple[Schedule, tuple[int, ...]]:
-    """The overdue times to start. `overlap` applies as to any late time, but none counts as missed."""
+    """Start or skip the overdue times, and return those to start. `overlap` applies, but they never count as missed."""
     if not schedule.overdue:
         return schedule, ()
     due, policy = [at for at in overdue_times(schedule) if at <= now], schedule.spec.overlap
@@ -135,7 +136,7 @@ def _without_overdue(schedule: Schedule, at: int) -> Schedule:
 
 
 def with_overdue_skipped(schedule: Schedule, reason: SkipReason) -> Schedule:
-    """Leaves those from the pending time on, which are skipped with it."""
+    """Skip the overdue times before `next_at`. Later ones are counted when the pending times are skipped."""
     times = [at for at in overdue_times(schedule) if at < (schedule.next_at or END_OF_TIME)]
     if times:
         schedule = ledger.with_skip(schedule, Skip(times[0], times[-1], len(times), reason), previous=END_OF_TIME)
@@ -151,7 +152,7 @@ def mark_date_as_run(schedule: Schedule, occurrence: int, now: int) -> Schedule:
 
 
 def with_pins_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
-    """For an edit: what has run stays where it ran, whatever becomes of `roll`, `calendar` and `business_days`."""
+    """Carry pins over an edit, so that a change of `roll`, `calendar` or `business_days` cannot repeat a run."""
     if (after := _wall_of(new)) is None:
         return new
     if (before := _wall_of(old)) is None:
@@ -165,9 +166,9 @@ def with_pins_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
 
 
 def _with_past_pinned(schedule: Schedule, now: int) -> Schedule:
-    """A schedule that cannot move its times pins none as they start, so they are pinned once it can."""
+    """Pin past times when an edit first lets times move. Until then, starting a time does not pin it."""
     last = schedule.handled_until
-    # The runs that it still knows of are pinned even if their days have been closed since.
+    # Pin the recent runs too, even if their days have been closed since.
     spans: list[tuple[OpenDays | None, int, int]] = [(None, max(schedule.created_at, now - LONGEST_ROLL * DAY), last)]
     spans += [(EVERY_DAY, at, at) for at in (*(each.at for each in schedule.recent), last)]
     for days, first, until in spans:
@@ -178,7 +179,7 @@ def _with_past_pinned(schedule: Schedule, now: int) -> Schedule:
 
 
 def with_overdue_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
-    """For an edit that keeps the cron or rule and its zone: a coming time that it moves into the past runs."""
+    """For an edit that keeps the cron or rrule and its zone: mark upcoming times that move into the past as overdue."""
     if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
     timing, pending = old.spec.timing, pending_at(old)
@@ -191,7 +192,7 @@ def with_overdue_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
 
 
 def with_planned_days_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
-    """As `with_overdue_carried`, during a pause. It only notes the coming times, for `with_overdue_found`."""
+    """Like `with_overdue_carried`, during a pause. Only updates `planned_days`, which `with_overdue_found` reads."""
     if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
     landings = old.planned_days
@@ -202,7 +203,7 @@ def with_planned_days_carried(old: Schedule, new: Schedule, now: int) -> Schedul
 
 
 def with_planned_days_reset(paused: Schedule, now: int) -> Schedule:
-    """For a new cron, rule or zone during a pause, which starts with the times after its save."""
+    """Plan from now, after the cron, rrule or zone of a paused schedule has changed."""
     return replace(paused, planned_days=planned_days_from(paused.timing, paused.timing.after(now)))
 
 
@@ -223,7 +224,7 @@ def keeps_origins(old: Schedule, new: Schedule) -> bool:
 
 
 def rolled_into_the_past(before: Schedule | None, schedule: Schedule, now: int) -> int | None:
-    """For a new timing: where its next unrolled time lands, if that has passed and does not run."""
+    """For a new timing: the past instant to which its next time is rolled, if there is one. That time will not run."""
     if (wall := moved_wall(timing := schedule.timing)) is None or wall.moves.roll == "skip":
         return None
     if before and keeps_origins(before, schedule):
@@ -232,6 +233,6 @@ def rolled_into_the_past(before: Schedule | None, schedule: Schedule, now: int) 
         return None
     day = local_day(timing, unrolled)
     landed = overdue_among(wall, timing, times_from(wall.moves, timing, [Landing(day, day)], unrolled), now)
-    # One that only joins an unrolled time, as a daily schedule's weekend joins its Friday, is not worth a warning.
+    # Do not warn if the time merges with a regular one, as a daily schedule's weekend merges with its Friday.
     lost = min((each.at for each in landed if schedule.spec.timing.latest(each.at) != each.at), default=0)
     return lost if lost > schedule.handled_until and lost != schedule.next_at else None

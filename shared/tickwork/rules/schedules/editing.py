@@ -52,7 +52,7 @@ def check_can_fire(spec: TimingRequest, now: int) -> None:
 
 
 def checked_request(request: ScheduleRequest) -> ScheduleRequest:
-    """The request with its zone in one spelling, so that saving a view again is no edit."""
+    """Validate the request and normalize its zone, so that saving a schedule's own view does not count as an edit."""
     zone = checked_timing(request).zone_name
     limits.check_size("input", limits.INPUT_BYTES, request.input)
     if request.catchup == "run_all" and request.overlap not in ("allow", "buffer_all"):
@@ -66,9 +66,9 @@ def checked_request(request: ScheduleRequest) -> ScheduleRequest:
 
 
 def merged(current: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
-    """Top-level fields merge, null restores a default, and one kind of timing replaces another.
+    """Apply a PATCH. Top-level fields merge, null restores a default, and one kind of timing replaces another.
 
-    The zone stays, unless the patch names one in `timezone` or in its expression.
+    The zone is kept, unless the patch names a zone in `timezone` or in its expression.
     """
     if any(patch.get(kind) is not None for kind in TIMING_KINDS):
         if _zone_in_expression(patch):
@@ -176,7 +176,7 @@ def resumed(schedule: Schedule, now: int, *, after: int | None = None, note: str
 
 
 def with_pause_lapsed(schedule: Schedule, now: int) -> Schedule:
-    """A timed pause ends at its `until`, however late that is noticed, and a time at that very instant fires."""
+    """End a timed pause as of its `until`, however late this is called. An occurrence at exactly `until` fires."""
     until = schedule.pause.until if schedule.pause else None
     if until is None or until > now:
         return schedule

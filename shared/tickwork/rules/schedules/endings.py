@@ -44,7 +44,7 @@ def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule
         return replace(
             schedule, last_success_at=now, failures=0, failing=False, stale=False, items_failing=items_failing
         )
-    # A run that stopped may not have come to its items, so it does not show that they are mended.
+    # A run that failed may not have reached its items, so it cannot clear `items_failing`.
     items_failing = items_failing or schedule.items_failing
     schedule = replace(schedule, failures=schedule.failures + 1, failing=True, items_failing=items_failing)
     most = schedule.spec.pause_after_failures

@@ -1,4 +1,4 @@
-"""What a tick does to a schedule: which times start and which are skipped, and what the starts' outcomes leave."""
+"""A tick's decisions about a schedule: which times start, which are skipped, and how outcomes are recorded."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -20,7 +20,7 @@ from tickwork.timing import MINUTE, SECOND, parse_duration
 
 STARTS_PER_CLAIM = 100
 STARTS_PER_PAGE = 5000
-"""After an outage every schedule of a page may have a backlog, and the page must still fit its claims' lease."""
+"""After an outage every schedule on a page may have a backlog. The page must still finish before its claims expire."""
 FIRST_BACKOFF = 5 * SECOND
 LONGEST_BACKOFF = 5 * MINUTE
 
@@ -65,7 +65,7 @@ def _decide(schedule: Schedule, now: int, blocker: str | None, most: int) -> tup
         schedule = _skip_through(schedule, newest - 1, "superseded", now)
 
     starts: list[int] = []
-    not_before = now  # What is left of a backlog goes behind the schedules that are due already.
+    not_before = now  # Any remaining backlog goes behind the schedules that are already due.
     while (at := pending_at(schedule)) is not None and at <= newest and len(starts) < most:
         schedule, turn = admit(schedule, schedule.execution_id(at), spec.overlap, blocker)
         if is_turn(turn):
@@ -84,7 +84,7 @@ def _decide(schedule: Schedule, now: int, blocker: str | None, most: int) -> tup
 
 
 def _missed_until(schedule: Schedule, newest: int, now: int) -> int:
-    """The instant up to which due times are missed and not caught up."""
+    """The instant up to which due times are skipped as missed, after applying `catchup`."""
     spec, too_late = schedule.spec, lateness.last_missed(schedule, now)
     if not too_late or spec.catchup == "skip_missed":
         return too_late
@@ -103,12 +103,14 @@ def _skip_through(schedule: Schedule, instant: int, reason: SkipReason, now: int
 
 
 def outcome_of_existing(schedule: Schedule, existing: Execution | None) -> StartOutcome:
-    """The id existed already. Usually a tick created it and died, but an API caller may have taken the id."""
+    """The outcome of a start whose id existed. Usually a tick created it and died, but an API caller may have used the
+    id.
+    """
     if existing is None:
         return StartOutcome("finished")
     if existing.incarnation == schedule.incarnation and ran_early(schedule, existing):
         return StartOutcome("early")
-    # Another workflow means a stranger's run, unless the schedule was edited since the claim. Allow for clock skew.
+    # A different workflow means someone else's run, unless the schedule was edited since. Allow for clock skew.
     unedited = schedule.updated_at < (existing.scheduled_at or 0) - 2 * TOLERANCE
     other_workflow = unedited and existing.workflow != schedule.spec.workflow
     if existing.incarnation != schedule.incarnation or existing.error == GIVEN_UP or other_workflow:

@@ -9,7 +9,7 @@ _PARTS_OF_A_GAP = 10
 
 
 def gap_at(timing: Timing, time: int) -> int | None:
-    """From this time to the next. The last time takes the gap before it, and a one-off has none."""
+    """The interval from this occurrence to the next, or from the previous if this is the last. None for a one-off."""
     if (following := timing.after(time)) is not None:
         return following - time
     return None if (previous := timing.latest(time - 1)) is None else time - previous
@@ -24,11 +24,11 @@ def allowed_lateness(schedule: Schedule, time: int) -> int:
 
 
 def last_missed(schedule: Schedule, now: int) -> int:
-    """The newest pending time that is later than it may be, or 0."""
+    """The newest pending time that exceeds its allowed lateness, or 0."""
     if schedule.spec.missed_after is not None:
         return last_later_than(schedule, parse_duration(schedule.spec.missed_after), now)
     time = last_later_than(schedule, LEAST_DEFAULT, now)
-    # This takes a step or two, since each earlier time is late by a whole gap more.
+    # The loop ends within a few steps, since each earlier time is later by a whole interval.
     while time and now - schedule.timing.fire_time(schedule.id, time) <= allowed_lateness(schedule, time):
         time = 0 if time == schedule.next_at else max(schedule.timing.latest(time - 1) or 0, schedule.next_at or 0)
     return time

@@ -13,7 +13,7 @@ def with_start(schedule: Schedule, execution_id: str, at: int) -> Schedule:
 
 
 def with_skip(schedule: Schedule, skip: Skip, previous: int) -> Schedule:
-    """Merges into the last entry if that has the same reason and reaches `previous`, the time before this skip."""
+    """Record a skip. Extends the last entry if that has the same reason and covers `previous`, the preceding time."""
     timeline, entry = schedule.timeline, skip
     if timeline and isinstance(last := timeline[-1], Skip) and last.reason == skip.reason and last.until >= previous:
         timeline, entry = timeline[:-1], replace(skip, at=last.at, count=last.count + skip.count)
@@ -30,7 +30,7 @@ def with_pending_skipped(schedule: Schedule, instant: int, reason: SkipReason) -
 
 
 def pending_skip(schedule: Schedule, instant: int, reason: SkipReason) -> Skip:
-    """The pending time, and those after it up to `instant`, however many they are."""
+    """One `Skip` for all the pending times up to `instant`."""
     first = schedule.next_at
     assert first is not None
     try:
@@ -46,7 +46,7 @@ def with_edit(schedule: Schedule, edit: Edit) -> Schedule:
 
 
 def new_skips(before: Schedule, after: Schedule) -> list[Skip]:
-    """Entries that are new or have grown, each counting only the times that are new."""
+    """The skips that `after` has added or extended. Each `count` includes only the newly skipped times."""
     if after.skipped == before.skipped:
         return []
     counted = {entry.at: entry.count for entry in before.timeline if isinstance(entry, Skip)}

@@ -1,4 +1,4 @@
-"""Whose next time a calendar's save changes."""
+"""Reports the schedules whose next time changes when a calendar is saved."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from tickwork.timing import format_time
 
 
 def moved_by(calendar: Calendar, schedules: Iterable[Schedule], now: int) -> Iterator[wire.MovedSchedule]:
-    """The schedules hold the calendar as it was."""
+    """`calendar` is the new version. Each of `schedules` still has the old version attached."""
     for schedule in schedules:
         before, after = (_next_time(as_of(each, now)) for each in (schedule, replace(schedule, calendar=calendar)))
         if before != after:
@@ -32,7 +32,7 @@ def _next_time(schedule: Schedule) -> int | None:
 
 
 def moves_in_words(saved: Mapping[str, Any]) -> list[str]:
-    """From the answer to a save."""
+    """Sentences that describe the moves in the API's answer to a calendar's save."""
     more = ["Other schedules may move too."] if saved.get("more_may_move") else []
     return [*map(_sentence, saved.get("moved_schedules", ())), *more]
 

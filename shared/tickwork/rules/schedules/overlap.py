@@ -1,7 +1,7 @@
 """What a start does when its schedule already has live executions.
 
-A backfill's runs and the schedule's other runs are two lanes. No run cancels one of the other lane, and a backfill
-never has another run skipped.
+`Schedule.live` has two *lanes*: backfill runs and all other runs. A run never cancels a run in the other lane, and a
+backfill never causes a run in the other lane to be skipped.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def admit(
         return schedule, turn
     live, place = schedule.live, len(schedule.live)
     if turn == "wait" and not backfill and _is_serial(schedule):
-        # It goes ahead of the backfill's waiting runs. The first in the list may have begun, so that one stays first.
+        # Insert before the backfill's waiting runs, but never first: the first run in the list may have begun.
         while place > 1 and live[place - 1].backfill and live[place - 1].turn == "wait":
             place -= 1
     return replace(schedule, live=(*live[:place], Live(execution_id, turn, backfill), *live[place:])), turn
@@ -55,7 +55,7 @@ def turn_for(
 
 
 def _is_serial(schedule: Schedule) -> bool:
-    """Whether its own runs wait for a backfill's too. Under any other policy, that would get later times skipped."""
+    """Whether the schedule's runs wait for backfill runs too. Under other policies, waiting would cause skips."""
     return schedule.spec.overlap == "buffer_all"
 
 
@@ -68,7 +68,7 @@ def first_of_each_lane(live: Sequence[Live]) -> list[Live]:
 
 
 def blocker_of(schedule: Schedule, blocker: str | None) -> str | None:
-    """The live execution for which the schedule's next time would be skipped."""
+    """The id of the live execution that would cause the schedule's next time to be skipped, if any."""
     if is_turn(turn_for(schedule, schedule.spec.overlap, blocker)):
         return None
     return own[0].execution_id if (own := lane(schedule.live)) else blocker
@@ -79,13 +79,13 @@ def reason_not_to_run(execution: Execution, schedule: Schedule | None) -> str | 
     if schedule is None:
         return SCHEDULE_DELETED if execution.buffered else None
     if (place := place_of(schedule, execution.id)) is None:
-        return GIVEN_UP  # A stalled tick created it, after the tick that took its claim over had skipped this time.
+        return GIVEN_UP  # A stalled tick created the run after another tick took over the claim and skipped it.
     later = lane(schedule.live[place + 1 :], backfill=schedule.live[place].backfill)
     return next((REPLACED_BY + each.execution_id for each in later if each.turn == "cancel"), None)
 
 
 def ahead_of(schedule: Schedule, execution_id: str, turn: Turn) -> list[str]:
-    """The executions that this one must wait for, or cancel, as `turn` asks, before it begins. Oldest first."""
+    """The ids of the executions that this one must wait for or cancel, depending on `turn`. Oldest first."""
     place = place_of(schedule, execution_id) or 0
     entry, ahead = schedule.live[place], schedule.live[:place]
     if entry.turn != turn:

@@ -26,7 +26,7 @@ def check_occurrence(schedule: Schedule, time: int, field: str) -> None:
 
 
 def check_handled(schedule: Schedule, time: int, now: int, field: str) -> None:
-    """The tick still owes a decision on the pending time and on those after it."""
+    """Refuse the pending time and later times, which the tick has yet to start or skip."""
     pending = pending_at(schedule)
     if time > now or (pending is not None and time >= pending):
         message = f"{format_time(time)} is still to come, or waits for a tick; give only times that have passed"

@@ -1,4 +1,4 @@
-"""What a schedule is waiting for."""
+"""A schedule's next occurrence, its state, and when a tick must next read it."""
 
 from typing import Literal
 

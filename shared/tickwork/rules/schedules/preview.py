@@ -19,7 +19,7 @@ _MOST_MOVED = 2000
 
 
 def preview(request: PreviewRequest, now: int, calendar: Calendar | None = None) -> wire.Preview:
-    """The times are plain, since jitter depends on a schedule's id."""
+    """The times have no jitter, since jitter depends on a schedule's id."""
     after = parse_time(request.after) if request.after else now
     check_can_fire(request, after)
     check_open_days(timing := request.timing_spec.timing_on(calendar), after)

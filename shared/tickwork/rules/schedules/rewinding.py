@@ -1,4 +1,4 @@
-"""Undoing what was written while the clock was ahead. Runs cannot be undone, so their times do not start again."""
+"""Corrects records written while the clock was ahead. Runs cannot be undone, so their times do not start again."""
 
 from collections.abc import Collection
 from typing import TypeVar
@@ -37,7 +37,7 @@ def rewound_execution(execution: Execution, now: int) -> Execution:
     if execution.delayed_until:
         due_at = execution.delayed_until  # Its caller chose this time, and it must never begin sooner.
     elif due_at and execution.status != "RUNNING" and not (waiting and waiting.until):
-        due_at = min(due_at, now)  # It is only due to be looked at, which is harmless at any time.
+        due_at = min(due_at, now)  # The run only needs a check, which is harmless at any time.
     began_ahead = (execution.started_at or 0) > now
     return replace(
         moved(execution),
@@ -45,7 +45,7 @@ def rewound_execution(execution: Execution, now: int) -> Execution:
         due_at=due_at,
         waiting=waiting and replace(waiting, until=back(waiting.until)),
         steps=tuple(replace(moved(run), attempts=tuple(map(moved, run.attempts))) for run in execution.steps),
-        # Nobody knows when it really began, so it must not move SINCE.
+        # The real start time is unknown, so this run must not advance SINCE.
         since_resets=_NO_RESET_COUNT if began_ahead else execution.since_resets,
     )
 
@@ -77,7 +77,7 @@ def rewound_schedule(schedule: Schedule, now: int, ran: Collection[int], since: 
 
 
 def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
-    """A skip that reaches past `now` is taken back, as far as its times can still be on time."""
+    """Withdraw skips that extend past `now`, except for times that are already too late to start."""
     withdrawn = [entry for entry in schedule.timeline if isinstance(entry, Skip) and entry.until > now]
     if not withdrawn:
         return replace(schedule, handled_until=min(schedule.handled_until, now))
@@ -99,7 +99,7 @@ def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
 
 
 def _with_pause_restored(schedule: Schedule, now: int) -> Schedule:
-    """A timed pause that ran out only by the wrong clock holds again."""
+    """Restore a timed pause that expired only because the clock was ahead."""
     turns = [each for each in schedule.timeline if isinstance(each, Edit) and each.action in ("paused", "resumed")]
     if len(turns) < 2 or turns[-1].note != PAUSE_RAN_OUT or turns[-1].action != "resumed" or turns[-1].at <= now:
         return schedule

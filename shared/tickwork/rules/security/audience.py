@@ -1,4 +1,4 @@
-"""Whom a step's Google token is for, and the targets that may not have one."""
+"""The audience of a step's Google token, and which targets must not be sent a token."""
 
 import re
 from typing import NamedTuple
@@ -44,7 +44,7 @@ def audience_url(step: UrlStep) -> URL | None:
 
 
 def token_fault(step: UrlStep, url: URL | None, settings: Settings) -> str | None:
-    """Why the step may not send its token to `url`, which is None while a secret hides it. Quotes none of the url."""
+    """Why the step may not send its token to `url`. `url` is None if it depends on a secret. Never quotes the url."""
     if step.oauth:
         return _oauth_fault(step, url, settings)
     return (_audience_fault(step, settings) or _oidc_fault(step, url, settings)) if step.oidc else None
@@ -82,7 +82,7 @@ def _oidc_fault(step: UrlStep, url: URL | None, settings: Settings) -> str | Non
         return 'the ID token takes the Authorization header; remove the credentials in the url, or "oidc"'
     if host_of(url).endswith(FUNCTIONS) and not first_segment(url):
         return "an ID token is for one function; put its name first in the url's path"
-    if recipient_of(url) != recipient_of(URL(str(url))):  # It is sent as written, but granted with its dots resolved.
+    if recipient_of(url) != recipient_of(URL(str(url))):  # The path is sent as written, but grants resolve its dots.
         return "the dots in the url's path leave in doubt which function it names; write the path without them"
     if _is_own(url, settings):
         return "the url names one of Tickwork's own functions, which get no ID token; use a call step, or a webhook"
@@ -101,7 +101,7 @@ def _is_own(url: URL, settings: Settings) -> bool:
 def _may_be_same(target: URL, own: URL) -> bool:
     theirs, ours = _function_at(target), _function_at(own)
     if theirs and ours:
-        # Between two forms only the name can be compared.
+        # Two forms encode the project and region differently, so only their names can be compared.
         return theirs.name == ours.name and (theirs.form != ours.form or theirs.place == ours.place)
     return (host_of(target), _port(target)) == (host_of(own), _port(own))
 
@@ -109,7 +109,7 @@ def _may_be_same(target: URL, own: URL) -> bool:
 def _function_at(url: URL) -> _Function | None:
     host = host_of(url)
     if host.endswith(FUNCTIONS):
-        # As its Cloud Run service is named.
+        # Normalize the name to that of the function's Cloud Run service.
         return _Function(first_segment(url).lower().replace("_", "-"), "functions", host)
     for form, pattern in _SERVICES.items():
         if found := pattern.fullmatch(host):

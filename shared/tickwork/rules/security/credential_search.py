@@ -1,4 +1,7 @@
-"""Finds the credentials that are written into a definition or an input, which a target or a script may repeat."""
+"""Finds credentials that are written into a definition or an input.
+
+A target or a script may repeat such a credential in its output. The repeat is called an *echo*, and is masked too.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,9 +16,9 @@ from tickwork.model.text.jsontext import JsonText, dumps
 from tickwork.model.workflow import stored_definition
 
 SHORTEST_ECHO = 8
-"""A shorter credential is masked only where it is written, since the same letters elsewhere are probably chance."""
+"""Echoes of shorter credentials are not masked, since such a match is probably a coincidence."""
 MOST_ECHOES = 20
-"""Of one definition or input. Each costs a pass over the text in which it is masked."""
+"""The limit for one definition or input. Each credential costs a pass over the text that is being masked."""
 
 
 def name_of_field(holder: dict[str, Any], field: str) -> str:
@@ -26,7 +29,7 @@ def name_of_field(holder: dict[str, Any], field: str) -> str:
 
 @lru_cache(maxsize=512)
 def credentials_of_definition(stored: JsonText) -> tuple[str, ...]:
-    """Those that are written into a workflow, and that its targets or scripts may repeat."""
+    """The credentials that are written into a workflow's steps."""
     if not may_hold_credentials(stored.encoded_json):
         return ()
     return _echoes(msgspec.to_builtins(stored_definition(stored.encoded_json).steps))
@@ -42,7 +45,7 @@ def credentials_of_run(run: Execution) -> tuple[str, ...]:
 
 
 def echoes_in(run: Execution, *values: JsonText) -> tuple[str, ...]:
-    """The run's credentials that these values repeat. They go with the values to another run, a Cursor or an item."""
+    """The run's credentials that appear in these values. They are stored with each copy of the values, for masking."""
     credentials = credentials_of_run(run)
     if not credentials:
         return ()

@@ -35,6 +35,8 @@ def address_holds_credential(url: str) -> bool:
 
 
 def written_credentials(url: str, headers: Mapping[str, str]) -> list[str]:
-    """Where they are, as `url` or `headers.NAME`, and never what they are. It goes by names, so it can miss one."""
+    """The locations of literal credentials, as `url` or `headers.NAME`, never their values. Heuristic, so it can miss
+    some.
+    """
     in_headers = [f"headers.{name}" for name, value in headers.items() if header_holds_credential(name, value)]
     return ["url"] * address_holds_credential(url) + in_headers

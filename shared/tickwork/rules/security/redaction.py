@@ -22,7 +22,7 @@ _TEXT = frozenset(
 _WRITTEN_DATA = frozenset(("input", "headers", "env", "expect"))
 _DEFINITIONS = frozenset(("before", "after"))
 _RESULTS = frozenset(("objects", "cursor", "values"))
-# A setting that is kept as a secret, such as a port. In a definition it is chance, and tells nobody anything.
+# Common values that happen to be kept as secrets, such as a port. A match in a definition is a coincidence.
 _ORDINARY = re.compile(
     r"(?i).{0,3}|\d{1,5}|true|false|none|null|test|prod|live|main|production|staging|development|sandbox|default"
     r"|example|localhost|postgres|admin|root"
@@ -31,25 +31,25 @@ _SHORT = 8
 
 
 def sees_credentials(caller: Caller, workflow: str | None = None) -> bool:
-    """Whether it can write the definitions that it can read. A run is also shown to a key that has only a grant."""
+    """Only a caller who may write the workflow sees its credentials. A key with just a grant can read its runs too."""
     return caller.has_role("write") and (workflow is None or caller.reaches(workflow))
 
 
 class Redactor(NamedTuple):
     secrets: Sequence[str]
-    """Masked wherever they stand."""
+    """Masked wherever they appear."""
     masks_credentials: bool
     """Whether to also mask what only looks like a credential."""
     goes_by_names: bool = True
     """False for a run's results, where a field called `signature` or `key` is usually data that the caller needs."""
 
     def answer(self, body: Any, caller: Caller, parts: Sequence[str] = ()) -> Any:
-        """`parts` of secrets are masked only in what runs produce."""
+        """Mask a response body. `parts` are fragments of secrets, which are masked only in runs' output."""
         produced = self._replace(secrets=[*self.secrets, *parts])
         return produced._walk(body, "", caller, self._replace(secrets=_distinctive(self.secrets)))
 
     def _walk(self, value: Any, field: str, caller: Caller, written: "Redactor") -> Any:
-        """`written` is for what users write, and may want to save again."""
+        """`self` masks runs' output. `written` masks what users wrote, and masks less, since they may save it again."""
         if isinstance(value, str):
             return written.text(value) if field in _TEXT else value
         if isinstance(value, list | tuple):
@@ -105,14 +105,14 @@ class Redactor(NamedTuple):
 
 
 def without_echoes(value: Any, echoes: Sequence[str], caller: Caller) -> Any:
-    """They may come from any workflow, so only a caller who can write every workflow sees them."""
+    """Mask echoed credentials. They may come from any workflow, so seeing them needs write access to all."""
     if not echoes or (sees_credentials(caller) and not caller.prefixes):
         return value
     return Redactor(echoes, masks_credentials=False).data(value)
 
 
 def without_credentials_in(definition: Any) -> Any:
-    """For output that may end in a log, such as the changes that `apply` prints."""
+    """Mask credentials in output that may be logged, such as the changes that `apply` prints."""
     return Redactor((), masks_credentials=True).answer(definition, READ_TOKEN)
 
 

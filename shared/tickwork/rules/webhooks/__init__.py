@@ -1,1 +1,1 @@
-"""What a delivery proves and holds."""
+"""Authenticating and parsing webhook deliveries."""

@@ -1,4 +1,4 @@
-"""Whether a webhook's delivery proves the secret, which delivery it repeats, and what its run is told."""
+"""Authenticates a webhook delivery, derives its deduplication key, and builds its run's payload."""
 
 import base64
 import hashlib
@@ -34,7 +34,7 @@ class Delivery(NamedTuple):
 
 
 def redelivery_key(delivery: Delivery, hook: Hook) -> str | None:
-    """Raises unless the secret is proven. A signed delivery's key is of signed parts, so a replay starts nothing."""
+    """Authenticate the delivery, and return its deduplication key. A signed delivery's key uses only signed parts."""
     headers = delivery.headers
     message_id = f"id {headers['webhook-id']}" if headers.get("webhook-id") else None
     if signature := headers.get("x-hub-signature-256"):
@@ -53,7 +53,7 @@ def redelivery_key(delivery: Delivery, hook: Hook) -> str | None:
 
 
 def _standard_keys(hook: Hook) -> list[str | bytes]:
-    """Standard Webhooks reads a secret as base64. Some senders sign with the text of theirs as it stands."""
+    """The keys to try. Standard Webhooks decodes a secret as base64, but some senders sign with the literal text."""
     # The library's decoder skips other characters, which could leave a key short enough to guess.
     is_base64 = re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]+={0,2}", hook.secret)
     return [*([hook.secret] if is_base64 else []), *([hook.secret.encode()] if hook.issued else [])]
@@ -66,7 +66,7 @@ def payload_of(delivery: Delivery, content: bytes, hook: Hook) -> JsonText:
         for name, value in delivery.headers.items()
         if not _CREDENTIALS.search(name) and without_secret(value, hook.secret) == value
     }
-    # Masked as bytes too: they may be stored as they are, or be read in a wrong charset that only disguises the secret.
+    # Mask the bytes too: they may be stored undecoded, or decoded with a wrong charset that only disguises the secret.
     content = without_secret(content, hook.secret)
     try:
         body = _body_of(content, delivery.headers.get("content-type", ""))
@@ -87,7 +87,7 @@ def _body_of(content: bytes, content_type: str) -> Any:
         with suppress(ValueError):
             return _by_name(multipart_fields(content, media))
     text = text_of(content, charset)
-    # `curl -d` calls everything a form, and some senders call JSON plain text.
+    # `curl -d` labels every body as a form, and some senders label JSON as plain text.
     if "json" in kind or text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return loads(text)

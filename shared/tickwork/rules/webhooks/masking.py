@@ -20,29 +20,29 @@ def without_secret(value: Any, secret: str) -> Any:
 
 
 def _may_hold(text: str, secret: str) -> bool:
-    """The full pattern takes a second for a megabyte, and nearly no body holds the secret."""
+    """A fast prefilter: the full pattern takes a second for a megabyte, and few bodies hold the secret."""
     plain = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text).replace("\0", "").replace("\\", "")
-    # Only letters and digits come through that unchanged, and a stray % ahead could turn the first into an escape.
+    # Unescaping preserves only letters and digits, and a preceding % could consume the first few of them.
     longest = max(re.split("[^A-Za-z0-9]", secret.removeprefix("whsec_")), key=len)
     return longest[8:] in plain or any(form in text for form in _in_base64(secret))
 
 
 @lru_cache(maxsize=256)
 def _in_base64(secret: str) -> list[str]:
-    """Base64 writes the key in one of three ways, by where it begins. Its ends depend on its neighbours."""
+    """The key's three base64 encodings, one for each byte alignment, without the ends that depend on adjacent bytes."""
     key = secret.removeprefix("whsec_").encode()
     return [base64.b64encode(bytes(shift) + key)[4:-4].decode() for shift in range(3)]
 
 
 def _mask(found: re.Match[str]) -> str:
-    """In UTF-16 and UTF-32 zero bytes stand between the letters. The stars get them too, to keep the rest readable."""
+    """UTF-16 and UTF-32 have zero bytes between letters. Pad the stars likewise, so that the rest still decodes."""
     zeros = found[0].count("\0")
     return ("\0" * (zeros // (len(found[0]) - zeros - 1))).join("***")
 
 
 @lru_cache(maxsize=256)
 def _pattern(secret: str) -> re.Pattern[str]:
-    key = secret.removeprefix("whsec_")  # It signs just as well without its prefix.
+    key = secret.removeprefix("whsec_")  # The key is a usable secret even without its prefix.
     forms = [rf"(?:{_spelt('whsec_')}\x00{{0,3}})?{_spelt(key)}", *map(re.escape, _in_base64(secret))]
     return re.compile("|".join(forms))
 
@@ -52,7 +52,7 @@ def _spelt(text: str) -> str:
 
 
 def _letter(letter: str) -> str:
-    """As itself, or with the escapes of a URL or of JSON, which may be nested."""
+    """A pattern for the letter, either literal or with URL or JSON escapes, which may be nested."""
     same = " +" if letter in " +" else letter  # A form writes a space as +, and reads a + as a space.
     backslashes = r"\\{0,8}" if letter in '/"' else ""
     codes = "|".join(f"{ord(each):02x}" for each in same)

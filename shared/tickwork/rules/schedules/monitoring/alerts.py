@@ -1,4 +1,4 @@
-"""What a change to a schedule tells its `notify` workflow. An alert comes once, when a flag flips."""
+"""The alerts that a change to a schedule sends to its `notify` workflow. Each is sent once, when a flag changes."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ def alerts_between(
 
 
 def _place(event: str, schedule: Schedule, ended: Execution | None) -> Place:
-    """A run's page has the error and the retry. The schedule's has the rest, such as its skips and the resume."""
+    """The page that the alert links to: the run's for its error and retry, otherwise the schedule's."""
     return ("runs", ended.id) if ended and event in ("failing", "items_failed") else ("schedules", schedule.id)
 
 
@@ -56,7 +56,7 @@ def _events(before: Schedule, after: Schedule, ended: Execution | None) -> Itera
             advice = "another run was still live. Backfill it if it should run."
             yield "missed", f"{name} missed {_times(entry.count, entry.until)}: {advice}"
     if after.block and after.block.reported and not is_blocked(before):
-        # A run that something else started is not named, since the alert's reader may not reach it.
+        # Name only the schedule's own runs, since the alert's reader may not have access to others.
         run = f"its run {own}" if (own := blocker_of(after, None)) else f"another run of {after.spec.workflow}"
         since = format_time(after.block.since)
         yield "blocked", f"{name} is blocked. Its times have been skipped since {since}, and {run} has not ended."

@@ -9,7 +9,7 @@ from tickwork.timing import HOUR
 
 BLOCKED_AFTER = HOUR
 RECHECK = HOUR
-"""A run that something else started does not tell this schedule when it ends."""
+"""Poll, because a run that this schedule did not start does not notify the schedule when it ends."""
 
 
 def is_blocked(schedule: Schedule) -> bool:
@@ -17,7 +17,7 @@ def is_blocked(schedule: Schedule) -> bool:
 
 
 def after_skips(schedule: Schedule, count: int, now: int) -> Schedule:
-    """For times that a tick has just skipped because of a live run."""
+    """Update the block after a tick has skipped `count` times because of a live run."""
     if pending_at(schedule) is None:
         return replace(schedule, block=None)
     block = schedule.block or Block(now, 0)
@@ -25,7 +25,7 @@ def after_skips(schedule: Schedule, count: int, now: int) -> Schedule:
 
 
 def checked(schedule: Schedule, now: int, blocker: str | None) -> Schedule:
-    """What a tick finds at `check_at`, which may lie between two of the schedule's times."""
+    """Once `check_at` has passed, check whether a run still blocks the schedule."""
     if (block := schedule.block) is None or block.check_at is None or block.check_at > now:
         return schedule
     if pending_at(schedule) is not None and blocker_of(schedule, blocker):
@@ -34,7 +34,7 @@ def checked(schedule: Schedule, now: int, blocker: str | None) -> Schedule:
 
 
 def after_run_ended(schedule: Schedule) -> Schedule:
-    """For the ending of a run that was no backfill's."""
+    """Release the block if the run that ended, not a backfill's, was the last one blocking the schedule."""
     if schedule.block is None or blocker_of(schedule, None):
         return schedule
     return replace(schedule, block=_released(schedule.block))
@@ -53,5 +53,5 @@ def _still_held(block: Block, now: int) -> Block:
 
 
 def _released(block: Block) -> Block | None:
-    """One that is not yet reported keeps its `since`, in case each time meets another short run."""
+    """An unreported block keeps its `since`, in case a series of short runs causes every time to be skipped."""
     return None if block.reported else replace(block, check_at=None)

@@ -8,9 +8,9 @@ from tickwork.timing import DAY, HOUR
 
 LISTED_FOR = 7 * DAY
 KEPT = 20
-"""Entries of one schedule. The timeline has the older ones."""
+"""The most entries kept for one schedule. Older skips remain in the timeline."""
 _RARE_GAP = DAY + 2 * HOUR
-"""Longer than the day on which the clocks go back."""
+"""Longer than the 25-hour day on which daylight saving ends."""
 
 
 def with_skip_listed(schedule: Schedule, skip: Skip, now: int) -> Schedule:
@@ -20,14 +20,14 @@ def with_skip_listed(schedule: Schedule, skip: Skip, now: int) -> Schedule:
 
 
 def _is_a_loss(schedule: Schedule, skip: Skip) -> bool:
-    """A skip for overlap is routine, unless the schedule is so rare that no later time makes up for it soon."""
+    """A skip for overlap is routine, unless the schedule runs less often than daily."""
     if skip.reason in ("overlap", "buffer_full"):
         return (gap := gap_at(schedule.timing, skip.until)) is None or gap > _RARE_GAP
     return skip.reason in ("missed", "start_failed")
 
 
 def with_paused_one_off_listed(resumed: Schedule, paused_at: int, now: int) -> Schedule:
-    """Otherwise a one-off whose time lay in the pause would end with no run and no trace."""
+    """List a one-off whose time fell in the pause. Otherwise it would end with no run and no record of why."""
     time = resumed.timing.after(max(paused_at, resumed.handled_until))
     if time is None or resumed.next_at is not None or gap_at(resumed.timing, time) is not None:
         return resumed
@@ -39,7 +39,7 @@ def _with_entry(schedule: Schedule, entry: Missed) -> Schedule:
 
 
 def after_start(schedule: Schedule, time: int | None) -> Schedule:
-    """For a new run, of that time if it has one. Any run makes up for a one-off, such as one at a new `at`."""
+    """Remove a time from `missed` when a run starts for it. For a one-off, any run clears the list."""
     if schedule.missed and schedule.spec.at:
         return replace(schedule, missed=())
     if not schedule.missed or time is None:
