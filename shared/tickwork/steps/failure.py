@@ -4,7 +4,7 @@ import asyncio
 
 
 class Failure(Exception):
-    """Its message is for users: a short plain phrase with no URL, since a URL may hold a secret."""
+    """The message is shown to users. Keep it short and leave out URLs, since a URL may hold a secret."""
 
     def __init__(self, message: str, *, retryable: bool = False, unsent: bool = False) -> None:
         super().__init__(message)
@@ -12,4 +12,4 @@ class Failure(Exception):
 
 
 class NeverSent(asyncio.CancelledError):
-    """The attempt was cancelled before its request left, so the target knows nothing of it."""
+    """The attempt was cancelled before its request was sent."""

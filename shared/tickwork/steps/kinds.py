@@ -21,7 +21,7 @@ class Kind(NamedTuple):
     open: Callable[[Settings], MakesAttempts] | None = None
     """For work outside the store, which is done under a lease. Called once, at a process's first such step."""
     advance: Callable[[Txn, Execution, Any], Execution] | None = None
-    """For work that is all in the store. Called within a change, each time that the execution is due at the step."""
+    """For work that only changes records. Called inside a transaction whenever the execution is due at the step."""
 
 
 def _open_caller(settings: Settings) -> MakesAttempts:

@@ -1,7 +1,7 @@
-"""Keeps secrets out of what is stored and shown.
+"""Masks secrets in what is stored and shown.
 
-`secrets` are those that the step was given, and a piece of one at a cut is masked too. `others` are masked only whole:
-a mask on a piece would tell whoever wrote the text that a secret begins so, and they could spell it out.
+`secrets` are those that the step was given. Part of such a secret is also masked where text is truncated. `others` are
+masked only when whole: masking a prefix would let the text's author guess the secret letter by letter.
 """
 
 import base64
@@ -43,13 +43,13 @@ def secrets_named(names: Iterable[str], settings: Settings) -> list[str]:
 
 @lru_cache(maxsize=8)
 def spellings_of(secrets: tuple[str, ...]) -> list[str]:
-    """Each way in which a target may repeat them. Basic authentication puts a secret in base64."""
+    """Every encoding in which a target may repeat the secrets. Basic authentication puts a secret in base64."""
     forms = {form for secret in secrets for form in (*_forms(secret), *_in_base64(secret))}
     return [form.decode(errors="replace") for form in forms]
 
 
 def _in_base64(secret: str) -> list[bytes]:
-    """There are three ways, by where it begins. The letters at each end depend on its neighbours too."""
+    """The secret's three base64 encodings, one per byte alignment, without the ends that depend on adjacent bytes."""
     raw = secret.strip().encode(errors="surrogateescape")
     ways = (
         base64.b64encode(bytes(shift) + raw)[(shift * 4 + 2) // 3 : (shift + len(raw)) * 4 // 3] for shift in range(3)
@@ -102,8 +102,8 @@ def _masked(
         spans += [(0, len(data) - start) for form in forms for start in _partial_at_end(data[::-1], form[::-1])]
         if cut and data and any(data in form for form in forms):
             spans.append((0, len(data)))
-    # The word at our own cut is always masked. If only a secret's start were, someone whose input the target repeats
-    # could guess the secret letter by letter. A shorter text than this was not cut by us, in any charset.
+    # Always mask the word where we truncate. If only a secret's prefix were masked, someone whose input the target
+    # repeats could guess the secret letter by letter. Shorter data was not truncated by us, in any charset.
     longest = max(map(len, forms), default=0)
     if cut and len(data) > EXCERPT_BYTES // 4 and (size := _first_word(data[::-1], longest)):
         spans.append((len(data) - size, len(data)))

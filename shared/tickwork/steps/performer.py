@@ -1,4 +1,4 @@
-"""The runner's one way to reach the outside."""
+"""Performs a runner's attempts: the only place where steps call URLs or run scripts."""
 
 from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
@@ -24,7 +24,7 @@ class Performer:
         except Failure as failure:
             result = Result(error=str(failure), retryable=failure.retryable, unsent=failure.unsent)
         except Exception as error:
-            # Only its kind, because a library's message may quote the URL or a header.
+            # Report only the error's type, because a library's message may quote the URL or a header.
             result = Result(error=f"Unexpected {type(error).__name__}")
         return result._replace(error=masked(result.error, [*self._secrets, *secrets])) if result.error else result
 
@@ -37,7 +37,7 @@ class Performer:
         step = execution.step
         if (open_kind := KINDS[step.KIND].open) is None:
             raise Failure("Only url and script steps can be performed")
-        # Not before now, since an HTTP session belongs to the event loop that makes it.
+        # Opened on first use, since an HTTP session belongs to the event loop that creates it.
         if step.KIND not in self._opened:
             self._opened[step.KIND] = open_kind(self._settings)
         return await self._opened[step.KIND].attempt(execution, step, now, secrets)

@@ -10,7 +10,7 @@ from tickwork.timing import parse_duration
 
 def ask(txn: Txn, execution: Execution, step: ReviewStep) -> Execution:
     until = txn.now + parse_duration(step.timeout)
-    if step.notify:  # It lands only with the write that begins the wait, and that lands once.
+    if step.notify:  # The alert is committed together with the start of the wait, so it is sent once.
         _alert(txn, execution, step, step.notify, until)
     return stepping.waiting_for(execution, "review", txn.now, until)
 

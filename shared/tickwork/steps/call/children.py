@@ -1,7 +1,7 @@
 """The `call` step: start children a page at a time, then count their endings in order.
 
-Each page lands in one group with the parent's `ChildCounts`, so a crash between pages loses and repeats nothing.
-Under `max_parallel` a page ends when the places are taken, and each child's ending frees its own.
+Each page is committed together with the parent's `ChildCounts`, so a crash between pages loses and repeats nothing.
+Under `max_parallel` a page ends at that limit, and each child's ending lets another child start.
 """
 
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from tickwork.timing import HOUR
 
 CHILDREN_PER_PAGE = 200
 RECHECK_CHILDREN = HOUR
-"""The ending of the child that it waits for wakes a parent. This is for one whose record was damaged or removed."""
+"""A child's ending wakes its parent. This poll covers a child whose record was damaged or deleted."""
 
 
 def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
@@ -52,11 +52,11 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
         held_items.add_waiter(txn, awaited, parent)
         return _waiting(txn, parent, held_items.RECHECK_HOLDER)
     if awaited:
-        # This write and the child's ending cannot both be based on one version of it, so no ending goes unheard.
+        # This write conflicts with a concurrent ending of the child, so the parent cannot miss the wake-up.
         save_execution(txn, replace(awaited, watcher=parent.id))
         return _waiting(txn, parent, RECHECK_CHILDREN)
     if children.live:
-        # It waits even if it has more to start now: a child's ending frees its place only in a waiting parent.
+        # Wait even if more children can start now: an ending child updates `children.live` only in a waiting parent.
         return _waiting(txn, parent, 0 if calling.free_places(step, children) else RECHECK_CHILDREN)
     if children.offered < children.total or (step.wait and children.counted < children.offered):
         return replace(parent, due_at=txn.now)
@@ -69,7 +69,7 @@ def _waiting(txn: Txn, parent: Execution, check_after: int) -> Execution:
 
 def _catch_up(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts) -> ChildCounts:
     """Under `max_parallel`, endings are counted between starts, so that the step's progress shows."""
-    if not calling.free_places(step, children):  # No ending woke it, so one may have gone unheard.
+    if not calling.free_places(step, children):  # Woken by the timer, so check the children again.
         txn.load(children_at(parent, step, children.live))
         live = tuple(index for index in children.live if place_of(txn, parent, step, index).is_live)
         children = replace(children, live=live)
@@ -104,7 +104,7 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs
     if remembers and page.start == 0:
         reserve_for_items(txn, parent)
     watcher = parent.id if step.max_parallel else None
-    # Read as far as there are free places. Skipped items take none, so each further stretch is longer.
+    # Prefetch as many items as may start. Skipped items start nothing, so each further prefetch is larger.
     ahead, until = calling.free_places(step, children), page.start
 
     for index in page:
@@ -121,7 +121,7 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs
             raise BadOutput(items.another_scope_message(parent, f"{step.each}[{index}]"))
         if place.latest and not parent.original_id:
             raise BadOutput(f'"{place.latest.id}" is left from an earlier run with this id; start under a new id')
-        if place.child:  # An earlier try of the parent started it, and it is live or completed.
+        if place.child:  # An earlier try of the parent started this child, which is live or completed.
             save_execution(txn, replace(place.child, kept_for_parent=step.wait, watcher=watcher or place.child.watcher))
         elif inputs.each[index].is_repeat or (stored and stored.is_held):
             children = replace(children, offered=index + 1)
@@ -137,7 +137,7 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs
                 txn.put(child.item)
             save_execution(txn, replace(child, parent_id=parent.id, kept_for_parent=step.wait, watcher=watcher))
         for passed in place.passed if step.wait else ():
-            # A retry is found by way of the stopped child before it, so that child must not be purged.
+            # A child's retry is found through the stopped child before it, so keep that child from being purged.
             save_execution(txn, replace(passed, kept_for_parent=True))
         children = replace(children, offered=index + 1, started=children.started + 1)
         if step.max_parallel and (place.is_live or not place.child):
@@ -148,9 +148,12 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs
 def _count_endings(
     txn: Txn, parent: Execution, step: CallStep, children: ChildCounts, *, stop: bool
 ) -> tuple[ChildCounts, Execution | None]:
-    """Go on until the change is full, or up to a live child or holder, which is returned. `stop` cancels children."""
+    """Count ended children until the transaction is full or a live child or holder is found, which is returned.
+
+    With `stop`, live children are cancelled and counted.
+    """
     is_strict = step.on_item_failure == "fail" and not stop
-    # Reading ahead grows with each stretch of ended children, so waking for one child does not read a whole page.
+    # The prefetch starts small and grows, so that waking for one child does not read a whole page.
     ahead, until = 1, children.counted
     for index in range(children.counted, min(children.counted + CHILDREN_PER_PAGE, children.offered)):
         if not txn.has_room:
@@ -168,7 +171,7 @@ def _count_endings(
         if child and stop:
             child = cancel(txn, child, f"Its parent ended as {parent.status}").value if child.is_live else child
             if (child := stop_children(txn, child)).due_at is not None:
-                break  # A parent counts as updated, and may be retried, only once all below it are.
+                break  # A parent may be retried only after all its descendants are cancelled.
         kept = [each for each in (*place.passed, child) if each and each.kept_for_parent]
         outcome = held_items.outcome_of_child(kept[-1]) if kept else "handled"
         if is_strict and not kept:
@@ -177,14 +180,14 @@ def _count_endings(
                 return children, found
             outcome = found
         for each in kept:
-            save_execution(txn, replace(each, kept_for_parent=False))  # Its retention now counts.
+            save_execution(txn, replace(each, kept_for_parent=False))  # The child may now expire.
         failed, rejected = children.failed + (outcome != "handled"), children.rejected + (outcome == "rejected")
         children = replace(children, counted=index + 1, failed=failed, rejected=rejected)
     return children, None
 
 
 def stop_children(txn: Txn, parent: Execution) -> Execution:
-    """Cancel what a stopped execution has left running. It stays due until all are reached."""
+    """Cancel a stopped execution's live children. The execution stays due until all of them are cancelled."""
     for index in (unfinished := stepping.steps_with_children_to_cancel(parent)):
         step, run = parent.plan[index], parent.steps[index]
         assert isinstance(step, CallStep) and run.children

@@ -1,6 +1,6 @@
-"""Under `on_item_failure: fail`, what became of an item for which the step has no child of its own.
+"""Under `on_item_failure: fail`, finds the outcome of an item that the step skipped because another run held it.
 
-The `Item` tells: it is held while its holder is live or has completed, and freed when its holder stops.
+An `Item` stays held while its holder is live or has completed, and is freed when its holder fails or is cancelled.
 """
 
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from tickwork.steps.call.places import place_of
 from tickwork.timing import MINUTE
 
 RECHECK_HOLDER = MINUTE
-"""A holder's ending wakes only so many waiters, and a circle of waits may close at any time."""
+"""Poll as well: only `MAX_WAITERS` waiters are notified, and a deadlock can form later."""
 MAX_WAITERS = 20
 MAX_CYCLE_LENGTH = 100
 
@@ -41,9 +41,9 @@ def outcome_of_child(child: Execution) -> Outcome:
 
 
 def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execution | Outcome:
-    """The live holder to wait for, or else what became of the item. One that may not have been handled has failed."""
+    """The live holder to wait for, or else the item's outcome. If in doubt, the item counts as failed."""
     if (child_input := calling.child_inputs_of(parent, step).each[index]).is_repeat:
-        return "handled"  # Counted where the list first had it.
+        return "handled"  # The item is counted at its first position in the list.
     if (item := stored_item(txn, parent, step, child_input)) is None or not item.is_held:
         return "rejected" if item and item.status == "rejected" else "failed"
     try:
@@ -52,9 +52,9 @@ def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execu
         if unreadable.is_newer:
             raise
         return "failed"
-    if holder is None:  # Retention removes a holder long after it completed, but never a child that is yet to count.
+    if holder is None:  # A completed holder may have expired. This step's own uncounted child cannot have.
         return "failed" if item.execution_id == place_of(txn, parent, step, index).id else "handled"
-    if holder.was_stopped:  # It was damaged, and so could not free its item. Every later run would fail on it.
+    if holder.was_stopped:  # The holder was damaged and could not free its item. Free it, or all later runs fail.
         free_item(txn, item, holder)
     return holder if holder.is_live and not _waits_for(txn, holder, parent) else outcome_of_child(holder)
 
@@ -65,7 +65,7 @@ def add_waiter(txn: Txn, holder: Execution, parent: Execution) -> None:
 
 
 def _waits_for(txn: Txn, holder: Execution, parent: Execution) -> bool:
-    """When a workflow calls itself, the holder may be waiting for this parent. Waiting in turn would never end."""
+    """Deadlock detection: whether the holder is waiting for this parent, as can happen when a workflow calls itself."""
     waiter: Execution | None = holder
     for _ in range(MAX_CYCLE_LENGTH if parent.depth else 0):
         if waiter is None or waiter.id == parent.id:

@@ -10,7 +10,7 @@ from tickwork.rules.runs import calling
 
 
 class Place(NamedTuple):
-    """Where an item's child is or would be, past any that stopped under an earlier try of the parent."""
+    """The child for one index of a call step. `passed` lists children that stopped in the parent's earlier tries."""
 
     id: str
     child: Execution | None

@@ -36,7 +36,7 @@ class ScriptRunner:
             except Exception as error:
                 outcome.set_result(error)
 
-        # A few long scripts would fill the loop's pool. The thread need not delay an exit: the watchdog cleans up.
+        # Use a new thread, since long scripts would fill the loop's pool. A daemon is safe: the watchdog cleans up.
         threading.Thread(target=work, name="tickwork-script", daemon=True).start()
         ended = asyncio.wrap_future(outcome)
         try:
@@ -53,7 +53,7 @@ class ScriptRunner:
         return result
 
     async def close(self) -> None:
-        """Each attempt tidies up after itself."""
+        """Nothing to close: each attempt cleans up after itself."""
 
 
 def _attempt(
@@ -105,7 +105,7 @@ def _result_of(
     said = capture.stderr.shown(secrets, others, whole=whole)[0].strip()
     result = Result(excerpt=text or None, excerpt_cut=cut)
     if capture.overflowed:
-        # Passed on though too long, so that `rules` fails the step with the same message as for a url step.
+        # Return the oversized output, so that `rules` fails the step with the same message as for a url step.
         return result._replace(output=output, stderr=said or None)
     if code == 0 and not failed:
         return result._replace(exit_code=0, output=output, stderr=said or None)

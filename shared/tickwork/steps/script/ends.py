@@ -6,7 +6,7 @@ from tickwork.model.limits import EXCERPT_BYTES, KIB
 from tickwork.steps.masking import masked_part
 
 WINDOW_BYTES = 16 * KIB
-"""Held of each end. Far more than is shown, so that a secret which lies across the cut is found whole."""
+"""Bytes kept at each end. Far more than is shown, so that a secret at the truncation point is still masked."""
 
 
 @dataclass
@@ -23,13 +23,13 @@ class HeadAndTail:
         self.end = (self.end + chunk[room:][-WINDOW_BYTES:])[-WINDOW_BYTES:]
 
     def shown(self, secrets: list[str], others: list[str], *, whole: bool) -> tuple[str, bool]:
-        """As masked text, and whether its middle was cut. `whole` is false if the script was stopped as it wrote."""
+        """The masked text, and whether its middle was cut. `whole` is false if the script was stopped early."""
         if self.size == len(self.start) + len(self.end):
             start = end = masked_part(bytes(self.start) + self.end, secrets, others, cut_at_end=not whole).encode()
             if len(start) <= EXCERPT_BYTES:
                 return start.decode(), False
         else:
-            # Masks can shrink a window until its far edge shows, where a piece of any secret may lie.
+            # Masking can shrink a window until its inner edge is shown, and part of any secret may be there.
             every = [*secrets, *others]
             start = masked_part(bytes(self.start), every, cut_at_end=True).encode()
             end = masked_part(self.end, every, cut_at_start=True, cut_at_end=not whole).encode()

@@ -28,7 +28,7 @@ class Command:
 
 @dataclass
 class Pipeline:
-    """One command or more. Bash reports it at a line within one of `spans`, which leave out the insides of blocks."""
+    """One or more commands. Bash reports a pipeline at a line within `spans`, which exclude the bodies of blocks."""
 
     spans: list[tuple[int, int]] = field(default_factory=list)
     commands: list[Command] = field(default_factory=lambda: [Command()])
@@ -45,7 +45,7 @@ class _Level:
     """Arithmetic or an array, which holds no commands."""
     pipeline: Pipeline = field(default_factory=Pipeline)
     substituted: list[Pipeline] = field(default_factory=list)
-    """Those inside the substitutions of `pipeline`."""
+    """The pipelines inside the command substitutions of `pipeline`."""
 
 
 class Outline:

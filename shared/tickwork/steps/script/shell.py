@@ -18,8 +18,8 @@ from tickwork.steps.script.ends import HeadAndTail
 _POLL_SECONDS = 0.05
 # The most that a pipe can hold, so one read empties it.
 _PIPE_BYTES = 1024 * KIB
-# Cleans up if the runner dies, which closes its input. A living runner kills it first. It does what `_end_session`
-# does, three times over, since a process may move to a new group while the list is being read.
+# Cleans up if the runner dies, which closes the watchdog's stdin. Otherwise the runner kills the watchdog first. It
+# repeats the work of `_end_session` three times, since a process may change group while the list is being read.
 _WATCHDOG = """
 if read -r leader; then
   read -r
@@ -59,7 +59,7 @@ class Capture:
 @contextmanager
 def started(script: str, cwd: Path, env: Mapping[str, str], *, scratch: Path) -> Iterator[subprocess.Popen[bytes]]:
     """If this process is killed meanwhile, a watchdog ends the script's session and removes `scratch`."""
-    # Sessions of their own keep both from the terminal, and from signals meant for the runner's group.
+    # Separate sessions isolate both processes from the terminal, and from signals sent to the runner's group.
     with subprocess.Popen(
         ["bash", "-c", _WATCHDOG, "tickwork-watchdog", scratch],
         env={"PATH": env["PATH"]},
@@ -90,7 +90,7 @@ def started(script: str, cwd: Path, env: Mapping[str, str], *, scratch: Path) ->
 
 
 def follow(process: subprocess.Popen[bytes], capture: Capture, seconds: float, stop: threading.Event) -> int | None:
-    """Its return code, or None if the time ran out, the capture overflowed or `stop` was set first."""
+    """Capture output until the process exits, and return its exit code. None after a timeout, overflow or `stop`."""
     assert process.stdout and process.stderr
     deadline = time.monotonic() + seconds
     with selectors.DefaultSelector() as pipes:
@@ -104,7 +104,7 @@ def follow(process: subprocess.Popen[bytes], capture: Capture, seconds: float, s
             else:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(timeout)
-        # Not to the end of the pipes, which a background child may hold open for ever.
+        # Do not read to EOF, since a background child may hold the pipes open for ever.
         _read(pipes, 0)
     return process.returncode
 

@@ -22,7 +22,7 @@ class FailedCommand(NamedTuple):
 
 
 def with_traps(script: str, report: Path) -> tuple[str, dict[str, str]]:
-    """The text to run, whose lines keep their numbers, and the variable that it needs."""
+    """The script with its traps added, keeping its line numbers, and the environment variable that the traps need."""
     outline = Outline(script)
     words = {command.word for pipeline in outline.pipelines for command in pipeline.commands}
     variables = {
@@ -39,7 +39,7 @@ def with_traps(script: str, report: Path) -> tuple[str, dict[str, str]]:
 
 
 def failed_command(report: Path) -> FailedCommand | None:
-    """The first that counts. Those around it fail in turn, and report too."""
+    """The first unhandled failure in the report. The enclosing commands then fail too, and are also reported."""
     failures: list[FailedCommand] = []
     for row in report.read_text(errors="replace").splitlines() if report.exists() else ():
         if found := re.fullmatch(r"failed (\d+) (\d+) (\d+)", row):
@@ -52,9 +52,9 @@ def failed_command(report: Path) -> FailedCommand | None:
 
 
 def _members(outline: Outline) -> Iterator[str]:
-    """The commands whose failure may be excused, though the trap is not shown their text.
+    """Describes, for the trap, the pipeline members whose failure may be excused, since bash does not show their text.
 
-    One that runs in a subshell comes with the lines to look at for an excused failure.
+    For a member that runs in a subshell, the entry includes the lines in which to look for an excused failure.
     """
     functions = outline.functions | {"wait"}
     for pipeline in outline.pipelines:
@@ -72,7 +72,7 @@ def _members(outline: Outline) -> Iterator[str]:
 
 
 def _with_additions(script: str, outline: Outline, *, lists_jobs: bool) -> str:
-    """Makes `set +e` and `set -e` switch `errtrace` too, and lists each job for `wait`. No trap is told of either."""
+    """Make `set +e` and `set -e` switch `errtrace` too, and register each job for `wait`. No trap can see either."""
     additions = {at: f" {found[1]}E" for at in outline.set_commands if (found := _ERREXIT.match(script, at))}
     if lists_jobs:
         additions |= dict.fromkeys(outline.jobs, " tickwork_jobs[$!]=$BASHPID;")

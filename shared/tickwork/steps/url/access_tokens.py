@@ -12,14 +12,14 @@ SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 
 
 def own_credentials() -> Any:
-    """Blocks, as does its import."""
+    """Blocking, including the import."""
     import google.auth
 
     return google.auth.default(scopes=SCOPES)[0]
 
 
 class AccessTokens(Tokens):
-    """By account. `transport` takes the place of google-auth's own way to send a request."""
+    """Access tokens, cached by account. Tests pass `transport` to replace google-auth's HTTP transport."""
 
     WHAT = "access token"
     REASONS = Tokens.REASONS | {
@@ -56,4 +56,4 @@ class AccessTokens(Tokens):
 
 
 access_tokens = AccessTokens(own_credentials)
-"""The process's own. Use it as `access_tokens.access_tokens`, so that a test can put another in its place."""
+"""The process-wide cache. Refer to it as `access_tokens.access_tokens`, so that a test can replace it."""

@@ -13,7 +13,7 @@ from tickwork.timing import format_duration
 
 
 async def bearer_token(step: UrlStep, url: URL, settings: Settings, deadline: float, allowed: int) -> str | None:
-    """The wait counts against the attempt's time, or the attempt could outlast its lease."""
+    """Waiting for the token counts against the attempt's timeout. Otherwise the attempt could outlast its lease."""
     tokens: identity.Tokens
     if step.oauth:
         assert settings.oauth_account, "checked as the request was built"

@@ -21,14 +21,14 @@ def is_success(step: UrlStep, status: int) -> bool:
 
 
 def expected_values(step: UrlStep, status: int) -> dict[str, Any] | None:
-    """A status that never has a body is excused, but only where the step lists it."""
+    """The JSON values to check. None for a status that has no body, if the step lists that status."""
     if not step.expect or (status in _BODILESS and status in listed_statuses(step)):
         return None
     return step.expect.json
 
 
 def json_fault(expected: dict[str, Any], body: bytes, charset: str) -> str | None:
-    """It quotes nothing of the answer, since errors reach logs and alerts."""
+    """How the body differs from `expected`, if it does. Never quotes the body, since errors reach logs and alerts."""
     if len(body) > limits.OUTPUT_BYTES:
         return f'The answer is too large: "expect" reads up to {limits.OUTPUT_BYTES // limits.KIB} KiB'
     try:

@@ -92,7 +92,7 @@ class Caller:
                 if is_report(response.headers):
                     return with_report(result, response.headers, body, secrets, self._others)
                 return _with_excerpt(result, body, charset, secrets, self._others)
-            # A target may stream as it works, and stop if we hang up. Only the end of a 2xx says that it is done.
+            # Read a 2xx to its end: a target may stream while it works, and stop if we hang up.
             yields = bool(step.yields and not step.callback)
             expected = expected_values(step, response.status)
             keeps_all = yields or bool(expected)
@@ -113,7 +113,7 @@ class Caller:
         """Every hop connects through the one session, and so through its address guard."""
         response, followed = await self._send(step.method, request, deadline), 0
         while is_to_follow(step, response.status):
-            response.release()  # Its body is of no use, and may never end.
+            response.release()  # A redirect's body is not needed, and may never end.
             try:
                 location = response.headers.get("Location", "")
                 request = redirected(request, step.method, response.status, location, followed)
@@ -121,7 +121,7 @@ class Caller:
             except Failure as failure:
                 return _Reached(response, request, failure)
             except NeverSent:
-                raise asyncio.CancelledError from None  # The first request did leave.
+                raise asyncio.CancelledError from None  # The first request was sent.
             except _ConnectTimeout:
                 raise TimeoutError from None
         return _Reached(response, request)
@@ -215,7 +215,7 @@ def _failure_of(
 
 
 def _masked_origin(redirect: aiohttp.ClientResponse, secrets: list[str], others: list[str]) -> str:
-    """No path or query, since a redirect that is meant to be followed often leads to a signed address."""
+    """The redirect's origin only. The path and query may be those of a signed URL."""
     found = re.match(r"(?i)(https?://)(?:[^/?#]*@)?([\w.:\[\]-]+)(?:[/?#]|$)", redirect.headers.get("Location", ""))
     return f" to {excerpt((found[1] + found[2]).encode(), secrets, others)}" if found else ""
 

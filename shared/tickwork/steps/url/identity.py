@@ -13,9 +13,9 @@ from typing import ClassVar, NamedTuple
 from tickwork.steps.failure import Failure
 
 RENEW_SECONDS = 180
-"""A token with less than this left is not used again."""
+"""A token is renewed when less than this time is left."""
 FETCH_SECONDS = 10
-"""Short, because a remote start waits for it while its claim runs out."""
+"""Short, because a remote start waits for the token while its claim is expiring."""
 
 
 class Token(NamedTuple):
@@ -29,7 +29,7 @@ class NoToken(Exception):
 
 
 def from_google(audience: str) -> str:
-    """Blocks, as do its imports."""
+    """Blocking, including the imports."""
     from google.auth.transport.requests import Request
     from google.oauth2.id_token import fetch_id_token
 
@@ -37,7 +37,7 @@ def from_google(audience: str) -> str:
 
 
 class Tokens(ABC):
-    """Fetches each token once for all who wait. Belongs to no event loop, and starts no thread until it is asked."""
+    """A token cache in which concurrent callers share one fetch. Works on any event loop, and starts threads lazily."""
 
     WHAT: ClassVar[str]
     # By name, so that google-auth need not be imported to tell them apart.
@@ -59,7 +59,7 @@ class Tokens(ABC):
         """May block."""
 
     async def get(self, key: str) -> str:
-        """Raises `Failure` when there is none to be had."""
+        """Raises `Failure` if no token can be fetched."""
         with self._lock:
             fetch = self._fetches.get(key)
             if fetch is None or self._needs_renewal(fetch):
@@ -79,7 +79,7 @@ class Tokens(ABC):
 
     def _begin(self, key: str) -> Future[Token | NoToken]:
         fetch: Future[Token | NoToken] = Future()
-        # Once it is running, one waiter that gives up cannot cancel it for the others.
+        # Mark the future as running, so that one waiter's timeout cannot cancel it for the others.
         fetch.set_running_or_notify_cancel()
         # A daemon, so that a fetch that hangs does not hold up the exit.
         threading.Thread(target=lambda: fetch.set_result(self._fetch(key)), name="token", daemon=True).start()
@@ -91,12 +91,12 @@ class Tokens(ABC):
         except NoToken as none:
             return none
         except Exception as error:
-            # Only its kind, because the message may quote the audience, which may come from a secret.
+            # Report only the error's type: its message may quote the audience, which may come from a secret.
             return NoToken(self.REASONS.get(kind := type(error).__name__, f"fetching it failed ({kind})"))
 
 
 class IdTokens(Tokens):
-    """By audience."""
+    """ID tokens, cached by audience."""
 
     WHAT = "ID token"
 
@@ -111,4 +111,4 @@ class IdTokens(Tokens):
 
 
 id_tokens = IdTokens(from_google)
-"""The process's own. Use it as `identity.id_tokens`, so that a test can put one with another source in its place."""
+"""The process-wide cache. Refer to it as `identity.id_tokens`, so that a test can replace it."""

@@ -19,7 +19,7 @@ ERROR_CHARACTERS = 2000
 
 
 def envelope_signature(envelope: bytes, keys: tuple[str, ...]) -> dict[str, str]:
-    """Never for a body that a workflow's author shapes: a job trusts the name in whatever is signed this way."""
+    """Sign only envelopes, never a body that a workflow's author controls: a job trusts the name in a signed body."""
     # The real clock, not the engine's, because the job compares this with its own.
     return {SIGNATURE_HEADER: signature_of(envelope, keys, int(time.time()))}
 
@@ -31,7 +31,7 @@ def is_report(headers: Mapping[str, str]) -> bool:
 def with_report(
     failure: Result, headers: Mapping[str, str], body: Body, secrets: list[str], others: list[str]
 ) -> Result:
-    """A job's own words in place of "HTTP 500"."""
+    """Replace the generic "HTTP 500" error with the job's own error report."""
     is_long = len(body.start) > REPORT_BYTES
     text = masked_part(body.start[:REPORT_BYTES], secrets, others, cut_at_end=is_long or bool(body.trouble)).encode()
     # Masks and replacement characters can be longer than what they replace.

@@ -1,4 +1,4 @@
-"""Where a redirect leads, and what may go there."""
+"""Follows a redirect, and decides which headers and body may be sent to the new address."""
 
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -37,8 +37,8 @@ def redirected(request: Request, method: str, status: int, location: str, follow
         return request._replace(url=url, secrets=secrets)
     if request.body is not None:
         raise Failure("a body is not sent to another origin, so use the final address")
-    # No header is picked out, so none that is added later can leak. They stay behind even if a later hop comes back,
-    # or the other origin could choose what is done with the step's credentials.
+    # Drop all headers, so that none added in future can leak. They are not restored if a later redirect returns to the
+    # first origin, or the other origin could choose how the step's credentials are used.
     return Request(url, CIMultiDict(), None, secrets)
 
 

@@ -37,7 +37,7 @@ class Request(NamedTuple):
     headers: CIMultiDict[str]
     body: bytes | None
     secrets: tuple[str, ...]
-    """Made for this request, so not among the settings' secrets. The answer may repeat them."""
+    """Credentials built for this request, which are not among the settings' secrets. The answer may repeat them."""
 
 
 def build_request(execution: Execution, step: UrlStep, settings: Settings) -> Request:
@@ -148,7 +148,7 @@ def parsed_url(url: str) -> URL:
         parts = urlsplit(url)
         origin = URL(f"{parts.scheme}://{parts.netloc}")
         if origin.scheme in ("http", "https") and origin.host:
-            # Left to itself yarl rewrites escapes, which breaks signed URLs.
+            # By default yarl rewrites escapes, which breaks signed URLs.
             target = quote(
                 f"{parts.path}?{parts.query}" if parts.query else parts.path, safe=_URL_SYNTAX, errors="surrogateescape"
             )
