@@ -1,4 +1,4 @@
-"""Which records a dump carries, and how two sets of them are compared in flat memory."""
+"""Which records a dump includes, and how two sets of records are compared in constant memory."""
 
 import hashlib
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -15,7 +15,7 @@ CARRIED = tuple(kind for kind in KINDS if kind not in LEFT_BEHIND)
 PAGE = 500
 
 Track = Callable[[str, int | None], Callable[[int], object]]
-"""Told of each stage and its number of records, if that is known. Returns what to call as records are done."""
+"""A progress callback, called with each stage's name and total, if known. Returns a function that adds progress."""
 
 
 async def pages_of(store: Store, kinds: Iterable[str]) -> AsyncIterator[list[Record]]:
@@ -30,7 +30,7 @@ async def pages_of(store: Store, kinds: Iterable[str]) -> AsyncIterator[list[Rec
 
 @dataclass
 class Fingerprint:
-    """Equal for the same records in any order. It leaves out expired ones, which a store may delete at any moment."""
+    """An order-independent hash of records. It ignores expired records, which a store may delete at any moment."""
 
     now: int
     total: int = 0

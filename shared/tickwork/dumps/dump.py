@@ -16,15 +16,15 @@ from tickwork.store.queries import KINDS
 from tickwork.timing import SECOND
 
 WATCH_SECONDS = 15
-"""Longer than a running server goes without writing its record."""
+"""Longer than the interval at which a running server renews its roster entry."""
 NOTICE_SECONDS = MOVE_CHECK_LASTS // SECOND + 1
-"""By then a process that is still alive, such as an idle function, looks for the mark before it writes."""
+"""After this long, any live process, such as an idle function, checks for the `MOVED` mark before it writes."""
 
 _STOP_FIRST = "Stop every server and function that uses it, and dump again."
 
 
 async def dump(store: Store, file: IO[bytes], now: int, track: Track, *, move: bool = False) -> dict[str, int]:
-    """Returns how many records of each kind it wrote. If it fails, what it wrote is a file that no restore accepts."""
+    """Returns the number of records of each kind. After a failure, the partial file cannot be restored."""
     await refuse_marked_store(store, (RESTORING,))
     await _refuse_running_servers(store, now, track)
     if not move:
@@ -85,7 +85,9 @@ async def _copy(store: Store, file: IO[bytes], now: int, track: Track) -> dict[s
 
 
 async def _refuse_running_servers(store: Store, now: int, track: Track) -> None:
-    """Two quick passes can miss an idle server. A killed one leaves its record too, so only a new write is proof."""
+    """Two quick passes can miss an idle server. A killed server's entry remains, so only a new write proves one is
+    running.
+    """
 
     async def listed() -> set[bytes]:
         return {

@@ -71,7 +71,7 @@ class DumpReader:
         """Known once the records have been read to their end."""
 
     def records(self) -> Iterator[Record]:
-        """From the start of the file. One that is cut short or altered may be refused only after its last record."""
+        """Read from the start of the file. Truncation or tampering may be detected only after the last record."""
         self._file.seek(0)
         lines = self._lines()
         _check_header(header := next(lines, b"").removeprefix(codecs.BOM_UTF8))

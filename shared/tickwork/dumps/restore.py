@@ -11,7 +11,7 @@ from tickwork.records.marks import MOVED, RESTORING, refuse_marked_store
 from tickwork.store.port import PAGE_BYTES, Expect, Record, Store, StoreUnavailable, Unwritten, Write
 
 TRIES = 3
-"""For a write that gets no answer."""
+"""How often to try a write that gets no answer."""
 
 
 async def restore(store: Store, file: IO[bytes], now: int, track: Track) -> dict[str, int]:
@@ -66,7 +66,7 @@ def _survey(reader: DumpReader, now: int, track: Track) -> tuple[dict[str, int],
             else:
                 unknown = record.key.kind
         advance(len(batch))
-    # Only now is it known that the name is not just damage.
+    # Raised only after the checksum has passed, since the unknown kind could have been damage.
     if unknown is not None:
         raise Refusal(
             "INVALID_REQUEST", f"The dump holds {shown(unknown)}, which only a newer Tickwork knows. Upgrade Tickwork."

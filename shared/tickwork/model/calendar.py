@@ -27,7 +27,7 @@ class Calendar(Struct, frozen=True, omit_defaults=True):
     created_at: int
     updated_at: int
     old_defaults: tuple[str, ...] = ()
-    """The fields that hold an earlier release's default, until it is saved again."""
+    """The fields that hold an earlier release's default. Cleared when the calendar is saved again."""
 
     @property
     def spec(self) -> CalendarSpec:
@@ -45,7 +45,7 @@ def _days(name: str, stored: str) -> OpenDays:
 
 
 class CalendarSweep(Struct, frozen=True, omit_defaults=True):
-    """A pass over a calendar's schedules. It is stored among them, so that the tick's one query finds it."""
+    """A pass over a calendar's schedules. Stored among the schedules, so that the tick's one query finds it."""
 
     calendar: str
     due_at: int
@@ -53,7 +53,7 @@ class CalendarSweep(Struct, frozen=True, omit_defaults=True):
     """The last schedule that this pass has reached."""
     began_at: int = 0
     holidays_version: str | None = None
-    """Set between passes: the version of the package that the last one went by."""
+    """Set between passes: the version of the `holidays` package that the last pass used."""
 
     @property
     def id(self) -> str:

@@ -28,12 +28,12 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     actor: str | None = None
     """Who answered a review."""
     stderr: str | None = None
-    """Of a script that succeeded."""
+    """The standard error of a script that succeeded."""
     output_cut: bool = False
 
 
 class ChildCounts(Struct, frozen=True, omit_defaults=True):
-    """How far a `call` step has come through its items: first starting children, then counting their endings."""
+    """A `call` step's progress through its items: first starting children, then counting their endings."""
 
     total: int
     offered: int = 0
@@ -41,9 +41,9 @@ class ChildCounts(Struct, frozen=True, omit_defaults=True):
     started: int = 0
     failed: int = 0
     rejected: int = 0
-    """Those among the failed whose review was rejected."""
+    """How many of the failed children had a review rejected."""
     live: tuple[int, ...] = ()
-    """Under `max_parallel`, the indexes of the items whose children have not been heard to end."""
+    """Under `max_parallel`, the indexes of the children that are not yet known to have ended."""
 
     @property
     def tally(self) -> dict[str, int]:
@@ -55,11 +55,11 @@ class StepRun(Struct, frozen=True, omit_defaults=True):
     finished_at: int | None = None
     tries: int = 0
     attempts: tuple[Attempt, ...] = ()
-    """The latest of its `tries`."""
+    """The most recent attempts. Older ones are dropped when the record grows too large."""
     callback_token: str | None = None
     children: ChildCounts | None = field(default=None, name="brood")
     job_missing_since: int | None = None
-    """Since when the app has answered 404 for its Python job. The latest such call is listed, but not in `tries`."""
+    """When the app began answering 404 for its Python job. The latest such call is in `attempts` but not in `tries`."""
 
 
 class Waiting(Struct, frozen=True, omit_defaults=True):
@@ -75,7 +75,7 @@ class Ticket(Struct, frozen=True, omit_defaults=True):
     number: int
     at: int
     lease: str | None = None
-    """Set once it has a slot, like `begins_by`. After that time the slot may not be used."""
+    """The lease token, set with `begins_by` when the run gets a slot. The attempt may not begin after `begins_by`."""
     begins_by: int | None = None
 
 
@@ -86,7 +86,7 @@ class SharedObjects(Struct, frozen=True):
     """A hash of the objects."""
     objects: JsonText
     due_at: int
-    """When to check whether any execution still names them."""
+    """When to check whether any execution still refers to the objects."""
 
 
 class SharedObjectsRef(Struct, frozen=True, omit_defaults=True):
@@ -100,14 +100,14 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     workflow: str
     stored: JsonText
-    """The workflow's definition when this was started."""
+    """A copy of the workflow's definition from when the execution was created."""
     generation: int = 0
-    """That of the workflow when this was started."""
+    """The workflow's generation when the execution was created."""
     trigger: Trigger
     input: JsonText
     created_at: int
     due_at: int | None
-    """When a runner must next look at it: to begin or retry, or because a lease or a wait has run out."""
+    """When a runner must next read the execution: to begin or retry, or because a lease or a wait has expired."""
     payload: JsonText = NULL
     own_objects: JsonText = field(default=EMPTY, name="objects")
     shared: SharedObjectsRef | None = None
@@ -136,16 +136,16 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     lease: str | None = None
     waiting: Waiting | None = None
     ticket: Ticket | None = None
-    """Its latest one."""
+    """The latest ticket, which may be from an earlier attempt."""
     skips_queue: str | None = None
-    """For a queue's own alert, which must get out while that queue is tripped."""
+    """Set on a queue's own alert, which bypasses that queue so that it is sent while the queue is tripped."""
     alert_chain: tuple[str, ...] = ()
-    """The workflows that reviews have alerted on the way to this execution."""
+    """The `notify` workflows of the review alerts that led to this execution. Used to detect loops."""
     original_id: str | None = field(default=None, name="origin")
-    """For a retry, the execution whose idempotency keys and children it takes over."""
+    """For a retry, the id of the first try, whose idempotency keys and children the retry inherits."""
 
     memory: str | None = None
-    """Whose Cursor and items it uses. Settled as it begins, like the next four."""
+    """The owner of the Cursor and items that the run uses. Set when the run begins, like the next four fields."""
     writer: Writer | None = None
     since: int | None = None
     since_resets: int = 0
@@ -157,12 +157,12 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     item: Item | None = None
     item_scope: ItemScope | None = None
     key_prefix: str | None = None
-    """Takes the place of its id in idempotency keys, for an item's child and the runs below that."""
+    """Replaces the run's id in idempotency keys, for an item's child and that child's descendants."""
     kept_for_parent: bool = False
     watcher: str | None = None
-    """An execution that this one's ending makes due."""
+    """The id of the parent to wake when this execution ends."""
     waiters: tuple[str, ...] = field(default=(), name="onlookers")
-    """Other runs that listed its item and wait for its ending."""
+    """Other runs that listed this run's item, and wait for this run to end."""
 
     @property
     def is_live(self) -> bool:
@@ -174,13 +174,13 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def delayed_until(self) -> int | None:
-        """The time of a later start, until a runner takes it up."""
+        """The time of a delayed start, until a runner begins it."""
         is_untouched = self.trigger == "api" and self.status == "QUEUED" and self.ticket is None
         return self.due_at if is_untouched and (self.due_at or 0) > self.created_at else None
 
     @property
     def objects(self) -> JsonText:
-        """Those that it shares with its siblings, and its own on top."""
+        """The objects shared with its siblings, overridden by the execution's own objects."""
         if self.shared is None:
             return self.own_objects
         assert self.shared.objects
@@ -198,7 +198,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def queue(self) -> str | None:
-        """The one that its step must go through."""
+        """The queue that the current step must use, if any."""
         name = getattr(self.step, "queue", None) if self.is_live else None
         return None if name == self.skips_queue else name
 
@@ -208,7 +208,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def held_slot(self) -> Ticket | None:
-        """Its ticket, while its attempt or its wait for a callback holds a queue's slot."""
+        """The ticket, while the run's attempt or its wait for a callback holds a queue's slot."""
         if (ticket := self.ticket) is None or ticket.lease is None or ticket.step != self.step_index:
             return None
         return ticket if self.lease or (self.waiting and self.waiting.kind == "callback") else None
@@ -227,10 +227,10 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Yield(NamedTuple):
-    """What a step's output comes to."""
+    """A step's parsed output."""
 
     objects: JsonText
-    """The execution's own objects, with those that the step yields."""
+    """The execution's own objects, merged with those that the step yields."""
     has_cursor: bool = False
     refusal: str | None = None
     """Why the output cannot be yielded, if it cannot."""
@@ -244,7 +244,7 @@ class Result(NamedTuple):
     retryable: bool = False
     timed_out: bool = False
     unsent: bool = False
-    """The request is known not to have left, so even a call that is not idempotent can be retried."""
+    """The request was certainly not sent, so even a call that is not idempotent can be retried."""
     retry_after: int = 0
     """Milliseconds that the target asked us to wait."""
     output: bytes = b""
@@ -256,6 +256,8 @@ class Result(NamedTuple):
     status_code: int | None = None
     exit_code: int | None = None
     yielded: Yield | None = None
-    """Takes the place of `output` once the runner has parsed that."""
+    """Replaces `output` after the runner has parsed it."""
     postponed: bool = False
-    """A job put its run off by `retry_after`, or is not deployed yet. Neither says anything of the target's health."""
+    """A job postponed its run by `retry_after`, or is not deployed yet. This does not count against the target's
+    health.
+    """

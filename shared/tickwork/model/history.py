@@ -15,7 +15,7 @@ class HistoryEntry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     kind: HistoryKind
     name: str
     owner: str | None
-    """The name that a key must reach to see it."""
+    """A key sees this entry only if its prefixes cover this name."""
     before: JsonText | None = None
     after: JsonText | None = None
     note: str | None = None

@@ -1,4 +1,4 @@
-"""Who calls: the keys as stored, and what a request may do. Instants are Unix milliseconds."""
+"""API keys as stored, and the permissions of a request's caller. Instants are Unix milliseconds."""
 
 import hashlib
 from typing import get_args
@@ -8,7 +8,7 @@ from msgspec import Struct
 from tickwork.wire import Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
-"""Each may do all that those before it may."""
+"""In increasing order: each role includes the permissions of those before it."""
 TOKEN_PREFIX = "twk_"
 
 
@@ -16,19 +16,19 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     name: str
     role: Role
     prefixes: tuple[str, ...] = ()
-    """With none, it reaches everything."""
+    """The name prefixes that the caller may access. Empty means all names."""
     grants: tuple[str, ...] = ()
 
     def has_role(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
 
     def reaches(self, name: str | None) -> bool:
-        """`name` is None for a run whose owner is no longer known. Only a caller with no prefixes reaches that."""
+        """Whether the caller may access this name. None, for an unknown owner, needs unrestricted access."""
         return not self.prefixes or (name is not None and name.startswith(self.prefixes))
 
     @property
     def is_the_tick(self) -> bool:
-        """Whether it has the credentials that the tick has. No key does."""
+        """Whether the caller has the same credentials as the tick. An API key never does."""
         return self in (API_TOKEN, ANONYMOUS, TICKWORK)
 
 

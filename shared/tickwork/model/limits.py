@@ -13,7 +13,7 @@ TICK_HEADER = "Tickwork-Tick"
 INPUT_BYTES = 256 * KIB
 OBJECTS_BYTES = 512 * KIB
 COPIED_BYTES = 16 * KIB
-"""Of objects that each child gets a copy of. Children share larger ones."""
+"""Objects up to this size are copied to each child. Larger objects are stored once and shared."""
 CURSOR_BYTES = 64 * KIB
 WORKFLOW_BYTES = 64 * KIB
 WORKFLOW_STEPS = 50
@@ -26,12 +26,12 @@ ATTEMPTS_BYTES = 128 * KIB
 LIVE_PER_SCHEDULE = 1000
 CALL_DEPTH = 5
 ALERT_CHAIN = 5
-"""Of reviews' alerts, each raised by the run of the one before."""
+"""The longest chain of review alerts, each raised by the previous alert's run."""
 PARALLEL_CHILDREN = 1000
 START_AHEAD = "366d"
 UNIQUE_BYTES = 8 * KIB
 RETRIES = 50
-"""Of one execution by hand. Each makes its id longer."""
+"""Manual retries of one execution. Each retry makes the id longer."""
 BACKFILL_TIMES = 500
 BULK = 500
 CALENDAR_DATES = 5000

@@ -10,7 +10,7 @@ ItemStatus = Literal["held", "failed", "rejected", "forgotten"]
 
 
 class Heir(Struct, frozen=True):
-    """The one other input that schedules have been edited to while keeping a workflow's memory."""
+    """The one new input that inherited a workflow's memory when these schedules' input was edited."""
 
     input_digest: str
     schedule_ids: tuple[str, ...]
@@ -18,10 +18,10 @@ class Heir(Struct, frozen=True):
 
 class Cursor(Struct, frozen=True, omit_defaults=True):
     id: str
-    """Its owner."""
+    """The id of the memory's owner."""
     value: JsonText | None = None
     rank: tuple[int, int] = (0, 0)
-    """How often it was reset, then when the run that yielded it began. Only a higher rank replaces it."""
+    """(Number of resets, start time of the run that yielded the value). Only a higher rank replaces the value."""
     inputs: tuple[str, ...] = ()
     """For a workflow's main memory: the digests of the inputs that this Cursor and the items belong to, if known."""
     sharing: Literal["input", "workflow", "unset"] | None = None
@@ -33,7 +33,7 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
 
 
 class Writer(Struct, frozen=True, omit_defaults=True):
-    """On whose behalf a run uses its workflow's main memory."""
+    """The inputs for which a run uses its workflow's main memory."""
 
     inputs: tuple[str, ...]
     """Digests. The first is the input that keeps the memory if the workflow changes to `memory: input`."""
@@ -45,7 +45,7 @@ class ItemScope(Struct, frozen=True, omit_defaults=True):
     """Tells apart the children of an `each` that list items of their own, such as one child for each tenant."""
 
     digest: str
-    """Of the child's input, and of the scope of its parent."""
+    """A hash of the child's input and its parent's scope."""
     workflow: str
     is_separate: bool = False
     """That workflow has `memory: input`."""
@@ -66,7 +66,7 @@ class Item(Struct, frozen=True, omit_defaults=True):
     scope: str | None = None
     """The digest of the `ItemScope` of the run that listed it."""
     key_prefix: str | None = None
-    """Set if a child whose idempotency keys came from its own id has stopped. Later children repeat those keys."""
+    """Set when a child whose idempotency keys came from its own id has stopped. Later children reuse those keys."""
     echoes: tuple[str, ...] = ()
     """Credentials that the values may repeat, kept so that answers can mask them."""
 

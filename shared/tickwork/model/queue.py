@@ -37,13 +37,13 @@ class QueueSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Slot(Struct, frozen=True, array_like=True):
-    """Held by one attempt, from its lease until its runner has stopped it, or until its callback."""
+    """Held by one attempt, from its lease until the attempt ends or its callback arrives."""
 
     lease: str
     ends_at: int
-    """When it is free even if nobody says so."""
+    """When the slot expires if nobody frees it."""
     begins_by: int
-    """The latest time at which the attempt begins, which is when the rate counts it."""
+    """The attempt's deadline to begin. The rate limit counts the attempt at this time."""
     is_probe: bool = False
 
 
@@ -59,22 +59,22 @@ class Queue(Struct, frozen=True, omit_defaults=True, kw_only=True):
     pause: Pause | None = None
     held_until: int = 0
     failures: int = 0
-    """Retryable ones in a row."""
+    """Consecutive retryable failures."""
     probe_at: int | None = None
-    """Set while it is tripped."""
+    """When the next probe may begin. Set only while the queue is tripped."""
     alerts: int = 0
 
     slots: tuple[Slot, ...] = ()
     begun: tuple[tuple[int, int], ...] = ()
-    """When attempts that hold no slot any more began, and how many, for one period of the rate. Oldest first."""
+    """(Start time, count) of the attempts in the last rate period that no longer hold a slot. Oldest first."""
     paced_until: int = 0
-    """In microseconds: when the attempts so far would have begun, had they been spread quite evenly."""
+    """The theoretical arrival time of the generic cell rate algorithm (GCRA), in microseconds."""
 
     arrivals: int = 0
-    """How many tickets were given out. Numbers the next one."""
+    """How many tickets have been issued, which gives the next ticket's number."""
     waiting: int = 0
     waiting_since: int | None = None
-    """No run in line has waited since earlier than this. It is not moved on each time that one leaves."""
+    """A lower bound on when the waiting runs joined. It is not updated each time that a run leaves."""
 
     @property
     def id(self) -> str:

@@ -1,4 +1,4 @@
-"""Who is behind an address, as far as tokens and grants are concerned."""
+"""Identifies the service behind an address, for token audiences and grants."""
 
 from yarl import URL
 

@@ -1,4 +1,4 @@
-"""A schedule as stored: its specification, and how far it has come. Instants are Unix milliseconds."""
+"""A schedule as stored: its specification and its progress. Instants are Unix milliseconds."""
 
 from typing import Literal
 
@@ -42,7 +42,7 @@ class Pause(Struct, frozen=True, omit_defaults=True):
 
 
 class Claim(Struct, frozen=True, omit_defaults=True):
-    """Occurrences that a tick has decided to start. Whoever holds the token owes those starts."""
+    """Occurrences that a tick has decided to start. The tick that holds the token must start them."""
 
     token: str
     expires_at: int
@@ -54,7 +54,7 @@ class Live(Struct, frozen=True, array_like=True, omit_defaults=True):
     execution_id: str
     turn: Turn
     backfill: bool = False
-    """A backfill started it, or the run that it retries."""
+    """Whether a backfill started this run, or the run that this one retries."""
 
 
 class Missed(Struct, frozen=True):
@@ -68,14 +68,14 @@ class Missed(Struct, frozen=True):
 
 
 class Block(Struct, frozen=True, omit_defaults=True):
-    """No scheduled time has started since one was skipped for a live run."""
+    """A period in which every scheduled time has been skipped because of a live run."""
 
     since: int
     skipped: int
     check_at: int | None = None
-    """When a tick looks whether a run is still in the way."""
+    """When a tick next checks whether a run still blocks the schedule."""
     reported: bool = False
-    """It has lasted long enough for `attention` and the alert."""
+    """Whether the block has lasted long enough to appear in `attention` and send an alert."""
 
 
 class Ended(Struct, frozen=True, array_like=True):
@@ -112,7 +112,7 @@ class LeftMemory(Struct, frozen=True):
 class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     incarnation: str
-    """Random. Keeps late writes for a deleted schedule off a new one with the same id."""
+    """A random id. It keeps late writes for a deleted schedule from changing a new schedule with the same id."""
     stored: JsonText
     input: JsonText
     created_at: int
@@ -120,22 +120,22 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     pause: Pause | None = None
     hook: Hook | None = None
     old_defaults: tuple[str, ...] = ()
-    """The fields that hold an earlier release's default, until it is saved again."""
+    """The fields that hold an earlier release's default. Cleared when the schedule is saved again."""
 
     next_at: int | None = None
     """The oldest occurrence that is neither claimed nor skipped, without jitter."""
     next_fire_at: int | None = None
-    """The same with its jitter."""
+    """`next_at` with jitter added."""
     handled_until: int = 0
     """The newest occurrence that was claimed or skipped. `next_at` stays past it, even under a slow clock."""
     not_before: int = 0
-    """Keeps ticks away while a backlog yields to other schedules or waits for room, or a fault backs off."""
+    """Ticks ignore the schedule until this time: to let other schedules go first, wait for room, or back off."""
     claim: Claim | None = None
     live: tuple[Live, ...] = ()
     backfills_unmarked: bool = False
     """`live` comes from a format that did not mark a backfill's runs. The next start looks them up."""
     blocked_by: str | None = None
-    """The execution that the last occurrence was skipped for. It may have ended since."""
+    """The execution that caused the last occurrence to be skipped. It may have ended since."""
     block: Block | None = None
     missed: tuple[Missed, ...] = ()
 
@@ -154,23 +154,23 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     since_resets: int = 0
     kept_memory: KeptMemory | None = None
     memory_incarnation: str | None = None
-    """That of a deleted schedule whose own memory this one took over."""
+    """The incarnation of a deleted schedule whose memory this schedule inherited."""
 
     failures: int = 0
-    """In a row, since the last success or resume."""
+    """Consecutive failures since the last success or resume."""
     failing: bool = False
     missing: bool = False
     stale: bool = False
     items_failing: bool = False
     alerts: int = 0
-    """How many were raised. Numbers the next one."""
+    """How many alerts have been raised, which gives the next alert's number."""
 
     pins: tuple[Pin, ...] = ()
-    """The origins that have started, under `roll` or `business_days`."""
+    """Under `roll` or `business_days`, the dates that have run and the days on which they ran."""
     planned_days: tuple[Landing, ...] = field(default=(), name="awaited")
-    """Where the next origins landed when `next_at` was worked out. It shows which an edit moved into the past."""
+    """The days on which upcoming dates fell when `next_at` was computed. Used to detect moves into the past."""
     overdue: tuple[Overdue, ...] = ()
-    """Those that an edit did move into the past, oldest first. The next tick starts them."""
+    """The times that an edit moved into the past, oldest first. The next tick starts them."""
     calendar: Calendar | None = None
     """Never stored here. `Txn.get` fills it in."""
 

@@ -43,12 +43,12 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
 
     @property
     def callback_wait(self) -> str | None:
-        """How long it waits for a callback after a good attempt."""
+        """How long the step waits for a callback after a successful attempt."""
         return None
 
     @property
     def prompt(self) -> str | None:
-        """What it asks a person."""
+        """The question that the step asks a person."""
         return None
 
 
@@ -67,7 +67,7 @@ class AttemptedStep(Step, frozen=True, kw_only=True):
 
     @property
     def host_and_target(self) -> tuple[str, str]:
-        """Whose share of a runner's permits an attempt counts against."""
+        """The host and the target whose fair shares of the permits an attempt counts against."""
         return (target := getattr(self, self.KIND)), target
 
 
@@ -88,7 +88,7 @@ class UrlStep(AttemptedStep, frozen=True, kw_only=True):
 
     @property
     def audience(self) -> str | None:
-        """That of its ID token, if it names one."""
+        """The audience of the step's ID token, if the step names one."""
         return self.oidc.audience if isinstance(self.oidc, Oidc) else None
 
     @property
@@ -160,9 +160,9 @@ class Definition(NamedTuple):
     memory: WorkflowMemory | None = None
     """With None, a start is refused if its input differs from the one that wrote the workflow's memory."""
     queues: frozenset[str] = frozenset()
-    """Those that its steps name. Worked out on reading, like `notifies`."""
+    """The queues that the steps name. Computed when the definition is parsed, like `notifies`."""
     notifies: frozenset[str] = frozenset()
-    """The workflows that its reviews alert."""
+    """The workflows that the review steps alert."""
 
     @property
     def calls(self) -> list[str]:
@@ -176,7 +176,7 @@ def _step(fields: dict[str, Any]) -> Step:
 
 @lru_cache(maxsize=512)
 def stored_definition(stored: str) -> Definition:
-    if stored == LOST_DEFINITION.encoded_json:  # What a damaged execution is given. It leaves out two fields.
+    if stored == LOST_DEFINITION.encoded_json:  # A damaged execution's placeholder, which lacks required fields.
         return Definition([ReviewStep(name="unknown", review="The record was damaged", timeout="30d")], procedure=False)
     fields = msgspec.json.decode(stored)
     queues = frozenset(each["queue"] for each in fields["steps"] if "queue" in each)
@@ -192,9 +192,9 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
     created_at: int
     updated_at: int
     saved_with_prefixes: tuple[str, ...] | None = None
-    """Those of the key that last changed it, or None if unknown. A job's new address moves only runs within them."""
+    """The prefixes of the key that last saved the workflow, or None if unknown. See `rules.runs.jobs.may_move`."""
     old_defaults: tuple[str, ...] = ()
-    """The fields that hold an earlier release's default, until it is saved again."""
+    """The fields that hold an earlier release's default. Cleared when the workflow is saved again."""
     generation: int = 0
     """How many workflows of this name were deleted before it. Each generation has its own memory."""
     has_memory: bool = False

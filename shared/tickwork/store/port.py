@@ -77,7 +77,7 @@ class StoreUnavailable(Exception):
 
 
 class StoreFull(StoreUnavailable):
-    """Its disk has no room left, which a purge may mend."""
+    """The store's disk is full. A purge may free space."""
 
 
 class Store(Protocol):
@@ -113,7 +113,7 @@ class Store(Protocol):
         """Delete records that have expired, if the store does not do so by itself."""
 
     def time_of(self, version: str) -> int | None:
-        """When that version was written, by the store's own clock. None if it has none."""
+        """When that version was written, by the store's own clock. None if the store has no clock."""
 
     async def close(self) -> None: ...
 

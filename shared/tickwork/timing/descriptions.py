@@ -1,4 +1,4 @@
-"""A timing in plain English. It is worded from the values that match, so an odd spelling cannot mislead it."""
+"""Describes a timing in plain English. Uses the matching values, so equivalent expressions read the same."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache

@@ -24,7 +24,7 @@ class Timing:
     start_at: int | None
     end_at: int | None
     excluded: tuple[DateRange, ...]
-    # The periods in which it may fire, in order: from `start_at` to `end_at`, less the excluded dates.
+    # The periods in which the schedule may fire, in order: from `start_at` to `end_at`, minus the excluded dates.
     windows: tuple[Window, ...]
     jitter: int
     plain: "Timing | None" = None
@@ -46,7 +46,7 @@ class Timing:
         """Whether `t` is within its bounds, and not excluded."""
         return any(opens <= t < closes for opens, closes in self.windows)
 
-    # Schedules that are due together often share a timing, and all call `after` and `latest` alike.
+    # Cached, since schedules that are due together often share a timing and make identical calls.
     @lru_cache(maxsize=256)  # noqa: B019 - `build_timing` keeps the timings anyway
     def after(self, t: int) -> int | None:
         """The first occurrence strictly after `t`."""
@@ -81,7 +81,7 @@ class Timing:
         return found
 
     def fire_time(self, schedule_id: str, occurrence: int) -> int:
-        """The occurrence plus its jitter. It comes before the next occurrence, so fire times keep their order."""
+        """The occurrence plus its jitter, capped before the next occurrence so that fire times keep their order."""
         if not self.jitter:
             return occurrence
         following = self.after(occurrence)

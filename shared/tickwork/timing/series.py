@@ -1,7 +1,6 @@
-"""The instants that each kind of timing names, before bounds, exclusions and jitter.
+"""The instants of each kind of timing, before bounds, exclusions and jitter.
 
-`first`, `last` and `count` take the range from `start` up to, but without, `end`.
-Two series with the same `key` name the same instants.
+`first`, `last` and `count` take the half-open range [start, end). Series with equal `key`s have the same instants.
 """
 
 from collections.abc import Hashable
@@ -65,7 +64,7 @@ class Zoned:
     zone: Zone
     wall: Wall
     fixed: bool
-    """Whether it names times of day, rather than a rhythm that runs through the day."""
+    """True for fixed times of day, such as 02:30. False for a repeating pattern, such as every 5 minutes."""
 
     @property
     def key(self) -> Hashable:
@@ -104,8 +103,8 @@ class Zoned:
         """The earliest wall time that fires at `start` or later. This is the whole daylight saving rule."""
         if not self.fixed:
             return start + change.new
-        # A cron with a fixed time of day searches on from what the clock showed just before it changed. So a time
-        # that the clock skips still fires, and a time that it repeats does not fire twice.
+        # For a fixed time of day, search from the wall time just before the clock changed. So a skipped time still
+        # fires, and a repeated time does not fire twice.
         stopped_at = change.at + change.old
         return stopped_at if start == change.at else max(stopped_at, start + change.new)
 
@@ -118,7 +117,7 @@ class ZonedCron(Zoned):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class OnOpenDays:
-    """Another series, less its instants on a calendar's closed days."""
+    """Another series, without its instants on a calendar's closed days."""
 
     series: "Series"
     zone: Zone
@@ -152,7 +151,7 @@ class OnOpenDays:
         return total
 
     def _day_around(self, t: int) -> tuple[bool, int, int]:
-        """Whether the local day is open, and its bounds. A clock change cuts it in two."""
+        """Whether the local day is open, and its bounds. A change of offset splits the day in two."""
         opens, closes, change = self.zone.stretch_at(t)
         day, time = divmod(t + change.new, DAY)
         return self.calendar.is_open(day), max(t - time, opens), min(t - time + DAY, closes)

@@ -8,22 +8,22 @@ from tickwork.timing.durations import DAY
 
 
 class Wall(ABC):
-    """A day is its number since 1970. A range is from `start` up to, but without, `end`."""
+    """A set of wall-clock times. A day is its number since 1970, and ranges are half-open: [start, end)."""
 
     __slots__ = ()
 
     @property
     @abstractmethod
     def key(self) -> Hashable:
-        """Equal for two that name the same times."""
+        """Equal for two sets that have the same times."""
 
     @abstractmethod
     def times_on(self, day: int) -> tuple[int, ...]:
-        """In order, counted from midnight."""
+        """The day's times in order, as milliseconds from midnight."""
 
     @abstractmethod
     def days(self, first: int, last: int, *, backwards: bool = False) -> Iterator[int]:
-        """Those from `first` to `last` that may have times."""
+        """The days from `first` to `last`, inclusive, that may have times."""
 
     def first(self, start: int, end: int) -> int | None:
         for day in self.days(start // DAY, (end - 1) // DAY):

@@ -9,7 +9,7 @@ from tickwork.timing.errors import TimingError, quoted
 from tickwork.timing.instants import midnight_of
 from tickwork.timing.zones import Zone
 
-# From the first instant up to, but without, the second.
+# A half-open range of instants: [start, end).
 Window = tuple[int, int]
 # Both ends included.
 DateRange = tuple[date, date]

@@ -20,7 +20,7 @@ from tickwork.timing.instants import END_OF_TIME, date_of, format_clock, format_
 
 # zoneinfo does not list a zone's offset changes, so we find them by sampling the offset, about a year at a time.
 _BLOCK = 360 * DAY
-# The gap between samples. Since 1970 no zone has changed its offset twice within it, or by as much.
+# The interval between samples. Since 1970 no zone has changed its offset twice in this time, or by this much.
 _PROBE = 2 * DAY
 
 

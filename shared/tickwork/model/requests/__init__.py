@@ -1,1 +1,1 @@
-"""What callers send, and how it is checked. What is stored has its own types, which no later check can refuse."""
+"""Request bodies and their validation. Stored values have separate types, so stricter validation cannot reject them."""

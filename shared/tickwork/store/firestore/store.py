@@ -36,10 +36,10 @@ _BatchGet = types.BatchGetDocumentsRequest.pb()
 
 TIMEOUT_SECONDS = 10.0
 READ_KEYS = 250
-"""Keys to a request."""
+"""The most keys in one request."""
 
 READ_RETRY_SECONDS = 1.0
-"""Counted from a read's first failure, so one that was slow to fail is tried again too."""
+"""How long to retry a read. Counted from its first failure, so that a read that failed slowly is retried too."""
 
 _TRANSIENT = (
     exceptions.DeadlineExceeded,
@@ -169,7 +169,9 @@ class FirestoreStore:
 
     @asynccontextmanager
     async def _borrow_client(self) -> AsyncIterator[FirestoreAsyncClient]:
-        """A client for one request. If that times out, its connection may be dead, so later ones get a new client."""
+        """Lend a client for one request. After a timeout its connection may be dead, so later requests get a new
+        client.
+        """
         client, loop = await self._client(), asyncio.get_running_loop()
         self._calls_under_way[client] += 1
         try:

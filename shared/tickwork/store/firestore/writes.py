@@ -36,7 +36,7 @@ _REFUSED = {codes.INVALID_ARGUMENT, codes.PERMISSION_DENIED, codes.UNAUTHENTICAT
 class _Group:
     writes: Sequence[Message]
     outcome: Outcome | None = None
-    """None for as long as it is certain that nothing was written."""
+    """None while it is certain that nothing was written."""
 
 
 _BorrowClient = Callable[[], AbstractAsyncContextManager[FirestoreAsyncClient]]
@@ -47,7 +47,7 @@ _Send = Callable[[FirestoreAsyncClient, list[_Group]], Awaitable[list[_Group]]]
 
 
 class WriteCall:
-    """One call of `Store.write`. Only what surely failed is sent again, or it could conflict with its own first try."""
+    """One call of `Store.write`. Retries only certain failures, since a write could conflict with its own first try."""
 
     def __init__(self, borrow_client: _BorrowClient, database: str, options: dict[str, Any]) -> None:
         self._borrow_client = borrow_client

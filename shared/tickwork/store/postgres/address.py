@@ -78,7 +78,7 @@ def _parse(url: str) -> tuple[dict[str, str], str | None]:
 
 
 def _may_show_a_password(given: Mapping[str, str]) -> bool:
-    """After a slip such as /db;password=x, a password is part of a name or a port, and messages show those."""
+    """After a typo such as /db;password=x, the password is part of a name or a port, which error messages show."""
     ports = filter(None, given.get("port", "").split(","))
     return (
         ":" in given.get("user", "")

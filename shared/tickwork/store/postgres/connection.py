@@ -53,7 +53,7 @@ class Connection(psycopg.AsyncConnection[Row]):
         return [] if cursor.rownumber is None else await cursor.fetchall()
 
     def drop(self) -> None:
-        """This rolls back, and waits for nothing."""
+        """Close the connection without waiting. The server rolls back any open transaction."""
         self.pgconn.finish()
 
     @contextmanager
@@ -65,5 +65,5 @@ class Connection(psycopg.AsyncConnection[Row]):
             raise
 
     async def wait(self, gen: PQGen[T], interval: float = 1, timeout: float | None = None) -> T:  # noqa: ASYNC109
-        """Ends as soon as it is cancelled. psycopg's own would then spend up to 10 s on a server that may be gone."""
+        """Returns at once when cancelled. psycopg's version would wait up to 10 s for a server that may be gone."""
         return await wait_async(gen, self.pgconn.socket, interval=interval, timeout=timeout)

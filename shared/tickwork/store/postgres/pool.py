@@ -23,7 +23,7 @@ DEADLINE_SECONDS = 10
 """For a whole transaction, with the wait for a free connection. Opening one has `connect_timeout` for each host."""
 
 REUSE_SECONDS = 3
-"""How long a connection that lay idle gets to answer. A firewall or a failover can drop one without a word."""
+"""How long an idle connection gets to answer. A firewall or a failover can drop a connection silently."""
 
 # The server keeps the deadline too, so that a process that freezes or is cut off loses its row locks.
 # Every statement is written for one index. Statistics lag behind a burst, and would lead the planner away from it.
@@ -47,11 +47,11 @@ _FAILURES = (OSError, psycopg.Error)
 
 
 class CommitUnconfirmed(StoreUnavailable):
-    """COMMIT was sent and no success came back, so the transaction may or may not have landed."""
+    """COMMIT was sent and not confirmed, so the transaction may or may not be committed."""
 
 
 class Pool:
-    """For one event loop."""
+    """A connection pool for one event loop."""
 
     def __init__(self, address: Address) -> None:
         self.schema = address.schema
@@ -71,7 +71,7 @@ class Pool:
         try:
             async with asyncio.timeout(seconds) as deadline, self._semaphore:
                 if (db := await self._reuse(begin)) is None:
-                    deadline.reschedule(None)  # Or hosts that are silent could use it up before the last is tried.
+                    deadline.reschedule(None)  # Otherwise silent hosts could use up the time before the last is tried.
                     db = await self._connect()
                     deadline.reschedule(asyncio.get_running_loop().time() + seconds)
                     with db.dropped_on_failure():
@@ -85,7 +85,7 @@ class Pool:
                     self._drop_idle()
         except _FAILURES as error:
             if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
-                self._drop_idle()  # The server has stepped down, and new connections will look for its successor.
+                self._drop_idle()  # The server has become a replica. New connections will find the primary.
             full = isinstance(error, psycopg.errors.DiskFull)
             outage = CommitUnconfirmed if committing else StoreFull if full else StoreUnavailable
             raise self.unusable(_cause(error) or f"no answer within {seconds} seconds", outage) from error
@@ -112,7 +112,7 @@ class Pool:
                         await db.execute(begin)
                 return db
             except _FAILURES:
-                self._drop_idle()  # The others have lain idle for longer.
+                self._drop_idle()  # The other connections have been idle for even longer.
         return None
 
     async def _connect(self) -> Connection:

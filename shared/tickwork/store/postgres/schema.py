@@ -44,12 +44,12 @@ def table(kind: str) -> str:
 
 
 def field(name: str) -> str:
-    """In byte order, which cursors assume, whatever the database's locale."""
+    """The SQL for a field, in byte order whatever the database's locale, as page positions assume."""
     return "id" if name == "id" else f"""((fields ->> '{name}') COLLATE "C")"""
 
 
 def prefix(text: str) -> str:
-    """What an index holds of a `where` field. An entry over 2,700 bytes would fail the write."""
+    """The SQL for the indexed prefix of a `where` field. An index entry over 2,700 bytes would fail the write."""
     return f"left({text}, 256)"
 
 
@@ -105,7 +105,7 @@ async def prepare_schema(pool: Pool) -> str:
 
 
 def _first_schema(search_path: str, role: str, usable: list[str]) -> str:
-    """PostgreSQL passes over any schema that is missing. Here only $user is, so a misspelt name selects no other."""
+    """The first schema of the search path. Only a missing $user is skipped, so a typo cannot select another schema."""
     for quoted, bare in re.findall(r'"((?:[^"]|"")*)"|([^,\s]+)', search_path):
         name: str = quoted.replace('""', '"') or bare.lower()
         if name != "$user":

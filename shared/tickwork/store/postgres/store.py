@@ -99,13 +99,13 @@ class PostgresStore:
             await pool.close()
 
     async def _pool(self) -> Pool:
-        """That of the running event loop, since a connection works only on the loop that made it."""
+        """The running event loop's pool, since a connection works only on the loop that created it."""
         loop = asyncio.get_running_loop()
         if (pool := self._pools.get(loop)) is None:
             pool = Pool(self._address)
             self._pools = {other: each for other, each in self._pools.items() if not other.is_closed()} | {loop: pool}
         if self._schema is None:
-            # Callers share one attempt. One that gives up does not undo an index that is half built.
+            # Callers share one task. The shield keeps a cancelled caller from aborting a half-built index.
             self._schema = await asyncio.shield(pool.in_background("schema", partial(prepare_schema, pool)))
         pool.schema = self._schema
         return pool
@@ -123,7 +123,7 @@ async def _purge_batch(pool: Pool, kind: str, now: int) -> bool:
 def page_statement(
     query: Query, value: str | None, start: str | None, stop: str | None, shard: int | None, limit: int
 ) -> tuple[str, list[object]]:
-    """A large body is stored apart from its row, and sized without being loaded. So none past the page's end is."""
+    """The SQL for one page. PostgreSQL sizes large bodies without loading them, so it loads none past the page."""
     parameters: list[object] = []
 
     def given(each: str | int) -> str:

@@ -1,6 +1,6 @@
-"""Getting room back on a full disk.
+"""Recovers from a full disk.
 
-SQLite writes each change to a log first, so even a delete needs room. A reserve file holds some back for that.
+SQLite logs each change before it applies it, so even a delete needs free space. A reserve file holds space for that.
 """
 
 import os
@@ -35,12 +35,12 @@ def with_checkpoint_if_full(db: sqlite3.Connection, job: Callable[[sqlite3.Conne
 
 
 def keep_reserve(path: Path) -> None:
-    """It grows with the store, and never takes more than half of the room that is left."""
+    """Grow the reserve file with the store, up to half of the free space."""
     with suppress(OSError), open(_reserve(path), "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         stored = sum(each.stat().st_size for each in (path, Path(f"{path}-wal")))
         held = file.tell()
         wanted = min(RESERVE_BYTES, 2 * stored, (shutil.disk_usage(path).free + held) // 2)
-        file.write(os.urandom(max(wanted - held, 0)))  # Random, since a disk that compresses stores zeros for nothing.
+        file.write(os.urandom(max(wanted - held, 0)))  # Random, since a compressing disk would not store zeros.
 
 
 def spend_reserve(path: Path) -> None:

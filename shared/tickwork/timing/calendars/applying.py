@@ -1,4 +1,4 @@
-"""A timing with its calendar applied, and what a schedule keeps so that a change to that calendar does no harm."""
+"""Applies a calendar to a timing, and computes the pins and planned days that make calendar edits safe."""
 
 from bisect import bisect_right
 from dataclasses import replace
@@ -12,7 +12,7 @@ from tickwork.timing.series import OnOpenDays, Zoned
 
 AWAITED_DAYS = 45
 OLD_PINS = 500
-"""How many pins older than `LONGEST_ROLL` days and a month are kept. Newer ones all are."""
+"""The most pins to keep that are older than `LONGEST_ROLL` days plus a month. All newer pins are kept."""
 
 
 @lru_cache(maxsize=4096)
@@ -40,16 +40,16 @@ def moved_wall(timing: Timing) -> MovedWall | None:
 
 
 def with_pinned(timing: Timing, pins: tuple[Pin, ...], occurrence: int, now: int) -> tuple[Pin, ...]:
-    """The pins once this occurrence has started, the newest last."""
+    """The pins after this occurrence has started, newest last."""
     oldest = now // DAY - LONGEST_ROLL - 31
     if (wall := moved_wall(timing)) is None or not wall.moves.can_move:
         return pins if any(pin.day >= oldest for pin in pins) else ()
     shown = occurrence + timing.zone.offset(occurrence)
-    # A time that the clock skipped fires as it jumps, which may be on the next day.
+    # A time that daylight saving skips fires when the clock jumps, which may be on the next day.
     for day in range(min(shown, occurrence + timing.zone.offset(occurrence - 1)) // DAY, shown // DAY + 1):
         for origin, times in wall.unpinned_on(day).items():
             if passed := bisect_right(times, shown - day * DAY):
-                # Only its last pin may grow. An earlier one would hand its times to the pins that follow it.
+                # Extend only the origin's last pin. Each pin covers the times after the origin's earlier pins.
                 last = next((pin for pin in reversed(pins) if pin.origin == origin), None)
                 kept = (pin for pin in pins if pin is not last or pin.day != day)
                 pins = (*kept, Pin(origin, day, times[passed - 1]))

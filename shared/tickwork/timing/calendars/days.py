@@ -20,7 +20,7 @@ WEEKEND, CLOSED = "Weekend", "Closed"
 class OpenDays:
     name: str
     weekend: tuple[str, ...] | None
-    """None for that of the countries in `holidays`."""
+    """None means the usual weekend of the countries in `holidays`."""
     holidays: tuple[str, ...]
     closed: tuple[DateRange, ...]
     open: tuple[DateRange, ...]

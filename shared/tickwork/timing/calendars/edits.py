@@ -14,7 +14,7 @@ OriginTime = tuple[int, int]
 
 
 def pins_between(wall: MovedWall, timing: Timing, first: int, last: int) -> Iterator[Pin]:
-    """Pins for the times from `first` to `last` that have none."""
+    """Pins for the unpinned times from `first` to `last`."""
     start, end = clock_around(timing, first)[0], clock_around(timing, last)[1]
     for day in wall.days(max(start // DAY, 0), end // DAY):
         for origin, times in wall.unpinned_on(day).items():
@@ -23,13 +23,13 @@ def pins_between(wall: MovedWall, timing: Timing, first: int, last: int) -> Iter
 
 
 def successors(before: Moves, after: Moves, origins: Iterable[int]) -> dict[int, int]:
-    """In the months of these origins: for each one that an edit removes, the nearest that it adds in its place."""
+    """Map each origin that a `business_days` edit removes to the nearest one that it adds, within these months."""
     found: dict[int, int] = {}
     if before.business_days == after.business_days:
         return found
     for month in set(map(month_of_origin, origins)):
         old, new = before.origins_of(month), after.origins_of(month)
-        # With other days of the month as well, it is the same job only if it is due as often.
+        # If the cron changed too, treat it as the same job only if it has as many dates in the month.
         if before.base.key != after.base.key and len(old) != len(new):
             continue
         removed, added = old.keys() - new.keys(), new.keys() - old.keys()
@@ -50,7 +50,7 @@ def inherited_pins(pins: tuple[Pin, ...], successor_of: dict[int, int]) -> Itera
 
 
 def pins_still_meant(before: Moves, after: Moves, pins: Iterable[Pin]) -> Iterator[Pin]:
-    """Those of the months in which both have the same origins. In other months a pin would hold another job's time."""
+    """The pins of months whose origins the edit leaves unchanged. In other months a pin would block another time."""
     for pin in pins:
         month = month_of_origin(pin.origin)
         if before.origins_of(month).keys() == after.origins_of(month).keys():
@@ -65,7 +65,7 @@ def times_from(moves: Moves, timing: Timing, landings: Iterable[Landing], first:
 
 
 def overdue_among(wall: MovedWall, timing: Timing, times: Iterable[OriginTime], until: int) -> Iterator[Overdue]:
-    """Those that land at or before `until`, unless they have run, or join a time that has."""
+    """The times that now fall at or before `until`, except those that have run or that coincide with one that has."""
     wanted: dict[int, set[int]] = {}
     for origin, time in times:
         wanted.setdefault(origin, set()).add(time)

@@ -81,7 +81,7 @@ def checked_code(text: str) -> str:
 
 
 def with_public_spelt_out(code: str) -> str:
-    """How to ask for only the nationwide public holidays, where the bare code is refused or gives more."""
+    """The code for only the nationwide public holidays. Adds `:public` where the bare code is refused or gives more."""
     return f"{code}:{PUBLIC}" if _needs_subdivision(code) or code in _USUAL_CATEGORY else code
 
 
@@ -118,7 +118,7 @@ def weekend_in(code: str, year: int) -> Weekend:
 
 @lru_cache(maxsize=1024)
 def last_full_year(code: str) -> int:
-    """After it the package gives no holidays, or leaves out feasts whose dates it takes from a table."""
+    """The last year with complete data. Later years have no holidays, or lack those whose dates come from a table."""
     end = int(_open(Code.of(code)).end_year)
     found = _open(Code.of(code), range(2026, end + 1))
     years: dict[str, set[int]] = {}
@@ -126,14 +126,16 @@ def last_full_year(code: str) -> int:
         for name in found.get_list(day):
             if "observed" not in name:
                 years.setdefault(name.removesuffix(" (estimated)"), set()).add(day.year)
-    # A feast that came each year for five years, and then never for ten, has run off its table.
+    # A holiday that occurs in five consecutive years, and then not for ten, has reached the end of its table.
     lasts = ((max(seen), seen) for seen in years.values())
     return min((last for last, seen in lasts if last <= end - 10 and {*range(last - 4, last)} <= seen), default=end)
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The package's warnings would reach the log, or be raised under `-W error`. Filters are the whole process's."""
+    """Silence the package's warnings, which would be logged or raised. Warning filters are process-wide, hence the
+    lock.
+    """
     with _FILTERS, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield

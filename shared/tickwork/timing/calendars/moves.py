@@ -1,7 +1,8 @@
 """Where a calendar puts each day's times: rolled off closed days, or counted in business days.
 
-Every time has an *origin*, which no change to the calendar alters: its unrolled day, or its month and business-day
-number. A *pin* holds an origin's times to the day on which they started, so that they can never land on another.
+A payroll due on Saturday 31 January and rolled to Friday 30 January has the *origin* 31 January and *lands* on the
+30th. An origin is the unrolled day, or a month and business-day number, so no calendar edit changes it. When the
+payroll starts, a *pin* ties that origin to the 30th, so that a later edit cannot make it run on another day.
 """
 
 from bisect import bisect_left, bisect_right
@@ -21,16 +22,16 @@ from tickwork.timing.walls import Wall
 Roll = Literal["skip", "previous", "next", "next_in_month"]
 
 LONGEST_ROLL = 366
-"""Days. A time with no open day this near is dropped."""
+"""In days. A time with no open day within this distance is dropped."""
 _FIRST_COUNTED = 10**7
-"""Origins from here on are business-day numbers. No day's own number is as high."""
+"""Origins from this value up encode a month and a business-day number. Day numbers are always lower."""
 
 
 class Pin(NamedTuple):
     origin: int
     day: int
     through: int
-    """The origin's times of day up to this one are pinned, less those of its earlier pins."""
+    """The last pinned time of day. The pin covers the origin's times up to here that no earlier pin covers."""
 
     @property
     def is_rolled(self) -> bool:
@@ -138,7 +139,7 @@ class MovedWall(Wall):
         return self.moves.base.key, self.moves.calendar, self.moves.roll, self.moves.business_days
 
     def origins_on(self, day: int) -> dict[int, tuple[int, ...]]:
-        """The times of day that land on it, by origin."""
+        """The times of day that land on this day, by origin."""
         found = self.pinned_on(day)
         for origin, times in self.unpinned_on(day).items():
             found[origin] = found.get(origin, ()) + times

@@ -69,7 +69,7 @@ def _times_from_elsewhere(wall: MovedWall, day: int) -> list[int]:
 
 
 def clock_around(timing: Timing, t: int) -> tuple[int, int]:
-    """The wall times that fire at `t`: one, or all that the clock skipped as it jumped there."""
+    """The first and last local times that fire at `t`. They differ if daylight saving skips times at `t`."""
     shown = t + timing.zone.offset(t)
     return min(shown, t + timing.zone.offset(t - 1)), shown
 

@@ -1,4 +1,4 @@
-"""Recognises other schedulers' expressions, so that a refusal can name the dialect and offer our spelling.
+"""Recognises other schedulers' expressions, so that an error can name the dialect and suggest an equivalent.
 
 They are not simply accepted, because each differs somewhere: in how it numbers weekdays, or where an interval starts.
 """
@@ -26,7 +26,7 @@ _READERS = (
 
 
 def dialect_error(text: str, prefix: str, check: Callable[[str], object]) -> TimingError | None:
-    """None unless a dialect is recognised. `check` raises for a bad spelling, and `prefix` names the zone, if any."""
+    """An error that names the text's dialect, if one is recognised. `check` validates a cron; `prefix` is its zone."""
     reading = next(filter(None, (read(text) for read in _READERS)), None)
     if reading is None:
         return None

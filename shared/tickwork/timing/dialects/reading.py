@@ -1,4 +1,4 @@
-"""What a dialect's reader makes of an expression."""
+"""The result of parsing an expression in another dialect."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ NO_SECONDS = 'Cron fires at second 0; to fire by the second use "interval".'
 
 class Reading(NamedTuple):
     dialect: str
-    # Our spelling, if there is one. It is checked before it is offered.
+    # The equivalent Tickwork cron, if there is one. It is validated before it is suggested.
     cron: str | None = None
     note: str = ""
     # How the times of `cron` differ from those that were meant, if they do.

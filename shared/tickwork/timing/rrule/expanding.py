@@ -1,7 +1,7 @@
-"""A rule's days and times, a year at a time, before its start, its end and its EXDATEs.
+"""Expands a rule into days and times, one year at a time, ignoring its start, end and EXDATEs.
 
-dateutil steps from DTSTART, and never gives up on a rule that matches nothing. So it is asked only which days of one
-year match. INTERVAL and BYSETPOS then choose among those by the number of each day's period, with no stepping.
+dateutil iterates from DTSTART, and never stops on a rule that matches nothing. So dateutil is asked only which days of
+one year match. INTERVAL and BYSETPOS are then applied arithmetically, from the number of each day's period.
 """
 
 from calendar import isleap
@@ -18,7 +18,7 @@ from tickwork.timing.rrule.parts import Days, Rule
 _LAST_YEAR = 9998
 _WEEKDAY_OF_DAY_0 = 3
 
-# The weekday that a year starts on, and which of it and its neighbours are leap years. Weeks reach into those.
+# A year's first weekday, and which of the previous, this and the next year are leap years, since weeks span years.
 _Shape = tuple[int, bool, bool, bool]
 
 
@@ -70,7 +70,7 @@ def _matching(days: Days, year: int) -> list[int]:
 
 @lru_cache(maxsize=4096)
 def _matching_in(days: Days, year: int) -> tuple[int, ...]:
-    """Counted from New Year's Day."""
+    """The matching days of the year, as offsets from 1 January."""
     from dateutil import rrule  # Slow to import, so a cold start pays only if a schedule has a rule.
 
     # Given "MO,1FR", dateutil wants days that are both. So it is asked about each kind separately.
@@ -110,5 +110,5 @@ def _shape(year: int) -> _Shape:
 
 @cache
 def _year_like() -> dict[_Shape, int]:
-    """The calendar repeats after 400 years, so those hold every shape."""
+    """A sample year for each shape. The calendar repeats every 400 years, so those include every shape."""
     return {_shape(year): year for year in range(2000, 2400)}

@@ -34,11 +34,11 @@ class Weekday(NamedTuple):
     number: int
     """0 is Monday."""
     nth: int = 0
-    """0 is every one."""
+    """0 means every such weekday."""
 
 
 class Days(NamedTuple):
-    """A day must match each of these that is not empty."""
+    """The BY* parts that select days. A day must match every part that is not empty."""
 
     months: tuple[int, ...]
     weeks: tuple[int, ...]

@@ -15,7 +15,7 @@ from tickwork.timing.series import Zoned
 from tickwork.timing.zones import Zone
 
 _YEARS_COUNTED = 300
-"""A rule whose COUNT lasts longer than this ends there."""
+"""A rule whose COUNT would last more years than this ends after this many."""
 _YEARS_SEARCHED = 50
 
 
@@ -25,7 +25,7 @@ class ZonedRule(Zoned):
     exdates: int
     has_own_start: bool
 
-    # A search reaches only so far, so it begins where the rule does. No zone's offset is as much as a day.
+    # Searches have a limited horizon, so clamp them to the rule's own range. Zone offsets are under a day.
     def first(self, start: int, end: int) -> int | None:
         return Zoned.first(self, max(start, self.wall.rule.start - DAY), min(end, self.wall.end + 2 * DAY))
 
@@ -76,13 +76,13 @@ def _end(rule: Rule, zone: Zone) -> int:
     wall, in_utc, is_date = rule.until
     if not in_utc or not 0 <= wall < END_OF_TIME:
         return wall + DAY - 1 if is_date else wall
-    # In an hour that repeats, the whole first pass has gone by.
+    # If UNTIL is in the second pass of a repeated hour, all of the first pass is included.
     change = zone.stretch_at(wall).change
     return max(wall + change.new, change.at + change.old - 1)
 
 
 def _last_counted(rule: Rule, left: int) -> int:
-    """A time that an EXDATE removes still counts, as the RFC has it."""
+    """The wall time of the last counted occurrence. Times removed by EXDATE still count, as RFC 5545 requires."""
     last, first_year = rule.start, year_of(rule.start // DAY)
     for year in range(first_year, min(first_year + _YEARS_COUNTED, year_of(END_OF_TIME // DAY))):
         for day, times in expand(rule, year):

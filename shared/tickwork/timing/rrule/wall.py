@@ -40,7 +40,7 @@ class RuleWall(Wall):
             yield from reversed(within) if backwards else within
 
     def first_idle_exdate(self, start: int) -> int | None:
-        """The first excluded wall time from `start` on that the rule does not name, on a day that still fires."""
+        """The first EXDATE from `start` on that excludes nothing, on a day on which the rule still fires."""
         whole = RuleWall(self.rule, self.end, frozenset(), frozenset())
         for wall in sorted(each for each in self._times_off if start <= each < start + _YEARS_CHECKED * 366 * DAY):
             if self.times_on(wall // DAY) and wall % DAY not in whole.times_on(wall // DAY):
