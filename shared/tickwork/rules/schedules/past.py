@@ -10,7 +10,8 @@ from tickwork.timing import format_duration, format_time
 
 def occurrences_between(schedule: Schedule, first: int, last: int) -> list[int]:
     if last < first:
-        raise Refusal("INVALID_REQUEST", f'{format_time(last)} is before "from"; swap the two', "to")
+        to = format_time(last)
+        raise Refusal("INVALID_REQUEST", f'{to} is before "from"; swap the two', "to", "range_reversed", to=to)
     upcoming = checked_timing(schedule).upcoming(first - 1, limits.BACKFILL_TIMES + 1)
     times = [time for time in upcoming if time <= last]
     if len(times) > limits.BACKFILL_TIMES:
