@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.one_store import on_each_store
 from tests.support.world import at
-from tickwork.model.requests.actions import BackfillRequest
 from tickwork.model.requests.checks import parse
 from tickwork.resources.schedules import backfill as backfilling
+from tickwork.resources.schedules.request import BackfillRequest
 from tickwork.rules.schedules import overlap
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from tickwork.resources.definitions import Resource
+from tickwork.engine.context import Engine
+from tickwork.resources.definitions import Resource, Saved
 from tickwork.routing.answers import answer, answer_definition
 from tickwork.routing.edits import TheEdit
 from tickwork.routing.inputs import Conditions, PageParams, SaveParams, TheEngine, takes
@@ -42,10 +43,7 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
 
         body = await edit.body(engine, current)
         saved = await resource.save(engine, name, body, dry_run=params.dry_run, precondition=precondition)
-        view = {**await resource.view(engine, saved.value)}
-        if saved.warnings or saved.moves:
-            view |= {"warnings": saved.warnings, **saved.moves}
-        return answer_definition(view, 201 if saved.created else 200, dry_run=params.dry_run)
+        return await answer_saved(engine, resource, saved, dry_run=params.dry_run)
 
     @router.get("/{name}", name=f"get_{kind.name}", response_model=shape)
     @Policy("read", kind.name)
@@ -61,3 +59,10 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
             return answer({"name": name, "deleted": True})
 
     return router
+
+
+async def answer_saved(engine: Engine, resource: Resource[Any], saved: Saved[Any], *, dry_run: bool) -> Response:
+    view = {**await resource.view(engine, saved.value), **saved.moves}
+    if saved.warnings or resource.always_lists_warnings:
+        view["warnings"] = saved.warnings
+    return answer_definition(view, 201 if saved.created else 200, dry_run=dry_run)

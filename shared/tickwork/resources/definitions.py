@@ -75,6 +75,8 @@ class Resource(Generic[Value]):
     prepare_save: Callable[[Engine, SaveRequest], Awaitable[PreparedSave[Value]]]
     delete: Callable[[Engine, str, Precondition], Awaitable[None]]
     """Calls `delete_definition`, with whatever else must go."""
+    always_lists_warnings: bool = False
+    """Whether the answer to a save has `warnings` even when there are none."""
 
     async def get(self, engine: Engine, name: str) -> Value:
         value: Value = await transact(engine, lambda txn: require(txn, self.kind, name))

@@ -10,8 +10,7 @@ from starlette.types import Scope
 
 from tickwork import wire
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.actions import SignInRequest
-from tickwork.model.requests.checks import parse
+from tickwork.model.requests.checks import Checked, Word, parse
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import (
     LIFETIME,
@@ -48,6 +47,10 @@ class _PageFiles(StaticFiles):
 
 files = _PageFiles(directory=Path(__file__).parent / "page")
 router = APIRouter(tags=["page"])
+
+
+class SignInRequest(Checked):
+    token: Word
 
 
 @router.get("/", include_in_schema=False)

@@ -1,12 +1,12 @@
-"""The bodies of requests, other than schedules and workflows themselves."""
+"""The request bodies that several resources, or the layers below them, need. The others are in `resources`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.checks import Checked, Duration, Id, Json, Note, Time, Word, in_any_case, lasting, text
+from tickwork.model.requests.checks import Checked, Duration, Id, Json, Note, Time, Word, lasting, text
 from tickwork.model.requests.schedule import Overlap, TimingRequest, ZonedTime
 from tickwork.model.schedule import Pause
 from tickwork.model.text.jsontext import EMPTY
@@ -42,20 +42,6 @@ class PauseRequest(Checked):
         if until is not None and until <= now:
             raise Refusal("INVALID_REQUEST", f"{self.until} has passed; give a later time, or none", "until")
         return Pause(now, self.note, until)
-
-
-class TriggerRequest(Checked):
-    input: Json | None = None
-    overlap: Overlap | None = None
-    scheduled_at: Time | None = None
-
-
-class BackfillRequest(Checked):
-    from_: Time = Field(alias="from")
-    to: Time
-    overlap: Overlap = "buffer_all"
-    dry_run: bool = False
-    force: bool = False
 
 
 def _issued_secret(value: Any) -> str:
@@ -95,37 +81,3 @@ class StartRequest(Checked):
     run_at: Time | None = Field(None, description="Begin at this time, or at once if it has passed.")
     delay: Annotated[Duration, lasting("0s", limits.START_AHEAD)] | None = None
     schedule: Occurrence | None = None
-
-
-class BatchRequest(Checked):
-    executions: list[Any] = Field(max_length=limits.BATCH_STARTS, description="Starts, each answered on its own.")
-
-
-class CancelRequest(Checked):
-    reason: Note | None = None
-
-
-class ReviewRequest(Checked):
-    approve: bool
-    by: Note | None = None
-    note: Note | None = None
-    output: Json = Field(default_factory=lambda: EMPTY)
-    step: Id | None = Field(None, description="Refuse the answer unless it is this step that waits.")
-
-
-class CallbackRequest(Checked):
-    status: Annotated[Literal["completed", "failed"], in_any_case()]
-    output: Json = Field(default_factory=lambda: EMPTY)
-    error: Json | None = None
-
-
-class CursorRequest(Checked):
-    cursor: Json | None = None
-
-
-class MemoryRequest(CursorRequest):
-    since: Time | None = None
-
-
-class SignInRequest(Checked):
-    token: Word

@@ -1,14 +1,13 @@
-"""What narrows a list, and the bulk calls that act on what a list would find."""
+"""The types of list filters, and the filters of the list of executions."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from tickwork.model.execution import STATUSES, WaitKind
-from tickwork.model.requests.actions import CancelRequest, PauseRequest
 from tickwork.model.requests.checks import Checked, Id, Time, Word, in_any_case
 from tickwork.model.text.jsontext import shown
-from tickwork.wire import HistoryKind, Status
+from tickwork.wire import Status
 
 _LONGEST_FILTER_BYTES = 1400
 """Firestore fails a query for a value of 1,500 bytes, which would read as an outage."""
@@ -39,15 +38,6 @@ Labels = Annotated[list[Annotated[Filter, AfterValidator(_label)]], BeforeValida
 Statuses = Annotated[list[Annotated[Status, in_any_case(str.upper)]], BeforeValidator(_as_list)]
 
 
-class ScheduleFilters(Checked):
-    workflow: Id | None = None
-    label: Labels = Field(default_factory=list)
-    prefix: Annotated[Word, Field(max_length=100)] | None = None
-    state: Annotated[Literal["active", "paused", "ended"], in_any_case()] | None = None
-    last_status: Statuses = Field(default_factory=list)
-    pause_note: Word | None = None
-
-
 class ExecutionFilters(Checked):
     schedule_id: Id | None = None
     workflow: Id | None = None
@@ -74,45 +64,3 @@ class ExecutionFilters(Checked):
         if not self.unresolved:
             return wanted
         return [each for each in wanted or STATUSES if each in ("FAILED", "TIMED_OUT", "CANCELLED")]
-
-
-class HistoryFilters(Checked):
-    kind: Annotated[HistoryKind, in_any_case()] | None = None
-    name: Filter | None = None
-    actor: Id | None = None
-    after: Time | None = Field(None, description="At or after this time.")
-    before: Time | None = None
-
-
-def _not_empty(filters: Checked) -> Checked:
-    # A script whose variable is unset would otherwise act on far more than it meant to.
-    if blank := [name for name, value in filters if name in filters.model_fields_set and value in ("", [])]:
-        raise ValueError(f'"{blank[0]}" is blank; give it a value, or leave it out')
-    if not any(value for _, value in filters):
-        raise ValueError(f"it is empty, and would match everything; give one of {', '.join(dict(filters))}")
-    return filters
-
-
-class BulkRequest(Checked):
-    dry_run: bool = False
-    page_token: str | None = None
-
-
-class BulkOnExecutions(BulkRequest):
-    filter: Annotated[ExecutionFilters, AfterValidator(_not_empty)]
-
-
-class BulkRetryRequest(BulkOnExecutions):
-    queue: Id | None = Field(None, description="For the steps that name none.")
-
-
-class BulkCancelRequest(BulkOnExecutions, CancelRequest):
-    pass
-
-
-class BulkResumeRequest(BulkRequest):
-    filter: Annotated[ScheduleFilters, AfterValidator(_not_empty)]
-
-
-class BulkPauseRequest(BulkResumeRequest, PauseRequest):
-    pass

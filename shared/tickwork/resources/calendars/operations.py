@@ -120,6 +120,7 @@ RESOURCE = Resource[Calendar](
     views=calendar_views,
     prepare_save=_prepare_save,
     delete=_delete,
+    always_lists_warnings=True,
 )
 put_calendar = RESOURCE.save
 save_calendar, SavedCalendar = put_calendar, Saved

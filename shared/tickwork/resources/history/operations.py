@@ -11,7 +11,6 @@ from tickwork.model.errors import Refusal
 from tickwork.model.history import HistoryEntry
 from tickwork.model.keys import Caller
 from tickwork.model.requests.checks import is_id
-from tickwork.model.requests.filters import HistoryFilters
 from tickwork.model.schedule import Edit
 from tickwork.model.text.jsontext import shown
 from tickwork.records.encoding import sortable
@@ -20,6 +19,7 @@ from tickwork.records.transact import transact
 from tickwork.resources.definitions import (
     resource_of,
 )
+from tickwork.resources.history.request import HistoryFilters
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.schedules.operations import restore_schedule
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Query, Response
 
 from tickwork import wire
 from tickwork.model.history import HistoryEntry
-from tickwork.model.requests.filters import HistoryFilters
 from tickwork.resources.history import operations
+from tickwork.resources.history.request import HistoryFilters
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import PageParams, TheEngine
 from tickwork.routing.policy import Policy

@@ -9,18 +9,18 @@ from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.requests.filters import (
+from tickwork.model.schedule import Pause, Schedule
+from tickwork.records.changes.lookups import require_execution, require_queue
+from tickwork.records.clock import check_clock
+from tickwork.records.transact import rehearsed, transact, transact_each
+from tickwork.records.txn import Txn
+from tickwork.resources.incidents.request import (
     BulkCancelRequest,
     BulkOnExecutions,
     BulkPauseRequest,
     BulkResumeRequest,
     BulkRetryRequest,
 )
-from tickwork.model.schedule import Pause, Schedule
-from tickwork.records.changes.lookups import require_execution, require_queue
-from tickwork.records.clock import check_clock
-from tickwork.records.transact import rehearsed, transact, transact_each
-from tickwork.records.txn import Txn
 from tickwork.resources.runs.listing import list_executions
 from tickwork.resources.runs.operations import cancel_children, cancel_live
 from tickwork.resources.runs.retries import start_retry

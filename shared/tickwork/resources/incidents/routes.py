@@ -4,9 +4,14 @@ from fastapi import APIRouter, Response
 
 from tickwork import wire
 from tickwork.model.requests.checks import parse
-from tickwork.model.requests.filters import BulkCancelRequest, BulkPauseRequest, BulkResumeRequest, BulkRetryRequest
 from tickwork.resources.incidents import bulk
 from tickwork.resources.incidents.attention import read_attention
+from tickwork.resources.incidents.request import (
+    BulkCancelRequest,
+    BulkPauseRequest,
+    BulkResumeRequest,
+    BulkRetryRequest,
+)
 from tickwork.resources.incidents.view import attention_view
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Body, TheEngine, takes

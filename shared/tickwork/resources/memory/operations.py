@@ -10,7 +10,6 @@ from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.memory import Cursor, Item
-from tickwork.model.requests.actions import MemoryRequest
 from tickwork.model.requests.checks import is_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.text.jsontext import EMPTY, JsonText, shown
@@ -22,6 +21,7 @@ from tickwork.records.changes.saving import save_schedule
 from tickwork.records.paging import Scan, list_page, pages, values
 from tickwork.records.transact import transact, transact_each
 from tickwork.records.txn import Txn
+from tickwork.resources.memory.request import MemoryRequest
 from tickwork.rules.memory import ScheduleChoice, WorkflowChoice, digest_of, memory_for, reset
 from tickwork.rules.runs.items import forgotten
 from tickwork.rules.security.access import check_may_use

@@ -8,11 +8,11 @@ from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
 from tickwork.model.memory import Item
-from tickwork.model.requests.actions import CursorRequest, MemoryRequest
 from tickwork.model.requests.checks import parse
 from tickwork.model.text.jsontext import JsonText, check_depth, loads, shown
 from tickwork.resources.memory import operations
 from tickwork.resources.memory.operations import FindOwner, memory_of_schedule, memory_of_workflow
+from tickwork.resources.memory.request import CursorRequest, MemoryRequest
 from tickwork.resources.runs.view import time_or_null
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Body, PageParams, Params, TheEngine, takes

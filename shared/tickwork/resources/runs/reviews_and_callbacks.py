@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.requests.actions import CallbackRequest, ReviewRequest
 from tickwork.model.text.jsontext import EMPTY, NULL, dumps
 from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.owners import record_for_run, root_of_run
@@ -17,6 +16,7 @@ from tickwork.records.clock import check_clock
 from tickwork.records.transact import Change, transact
 from tickwork.records.txn import Txn
 from tickwork.resources.runs.operations import require_live
+from tickwork.resources.runs.request import CallbackRequest, ReviewRequest
 from tickwork.rules.runs import stepping
 from tickwork.rules.runs.yields import BadOutput, with_yields
 from tickwork.rules.security.access import check_may_use

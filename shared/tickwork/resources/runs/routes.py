@@ -8,11 +8,12 @@ from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.requests.actions import BatchRequest, CallbackRequest, CancelRequest, ReviewRequest, StartRequest
+from tickwork.model.requests.actions import StartRequest
 from tickwork.model.requests.checks import Duration, lasting, parse
 from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.resources.runs import listing, operations, starts
 from tickwork.resources.runs.batches import parse_starts, starts_in
+from tickwork.resources.runs.request import BatchRequest, CallbackRequest, CancelRequest, ReviewRequest
 from tickwork.resources.runs.retries import retries_of, retry
 from tickwork.resources.runs.reviews_and_callbacks import call_back, review
 from tickwork.resources.runs.starts import Start

@@ -8,13 +8,13 @@ from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.requests.actions import BackfillRequest
 from tickwork.model.schedule import Schedule
 from tickwork.records.changes.history import record
 from tickwork.records.changes.lookups import require_schedule
 from tickwork.records.changes.saving import without_ended
 from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
+from tickwork.resources.schedules.request import BackfillRequest
 from tickwork.rules.schedules import backfilling, past
 from tickwork.rules.schedules.editing import as_of, checked_timing
 from tickwork.rules.schedules.overlap import lane

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from tickwork.engine.context import Engine
-from tickwork.model.requests.filters import ScheduleFilters
 from tickwork.model.schedule import Schedule
 from tickwork.records.encoding import Unreadable, decode
 from tickwork.records.paging import list_merged_page, within_prefixes
 from tickwork.resources.filtering import has_fields, has_labels, scans_for
+from tickwork.resources.schedules.request import ScheduleFilters
 from tickwork.rules.incidents import has_note
 from tickwork.store.port import Record
 from tickwork.store.queries import SCHEDULES, SCHEDULES_BY

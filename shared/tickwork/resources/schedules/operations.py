@@ -254,5 +254,6 @@ RESOURCE = Resource[Schedule](
     views=schedule_views,
     prepare_save=_prepare_save,
     delete=delete_schedule,
+    always_lists_warnings=True,
 )
 get_schedule, put_schedule = RESOURCE.get, RESOURCE.save

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
@@ -7,26 +7,19 @@ from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.requests.actions import PauseRequest, PreviewRequest
 from tickwork.model.requests.checks import Time, Word, parse
-from tickwork.model.requests.filters import ScheduleFilters
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Edit
 from tickwork.resources.calendars.operations import preview_with_calendar
+from tickwork.resources.definition_routes import answer_saved
 from tickwork.resources.history.operations import actors_of
 from tickwork.resources.schedules import listing, operations
-from tickwork.resources.schedules.operations import Found
+from tickwork.resources.schedules.operations import RESOURCE, Found
+from tickwork.resources.schedules.request import ScheduleFilters
 from tickwork.resources.schedules.timeline import read_timeline
 from tickwork.resources.schedules.view import entry_view, schedule_views
 from tickwork.resources.schedules.why import why
 from tickwork.routing.answers import answer, answer_definition
-from tickwork.routing.inputs import (
-    Body,
-    Conditions,
-    PageParams,
-    Params,
-    SaveParams,
-    TheEngine,
-    takes,
-)
+from tickwork.routing.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
 from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import ScheduleDeleted
 from tickwork.timing import parse_time
@@ -50,16 +43,15 @@ class WhyParams(Params):
     at: Word | None = Field(None, description="In the schedule's zone unless it has an offset. By default, the latest.")
 
 
-async def _shown(engine: Engine, schedule: Found, status: int = 200, *, dry_run: bool = False, **more: Any) -> Response:
-    [view] = await schedule_views(engine, [schedule])
-    return answer_definition({**view, **more}, status, dry_run=dry_run)
+async def _shown(engine: Engine, schedule: Found) -> Response:
+    return answer_definition(await RESOURCE.view(engine, schedule))
 
 
 @router.post("/schedules", status_code=201, response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest))
 @Policy("write", "operation")
 async def create_schedule(engine: TheEngine, body: Body, params: Annotated[SaveParams, Query()]) -> Response:
     saved = await operations.create_schedule(engine, body, dry_run=params.dry_run)
-    return await _shown(engine, saved.value, 201, dry_run=params.dry_run, warnings=saved.warnings)
+    return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
 @router.get("/schedules", response_model=wire.SchedulePage)
@@ -86,9 +78,7 @@ async def put_schedule(
     engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
 ) -> Response:
     saved = await operations.put_schedule(engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition)
-    return await _shown(
-        engine, saved.value, 201 if saved.created else 200, dry_run=params.dry_run, warnings=saved.warnings
-    )
+    return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
 @router.patch("/schedules/{schedule_id}", response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest, part=True))
@@ -99,7 +89,7 @@ async def patch_schedule(
     saved = await operations.patch_schedule(
         engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition
     )
-    return await _shown(engine, saved.value, dry_run=params.dry_run, warnings=saved.warnings)
+    return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
 @router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted)
@@ -111,11 +101,7 @@ async def delete_schedule(
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
-@router.post(
-    "/schedules/{schedule_id}/pause",
-    response_model=wire.Schedule,
-    openapi_extra=takes(PauseRequest),
-)
+@router.post("/schedules/{schedule_id}/pause", response_model=wire.Schedule, openapi_extra=takes(PauseRequest))
 @Policy("operate", "schedule")
 async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
     return await _shown(engine, await operations.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))

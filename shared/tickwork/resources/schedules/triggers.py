@@ -9,12 +9,12 @@ from weakref import WeakValueDictionary
 from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model import limits
-from tickwork.model.requests.actions import TriggerRequest
 from tickwork.records.changes.history import record
 from tickwork.records.changes.lookups import require_schedule
 from tickwork.records.transact import transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.resources.schedules.operations import get_schedule
+from tickwork.resources.schedules.request import TriggerRequest
 from tickwork.rules.memory import digest_of
 from tickwork.rules.schedules import past
 from tickwork.rules.schedules.editing import as_of

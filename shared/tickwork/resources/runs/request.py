@@ -1,0 +1,31 @@
+"""The bodies of requests about executions."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from tickwork.model import limits
+from tickwork.model.requests.checks import Checked, Id, Json, Note, in_any_case
+from tickwork.model.text.jsontext import EMPTY
+
+
+class BatchRequest(Checked):
+    executions: list[Any] = Field(max_length=limits.BATCH_STARTS, description="Starts, each answered on its own.")
+
+
+class CancelRequest(Checked):
+    reason: Note | None = None
+
+
+class ReviewRequest(Checked):
+    approve: bool
+    by: Note | None = None
+    note: Note | None = None
+    output: Json = Field(default_factory=lambda: EMPTY)
+    step: Id | None = Field(None, description="Refuse the answer unless it is this step that waits.")
+
+
+class CallbackRequest(Checked):
+    status: Annotated[Literal["completed", "failed"], in_any_case()]
+    output: Json = Field(default_factory=lambda: EMPTY)
+    error: Json | None = None
