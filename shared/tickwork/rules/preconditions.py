@@ -1,18 +1,24 @@
 """Entity tags, and the `If-Match` and `If-None-Match` conditions on a save or a delete."""
 
 import hashlib
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 
-from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.queue import Queue
 from tickwork.model.schedule import Schedule
-from tickwork.model.workflow import Workflow
+from tickwork.model.text.jsontext import JsonText
 
 ANY = "*"
-Defined = Workflow | Schedule | Queue | Calendar
+
+
+class StoredAsText(Protocol):
+    @property
+    def stored(self) -> JsonText: ...
+
+
+Defined = Queue | StoredAsText
 
 
 def etag_of(saved: Defined) -> str:
