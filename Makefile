@@ -4,13 +4,20 @@ TERRAFORM ?= terraform
 BIN := .venv/bin
 PINS := pyproject.toml requirements-dev.txt functions/requirements.txt
 
-.PHONY: dev test lint soak bench profile deploy
+# Without cached bytecode, every process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: dev test test-installs lint soak bench profile deploy
 
 dev: .venv/.runtime
 	@exec $(BIN)/python examples/receiver.py $(BIN)/tickwork dev examples/schedules.yaml --port $(PORT) $(ARGS)
 
+# Twice as many workers as two cores, since many tests wait for other processes or for real time to pass.
 test: .venv/.tools
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 4 -m "not installs" $(ARGS)
+
+test-installs: .venv/.tools
+	$(BIN)/pytest -n 2 -m installs $(ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from tests.support.world import World
 from tickwork.store import open_store
 from tickwork.web.tuning import starting_up
 
-pytest_plugins = ["tickwork.testing.fixtures"]
+pytest_plugins = ["tickwork.testing.fixtures", "tests.support.scheduling"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -68,6 +68,7 @@ def deployed(tickwork_emulator, tickwork_firestore, receiver, tmp_path):
         yield api, tick, run, queue
 
 
+@pytest.mark.installs
 @pytest.mark.timeout(900)
 def test_the_staged_functions_keep_time_on_one_tick_after_every_task_was_lost(deployed, receiver):
     """One test, so that all of it shares the slow install."""

@@ -138,6 +138,7 @@ def test_the_image_and_knative_end_their_steps_before_they_are_killed():
     assert Settings.from_env(environment_of(TICK)).drain + HAND_BACK_SECONDS * SECOND < 30 * SECOND  # Gunicorn's.
 
 
+@pytest.mark.installs
 @pytest.mark.timeout(900)
 def test_the_installed_image_serves_each_target_and_stops_gently(image, entrypoint, start, receiver):
     """One test, so that parallel workers do not each repeat the slow install."""

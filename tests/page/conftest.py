@@ -11,9 +11,9 @@ WAIT_MS = int(os.environ.get("TICKWORK_TEST_PAGE_WAIT", PATIENCE)) * 1000
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
-    """One for each module: while it is open, Playwright's event loop keeps async tests from running in this thread."""
+    """Async tests cannot run while it is open, so `tests/support/scheduling.py` puts its tests last."""
     executable = shutil.which(os.environ.get("TICKWORK_TEST_BROWSER") or "chromium")
     if not executable:
         pytest.skip("there is no browser; install chromium, or set TICKWORK_TEST_BROWSER")
