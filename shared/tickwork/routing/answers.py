@@ -20,7 +20,7 @@ def answer(body: Mapping[str, Any], status: int = 200, *, etag: str | None = Non
 
 
 def answer_definition(view: Mapping[str, Any], status: int = 200, *, dry_run: bool = False) -> Response:
-    """One workflow, schedule, queue or calendar. A dry run has saved nothing that a tag could stand for."""
+    """One workflow, schedule, queue or calendar. A dry run saves nothing, so it has no ETag."""
     etag = None if dry_run else view["etag"]
     return answer({**view, "etag": etag}, status, etag=etag)
 

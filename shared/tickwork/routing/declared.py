@@ -18,7 +18,7 @@ async def refuse_undeclared(request: Request) -> None:
     route: APIRoute = request.scope["route"]
     if policy_of(request).takes_anything:
         return
-    # A read may be answered in full whatever its conditions.
+    # HTTP allows a GET to ignore conditional headers.
     if request.method != "GET" and not any(each.call is precondition_of for each in route.dependant.dependencies):
         for header in ("If-Match", "If-None-Match"):
             if header in request.headers:
@@ -44,7 +44,7 @@ def _check_query(request: Request, route: APIRoute) -> None:
 
 
 async def wait_if_a_list(request: Request) -> AsyncIterator[None]:
-    """An answer that comes in pages may read many records, so only a few are made at once."""
+    """Limit how many lists are served concurrently, since each may read many records."""
     shape = request.scope["route"].response_model
     is_list = policy_of(request).is_list or "next_page_token" in getattr(shape, "__annotations__", ())
     async with request.app.state.pools.listing() if is_list else nullcontext():

@@ -26,7 +26,7 @@ class Edit:
         if not self._has_mask:
             return body
         if self._is_of_a_version and isinstance(body, dict):
-            with suppress(Refusal):  # It is gone, so there is nothing to keep.
+            with suppress(Refusal):  # The definition was deleted, so there is nothing to keep.
                 stored = loads(dumps(await current()))
                 redactor = Redactor(spellings_of(tuple(whole_secrets_of(engine.settings))), masks_credentials=False)
                 shown = redactor.answer(stored, engine.caller)

@@ -69,7 +69,7 @@ class Reservation:
         return True
 
     async def take_turn(self) -> None:
-        """Call before work that blocks the event loop. The next caller then waits for as long again as that work took.
+        """Call before work that blocks the event loop. After the work, the next caller waits as long as the work took.
 
         Merely yielding between such jobs would leave a tick late, since it needs the loop dozens of times.
         """

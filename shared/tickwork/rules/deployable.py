@@ -11,7 +11,7 @@ from tickwork.timing import format_duration, parse_duration
 
 
 def check_deployable(definition: Definition, settings: Settings, *, at_top: bool) -> None:
-    """`at_top` says that the lone step's fields were written at the top, which is then where faults are named."""
+    """With `at_top`, the only step's fields were written at the top level, so errors leave out `steps[0]`."""
     refusals = []
     for place, step in enumerate(definition.steps):
         if fault := _fault_of(step, settings):

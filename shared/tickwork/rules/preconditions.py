@@ -22,7 +22,7 @@ Defined = Queue | StoredAsText
 
 
 def etag_of(saved: Defined) -> str:
-    """Covers only what its owner writes, so that a fire, a pause or a new hook fails nobody's save."""
+    """Covers only the definition, so that a run, a pause or a new hook does not make a conditional save fail."""
     if isinstance(saved, Queue | Schedule):
         # By value, since a stored specification may or may not spell out a default.
         given = saved.input.encoded_json if isinstance(saved, Schedule) else None

@@ -54,7 +54,7 @@ class SignInRequest(Checked):
 
 
 @router.get("/", include_in_schema=False)
-@Policy("anyone", "operation", during_restore=True, takes_anything=True)  # Shared links gather parameters.
+@Policy("anyone", "operation", during_restore=True, takes_anything=True)  # Links may have tracking parameters.
 async def get_page(request: Request) -> Response:
     return await files.get_response("index.html", request.scope)
 

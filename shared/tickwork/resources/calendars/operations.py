@@ -78,7 +78,7 @@ def _moves(calendar: Calendar, schedules: list[Schedule], has_more: bool, now: i
 
 
 async def _schedules_of(engine: Engine, name: str) -> tuple[list[Schedule], bool]:
-    """The first of those that the caller reaches, and whether there may be more."""
+    """The first schedules that use the calendar and that the caller may see, and whether there may be more."""
     scans = within_prefixes(engine, [Scan(SCHEDULES_BY["calendar"], name)])
     found, token = await list_page(engine, scans, SCHEDULES_COMPARED, None, lambda _, each: each)
     return [each for each in await with_calendars(engine, found) if isinstance(each, Schedule)], token is not None
@@ -92,7 +92,7 @@ async def _delete(engine: Engine, name: str, precondition: Precondition) -> None
 
 
 async def with_calendars(engine: Engine, found: Sequence[Schedule | Unreadable]) -> list[Schedule | Unreadable]:
-    """For schedules that came from a query, and so not through `Txn.get`."""
+    """Attach its calendar to each schedule. `Txn.get` does that by itself, but a query does not."""
 
     def read(txn: Txn) -> list[Schedule | Unreadable]:
         txn.load((Calendar, name) for each in found if isinstance(each, Schedule) and (name := each.spec.calendar))

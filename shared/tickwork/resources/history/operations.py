@@ -82,7 +82,7 @@ async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
         what = f'says that the {entry.kind} "{entry.name}" was {entry.action.replace("_", " ")}'
         message = f"this entry {what}, and has no earlier definition; choose an edit or a delete of one"
         raise Refusal("CONFLICT", message)
-    # Saved as any request of this caller's is, so it cannot bring back what the key may not use.
+    # A rollback is an ordinary save, so it cannot restore a definition that the key may not use.
     data, note = entry.before.value(), f"Rollback of {entry.id}"
     save = restore_schedule if entry.kind == "schedule" else resource_of(entry.kind).save
     saved = await save(engine, entry.name, data, note=note)

@@ -29,7 +29,7 @@ from tickwork.store.queries import (
 
 FAILURES = 1000
 LOOKED_AT = {"FAILED": 5000, "TIMED_OUT": 5000, "CANCELLED": 1000}
-"""The newest runs of each status that are read. Those that were retried are among them, and take one more read."""
+"""How many of the newest runs of each status are read. Retried runs count too, and each costs one more read."""
 PAGE = 500
 NAMED = 100
 REVIEWS = 20

@@ -37,7 +37,7 @@ AT_ONCE = 100
 
 
 class _Already(Refusal):
-    """It is as the caller wants it."""
+    """The run or schedule is already in the state that the caller asked for."""
 
     def __init__(self, reason: str) -> None:
         super().__init__("CONFLICT", reason)
@@ -56,7 +56,7 @@ async def retry_all(engine: Engine, request: BulkRetryRequest) -> wire.Bulk:
         await transact(engine, lambda txn: require_queue(txn, queue, "queue"))
 
     def retry(txn: Txn, execution_id: str) -> None:
-        # A caller's clock may be ahead. The retry still counts as created no earlier, so that a repeat passes it by.
+        # A caller's clock may be ahead. Date the retry after the filter, so that a repeated call skips it.
         retry_id, created = start_retry(txn, execution_id, queue, created_from=before)
         if not created:
             raise _Already(f'it was retried already, as "{retry_id}"')
@@ -125,7 +125,7 @@ async def _change_schedules(engine: Engine, request: BulkResumeRequest, rule: Ru
 async def _act(
     engine: Engine, ids: Sequence[str], token: str | None, action: Callable[[Txn, str], Any], *, dry_run: bool
 ) -> tuple[wire.Bulk, list[Any]]:
-    """Also returns what the action answered for those that are done."""
+    """The summary, and the action's return value for each id on which it succeeded."""
 
     def change(each: str, txn: Txn) -> Any:
         return action(txn, each)
@@ -139,7 +139,7 @@ async def _act(
             if isinstance(answer, Refusal):
                 result["left"].append(_left(each, answer))
             elif isinstance(answer, Exception):
-                raise answer  # Its write may yet land, so it is neither done nor left. The caller repeats the call.
+                raise answer  # The write may still commit, so its outcome is unknown. The caller repeats the call.
             else:
                 result["done"].append(each)
                 answers.append(answer)

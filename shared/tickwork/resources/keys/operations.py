@@ -18,7 +18,7 @@ from tickwork.resources.keys.request import KeyRequest
 from tickwork.timing import SECOND, format_time, parse_time
 
 KEPT_FOR = 5 * SECOND
-"""How long a process goes by the keys that it last read."""
+"""How long a process caches the keys."""
 GAP_SECONDS = 0.5
 """The least time between two reads, however many unknown tokens come."""
 
@@ -36,7 +36,7 @@ async def list_keys(engine: Engine) -> tuple[ApiKey, ...]:
 
 
 async def create_key(engine: Engine, request: KeyRequest) -> str:
-    """Returns its token, which nothing stores."""
+    """Returns the key's token. Only a digest of the token is stored."""
     token, now = f"{TOKEN_PREFIX}{engine.new_token()}{engine.new_token()}", engine.now()
     key = ApiKey(
         request.caller(), digest_of(token), now, parse_time(request.expires_at) if request.expires_at else None
@@ -71,7 +71,7 @@ async def revoke_key(engine: Engine, name: str) -> None:
 
 
 class KnownKeys:
-    """One process's copy of the keyring. When that is old and the store is down, no key gets in."""
+    """One process's cache of the keyring. If the cache has expired and the store is down, every key is refused."""
 
     def __init__(self) -> None:
         self._keys: tuple[ApiKey, ...] = ()
@@ -87,7 +87,7 @@ class KnownKeys:
         is_fresh = self._read_at is not None and abs(engine.now() - self._read_at) < KEPT_FOR
         if found := next(filter(is_it, self._keys if is_fresh else await self._read(engine, anew=False)), None):
             return found
-        # Another process may have just made it.
+        # Another process may have just created the key.
         return next(filter(is_it, await self._read(engine, anew=True)), None)
 
     async def _read(self, engine: Engine, *, anew: bool) -> tuple[ApiKey, ...]:

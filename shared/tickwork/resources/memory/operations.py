@@ -49,7 +49,7 @@ class Memory(NamedTuple):
 
 
 async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest, given: set[str]) -> Memory:
-    """Set the fields in `given`, which may be none. Runs that began before this will not undo it."""
+    """Set the fields in `given`, which may be none. Runs that started earlier will not overwrite them."""
     if request.cursor:
         limits.check_size("cursor", limits.CURSOR_BYTES, request.cursor)
     clears = "cursor" in given and request.cursor is None
@@ -58,7 +58,7 @@ async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest,
     def change(txn: Txn) -> Memory:
         owner = find(txn)
         schedule = owner.schedule
-        if schedule and (request.cursor or request.since):  # The workflow receives these, as it does an input.
+        if schedule and (request.cursor or request.since):  # These are input to the workflow.
             check_may_use(txn.caller, f"workflow:{schedule.spec.workflow}", "cursor" if request.cursor else "since")
         cursor = txn.get_unless_damaged(Cursor, owner.key) if "cursor" in given else txn.get(Cursor, owner.key)
         if "cursor" in given:

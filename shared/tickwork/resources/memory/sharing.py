@@ -30,7 +30,7 @@ async def scheduled_inputs(engine: Engine, name: str, main: Cursor) -> tuple[str
 
 
 def record_sharing(txn: Txn, old: Workflow | None, new: Workflow, scheduled: tuple[str, ...] | None) -> Workflow:
-    """Tell the runs that are already started. Raises `SharingEnds` if it needs `scheduled` and that is None."""
+    """Store the setting in the Cursor, for live runs. Raises `SharingEnds` if it needs `scheduled` and has None."""
     sharing, owner = new.definition.memory, workflow_owner(new.id, new.generation)
     if old.definition.memory == sharing if old else not new.has_memory:
         return new

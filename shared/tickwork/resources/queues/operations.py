@@ -39,7 +39,7 @@ from tickwork.store.queries import LINE, QUEUES
 async def list_runs(
     engine: Engine, name: str, limit: int, token: str | None, *, running: bool
 ) -> tuple[list[Execution], str | None]:
-    """Those that wait for a slot, or that hold one, in the order in which they came."""
+    """The runs that wait for a slot, or with `running` the runs that hold one, in order of arrival."""
     await transact(engine, lambda txn: require_queue(txn, name))
     scan = Scan(LINE, holders_of(name) if running else name)
     runs, token = await list_page(
@@ -70,7 +70,7 @@ async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Qu
 
 
 async def _left_in_line(engine: Engine, name: str) -> list[Ticket]:
-    """Runs still wait for a queue whose record was damaged or removed, and a new one takes them over."""
+    """The tickets of runs that wait for a queue whose record was damaged or removed. A new queue takes them over."""
     if await transact(engine, lambda txn: txn.get_unless_damaged(Queue, queue_id(name))):
         return []
     return [run.ticket async for run in values(engine, Scan(LINE, name), Execution) if run.ticket]

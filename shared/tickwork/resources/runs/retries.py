@@ -24,7 +24,7 @@ from tickwork.store.port import Key
 
 
 async def retries_of(engine: Engine, executions: Iterable[Execution]) -> dict[str, str]:
-    """By the id of each execution that has been retried, that of its retry."""
+    """Maps the id of each retried execution to the id of its retry."""
     ids = [each.id for each in executions if each.was_stopped]
     found = await engine.store.read([Key(KIND_OF[Execution], each + RETRY_SUFFIX) for each in ids]) if ids else []
     return {each: record.key.id for each, record in zip(ids, found, strict=True) if record}

@@ -51,7 +51,7 @@ async def review(engine: Engine, execution_id: str, request: ReviewRequest) -> E
             ).value
         try:
             with_yields(execution, request.output)
-        except BadOutput as error:  # A person can answer again, so their slip does not fail the run.
+        except BadOutput as error:  # The reviewer can answer again, so a mistake does not fail the run.
             raise Refusal("INVALID_REQUEST", str(error), "output") from None
         return save_execution(txn, stepping.step_completed(execution, request.output, txn.now)).value
 
@@ -82,7 +82,7 @@ async def call_back(engine: Engine, execution_id: str, token: str, request: Call
 
 
 def _free_slot_of_cancelled(txn: Txn, execution_id: str, token: str) -> None:
-    """A run that was cancelled before this callback left its job at work, in a queue's slot."""
+    """Cancelling a run does not stop its job, so the job keeps its queue slot until this callback."""
     execution, step_index = _called_back(txn, execution_id, token)
     if execution.status == "CANCELLED" and (ticket := execution.ticket) and ticket.step == step_index:
         release_slot(txn, ticket)
@@ -102,7 +102,7 @@ async def _take_answer(engine: Engine, change: Change[Execution]) -> Execution:
     try:
         return await transact(engine, change)
     except _TooLate:
-        await check_clock(engine)  # No write has checked it, and an answer that is refused is not sent again.
+        await check_clock(engine)  # No write has checked the clock, and a refused callback is not resent.
         raise
 
 

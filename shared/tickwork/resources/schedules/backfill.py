@@ -30,7 +30,7 @@ class _Plan(NamedTuple):
     """The execution id of each time in the range."""
     new: list[int]
     statuses: dict[str, wire.Status]
-    """Of the times that are not new."""
+    """The status of each execution that exists already."""
 
 
 async def backfill(engine: Engine, schedule_id: str, request: BackfillRequest) -> wire.Backfilled:

@@ -86,7 +86,7 @@ async def create_schedule(engine: Engine, data: Any, *, dry_run: bool = False) -
 async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Schedule]:
     name, checked, incarnation = request.name, _checked(request.data, request.name), engine.new_token()
     if not request.dry_run:
-        await check_clock(engine)  # The save may find, by the time, that it has nothing to write.
+        await check_clock(engine)  # A save that writes nothing would not check the clock, yet depends on it.
 
     def change(txn: Txn) -> Saved[Schedule]:
         return _save(txn, txn.get_unless_damaged(Schedule, name), name, checked, incarnation, request.note)
@@ -193,8 +193,8 @@ def _save(
 
 
 def _keep_runs_apart(txn: Txn, left: Schedule) -> None:
-    """A run that begins after its schedule has gone, or moved on, would use its workflow's memory: another team's."""
-    # Whoever changes it: a schedule that was saved under a grant always names its memory.
+    """Keep runs that start after their schedule is deleted or moved from using the workflow's shared memory."""
+    # This does not depend on the caller alone: a schedule that was saved under a grant always sets `memory`.
     is_chosen = left.spec.memory or left.kept_memory
     if memory_scope(left) == "schedule" and (is_chosen or not txn.caller.reaches(left.spec.workflow)):
         txn.put(Cursor(private_memory_marker_id(left.id, left.incarnation)))
@@ -233,7 +233,7 @@ async def delete_schedule(
         return schedule
 
     if schedule := await delete_definition(engine, RESOURCE, schedule_id, precondition, leave_memory):
-        # Dying here leaves each buffered execution to cancel itself when it next looks for its turn.
+        # If the process dies here, each buffered execution cancels itself when it next checks for its turn.
         buffered = [each.execution_id for each in schedule.live if each.turn == "wait"]
         await transact_each(engine, [partial(_cancel_if_queued, execution_id=each) for each in buffered])
         if not keep_memory:

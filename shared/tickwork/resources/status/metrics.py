@@ -20,7 +20,7 @@ PATIENCE_SECONDS = 5
 
 
 async def read_gauges(engine: Engine) -> Readings:
-    """In an outage it says only that, so that the process's own metrics still get out."""
+    """If the store is down, reports only the outage, so that the process's own metrics can still be scraped."""
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             now = engine.now()

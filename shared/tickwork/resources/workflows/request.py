@@ -127,7 +127,7 @@ Wait = Annotated[Duration, lasting("1s", "366d")]
 VariableName = Annotated[str, text(200), AfterValidator(_variable_name)]
 VariableValue = Annotated[str, text(8000), AfterValidator(_variable_value)]
 Variables = Annotated[dict[VariableName, VariableValue], Field(max_length=100), at_most(100)]
-# Off or empty is stored as absent, so that writing it out is no edit.
+# A false or empty value is stored as absent, so that spelling it out does not count as an edit.
 ONLY_IF_SET = AfterValidator(lambda value: value or None)
 
 

@@ -32,7 +32,7 @@ def may_use(caller: Caller, grant: str) -> bool:
 
 
 def check_may_use(caller: Caller, grant: str, field: str) -> None:
-    """Call it before looking the thing up, so that the answer is the same whether or not it exists."""
+    """Call this before the lookup, so that the error does not reveal whether the name exists."""
     if not may_use(caller, grant):
         raise Refusal("FORBIDDEN", f'the key "{caller.name}" needs the grant {shown(grant)}; ask an admin', field)
 
