@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import yaml
 from yaml.composer import Composer
-from yaml.cyaml import CParser
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.reader import Reader
 from yaml.resolver import BaseResolver
 
@@ -54,7 +54,7 @@ class _Loader(Composer, CParser, Resolver):
         self._most, self._count = most_values, 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.peek_event()
+        event: Any = self.peek_event()
         self._count += 1
         if self._most is not None and self._count > self._most:
             message = f"it has more than {self._most:,} keys and values; split it into parts"

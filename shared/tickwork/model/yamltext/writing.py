@@ -23,7 +23,11 @@ class _Dumper(yaml.BaseDumper):
 
     def choose_scalar_style(self) -> Any:
         # PyYAML would put a whole script in quotes because of one tab or trailing space.
-        return "|" if self.event.style == "|" else super().choose_scalar_style()
+        return (
+            "|"
+            if isinstance(self.event, yaml.ScalarEvent) and self.event.style == "|"
+            else super().choose_scalar_style()
+        )
 
 
 def to_yaml(value: Any) -> str:
