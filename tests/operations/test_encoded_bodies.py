@@ -73,6 +73,7 @@ def test_a_webhook_is_read_in_its_charset_and_what_is_not_text_arrives_whole(del
         (FORM, "a=é&a=%C3%A9".encode(), {"a": ["é", "é"]}),
         (FORM, b"a=%E9", "a=%E9"),
         (PARTS, parts(latin, (b'name="a"', b""), ('name="é"'.encode(), b"1\r\n")), {"a": ["é", ""], "é": "1\r\n"}),
+        (PARTS, parts((b'name="a"\r\nContent-Transfer-Encoding: base64', b"w6k=")), PARSED),
         (PARTS, upload, upload),
         (PARTS, parts(latin)[:-4], parts(latin)[:-4]),
     ]:
@@ -82,6 +83,7 @@ def test_a_webhook_is_read_in_its_charset_and_what_is_not_text_arrives_whole(del
 def test_the_hooks_secret_is_masked_in_every_form(hook, deliver):
     secret = hook["secret"]
     in_url, in_json = ("".join(form % ord(each) for each in secret) for form in ("%%%02X", "\\u%04x"))
+    quoted = in_url.replace("%", "=").encode()
     for kind, body, expected in [
         (FORM, f"a={in_url}".encode(), {"a": "***"}),
         ("application/json", f'{{"{in_json}": ["{in_url}"]}}'.encode(), {"***": ["***"]}),
@@ -91,6 +93,7 @@ def test_the_hooks_secret_is_masked_in_every_form(hook, deliver):
         ("image/png", b"\xff" + secret.encode(), b"\xff***"),
         ("text/plain", f"é{secret}é".encode("utf-16"), "é***é".encode("utf-16")),
         (PARTS, parts((b'name="a"', secret.encode())), {"a": "***"}),
+        (PARTS, parts((b'name="a"\r\nContent-Transfer-Encoding: quoted-printable', quoted)), {"a": "***"}),
     ]:
         assert deliver(body, kind) == expected, kind
     assert deliver(gzip.compress(secret.encode()), encoding="gzip") == "***"

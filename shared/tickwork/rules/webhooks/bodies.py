@@ -3,13 +3,15 @@
 import codecs
 import gzip
 import io
+import logging
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from email.message import Message
-from email.parser import HeaderParser
 from urllib.parse import parse_qsl
+
+from python_multipart.multipart import Field, File, FormParser
 
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import KIB
@@ -18,13 +20,16 @@ from tickwork.model.text.jsontext import shown
 _NO_COMPRESSION = re.compile(r"|identity|none|utf-?8|us-ascii|iso-8859-\d+|windows-\d+")
 """Some senders put their charset in Content-Encoding."""
 _MOST_COMPRESSIONS = 3
-_MOST_PARTS = 1000
+_MOST_FIELDS = 1000
 _HEADER_BYTES = KIB
 """The standard library takes quadratic time over a header's parameters."""
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 """Python has these among its codecs, and some would take minutes over a large body."""
 _DEFAULT_LABELS = ("ascii", "iso8859-1", None)
 """Many servers put these, or a name that is no charset's, on their UTF-8. Real Latin-1 is almost never valid UTF-8."""
+
+# The parser would log each malformed form as well as raise.
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
 
 
 def unpacked(body: bytes, content_encoding: str, limit: int) -> bytes:
@@ -90,18 +95,21 @@ def form_fields(body: bytes, charset: str) -> Iterator[tuple[str, str]]:
 
 
 def multipart_fields(body: bytes, media: Message) -> Iterator[tuple[str, str]]:
-    """Raises ValueError unless the form is whole, and all its parts are plain fields of text."""
-    _, *parts, end = (b"\r\n" + body).split(f"\r\n--{media.get_param('boundary')}".encode("latin-1"))
-    if not end.startswith(b"--") or len(parts) > _MOST_PARTS:
-        raise ValueError("the form is cut short, or has too many parts")
-    charset = charset_of(media)
-    for part in parts:
-        head, content = part.split(b"\r\n\r\n", 1)
-        if len(head) > _HEADER_BYTES:
-            raise ValueError("a part's headers are too long")
-        headers = HeaderParser().parsestr(text_of(head.lstrip(), charset))
-        name, filename = (headers.get_param(each, header="content-disposition") for each in ("name", "filename"))
-        is_plain = headers.get("content-transfer-encoding", "8bit").lower() in ("7bit", "8bit", "binary")
-        if not isinstance(name, str) or filename is not None or not is_plain:
-            raise ValueError("a part is not a plain field")
-        yield name, text_of(content, charset_of(headers, charset))
+    """Raises ValueError unless the form is whole, and all its parts are fields of text."""
+    fields: list[Field] = []
+    ended: list[bool] = []
+    config = {"MAX_FIELDS": _MOST_FIELDS, "MAX_MEMORY_FILE_SIZE": len(body), "UPLOAD_ERROR_ON_BAD_CTE": True}
+    boundary, charset = media.get_boundary(), charset_of(media)
+    parser = FormParser(
+        "multipart/form-data", fields.append, _refuse_file, lambda: ended.append(True), boundary, config=config
+    )
+    parser.write(body)
+    if not ended:
+        raise ValueError("the form is cut short")
+    for field in fields:
+        own_charset = charset_of(media_of(field.content_type or ""), charset)
+        yield text_of(field.field_name or b"", charset), text_of(field.value or b"", own_charset)
+
+
+def _refuse_file(file: File) -> None:
+    raise ValueError("the form has a file")
