@@ -17,23 +17,21 @@ def warn_of_ignored_variables(engine: Engine) -> None:
 
 
 async def export_gauges(engine: Engine) -> None:
-    if (export := engine.telemetry.export) and export.claim_gauges():
+    if (export := engine.telemetry.export) and export.metrics and export.metrics.claim_gauges():
         from tickwork.resources.status.metrics import read_gauges
 
         try:
-            export.add_gauges(await read_gauges(engine))
+            await export.metrics.send_gauges(await read_gauges(engine))
         except Exception:
             logger.exception("The store's metrics could not be read")
 
 
 @contextlib.asynccontextmanager
 async def exported_by_the_end(engine: Engine) -> AsyncIterator[None]:
-    if export := engine.telemetry.export:
-        export.start()
     try:
         yield
     finally:
-        if export:
+        if export := engine.telemetry.export:
             await export.flush()
 
 
@@ -57,8 +55,6 @@ async def exporting(engine: Engine) -> AsyncIterator[None]:
             await asyncio.sleep(metrics.every_seconds)
 
     warn_of_ignored_variables(engine)
-    if engine.telemetry.export:
-        engine.telemetry.export.start()
     reading = asyncio.create_task(keep_reading_gauges())
     try:
         yield
