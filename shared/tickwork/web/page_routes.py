@@ -1,5 +1,6 @@
 """The page's files, and signing in to it."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from starlette.types import Scope
 from tickwork import wire
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked, Word, parse
+from tickwork.model.requests.described import fields_of
+from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import (
     LIFETIME,
@@ -37,10 +40,19 @@ _HEADERS = {
 }
 
 
+def _schedule_fields() -> Response:
+    """The one module of the page that is not a file. The schedule form is built from it."""
+    fields = {name: field._asdict() for name, field in fields_of(ScheduleRequest).items()}
+    return Response(f"export const FIELDS = {json.dumps(fields)};\n", media_type="text/javascript")
+
+
 class _PageFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
-        # Never "not modified": a deployed archive gives each file one fixed date, which would hide an upgrade.
-        response = await super().get_response(path, {**scope, "headers": []})
+        if (scope["method"], path) == ("GET", "schedule-fields.js"):
+            response = _schedule_fields()
+        else:
+            # Never "not modified": a deployed archive gives each file one fixed date, which would hide an upgrade.
+            response = await super().get_response(path, {**scope, "headers": []})
         response.headers.update(_HEADERS)
         return response
 

@@ -3,6 +3,7 @@ import { reaches } from "../../parts/caller.js";
 import { wallTime } from "../../parts/days.js";
 import { FieldError } from "../../parts/errors.js";
 import { input, jsonIn, select, textarea } from "../../parts/forms.js";
+import { FIELDS } from "../../schedule-fields.js";
 import { KINDS, PRESETS, WHENS, nextMonday, whenOf } from "./presets.js";
 import { POLICIES, ROLLS, choicesOf } from "./wording.js";
 
@@ -24,9 +25,17 @@ function flowOptions(flows, current) {
   return current && !flows.some(({ name }) => name === current) ? [...options, [current, current]] : options;
 }
 
+/** The control of a field that needs no special one: a menu if it has choices, or else a line of text. */
+function plainControl(name, value) {
+  const { type, choices, placeholder, default: usual } = FIELDS[name];
+  const options = type === "bool" ? ["true", "false"] : choices;
+  if (options.length)
+    return select(name, [["", "Default"], ...options.map((each) => [each, each])], String(value ?? ""));
+  return input(name, { value, placeholder: placeholder || usual, inputmode: type === "int" ? "numeric" : null });
+}
+
 function controlsFor(start, flows) {
   const text = (name, placeholder, more) => input(name, { value: start[name], placeholder, ...more });
-  const count = (name, placeholder) => text(name, placeholder, { inputmode: "numeric" });
   const time = (name) =>
     input(name, {
       type: "datetime-local",
@@ -38,32 +47,26 @@ function controlsFor(start, flows) {
     ["", "Enabled"],
     ["true", "Disabled"],
   ];
-  const all = [
+  const special = [
     select("workflow", flowOptions(flows, start.workflow), start.workflow),
     text("cron", "0 9 * * 1-5", { class: "code" }),
     textarea("rrule", start.rrule, { rows: 2, class: "code", placeholder: "FREQ=MONTHLY;BYDAY=2TU" }),
     select("calendar", [["", "None"], ...(start.calendar ? [[start.calendar, start.calendar]] : [])], start.calendar),
     select("roll", Object.entries(ROLLS), start.roll),
     text("business_days", "Any", { value: start.business_days?.join(", ") }),
-    text("interval", "90m"),
     text("timezone", "UTC", { list: "zones" }),
     ...TIMES.map(time),
     text("schedule_id", "Made from the flow's name"),
     textarea("description", start.description, { rows: 3, spellcheck: "true" }),
     textarea("input", JSON.stringify(start.input, null, 2), { rows: 3, class: "code" }),
     ...Object.keys(POLICIES).map((name) => select(name, choicesOf(name), start[name])),
-    count("max_runs", "No limit"),
     lines("exclude", start.exclude, "2027-12-24/2027-12-26"),
-    text("jitter", "None"),
-    text("missed_after", "A tenth of the gap"),
-    text("catchup_window", "7d"),
     select("notify", [["", "None"], ...flowOptions(flows, start.notify)], start.notify),
-    count("pause_after_failures", "Never"),
-    text("expect_success_every", "Not watched"),
     lines("labels", Object.entries(start.labels).map(labelLine), "team=data"),
     select("paused", states, ""),
   ];
-  return Object.fromEntries(all.map((control) => [control.name, control]));
+  const controlOf = (name) => special.find((each) => each.name === name) ?? plainControl(name, start[name]);
+  return Object.fromEntries(Object.keys(FIELDS).map((name) => [name, controlOf(name)]));
 }
 
 /** `start` is the schedule to edit, or the defaults of a new one, which have no id. */

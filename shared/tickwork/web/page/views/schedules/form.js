@@ -7,11 +7,12 @@ import { FieldError } from "../../parts/errors.js";
 import { field, form, saveOver, submit } from "../../parts/forms.js";
 import { link } from "../../parts/widgets.js";
 import { viewerZone } from "../../parts/words.js";
+import { FIELDS } from "../../schedule-fields.js";
 import { offerCalendars } from "./calendar.js";
 import { BY_CALENDAR, TIMING, scheduleControls } from "./controls.js";
 import { KINDS } from "./presets.js";
 import { timingPreview } from "./preview.js";
-import { LABELS, POLICIES, inFormWords, rethrowIn } from "./wording.js";
+import { POLICIES, inFormWords, rethrowIn } from "./wording.js";
 
 const NEW = {
   cron: "0 * * * *",
@@ -22,31 +23,17 @@ const NEW = {
   overlap: "skip",
   catchup: "skip_missed",
 };
+// These replace the server's descriptions, where the control or the page's words call for it. The top row has none.
 const HINTS = {
-  schedule_id: "Names the schedule and each of its runs, and cannot change later.",
-  description: "Tells others what the schedule is for.",
-  input: "JSON that each run is given.",
+  ...Object.fromEntries(["workflow", "cron", "interval", "at", "timezone"].map((name) => [name, ""])),
   rrule: 'An RRULE. It counts from "Starts", unless it has a DTSTART line.',
-  calendar: "Its weekends and holidays are closed days.",
-  roll: "A moved time keeps its clock time.",
-  business_days: "Only these open days of each month: 1 is the first, and -1 the last.",
-  start_at: "No time before this runs. It is in the schedule's time zone.",
-  end_at: "No time after this runs. It is in the schedule's time zone.",
-  max_runs: "The schedule ends after this many scheduled runs.",
   exclude: "Days with no runs: one date, or first/last, on each line.",
-  jitter: "Delays each time by up to this long, such as 5m, to spread the load.",
-  missed_after:
-    "A time that is later than this counts as missed. If empty, it is a tenth of the gap to the next time and at " +
-    "least 3m: about 2 hours for a daily schedule.",
-  catchup_window: "A missed time that is older than this never runs.",
-  notify: "Started when runs fail, times are missed, or the schedule is blocked or recovers.",
-  pause_after_failures: "Disables the schedule when this many runs in a row fail or time out.",
-  expect_success_every: "Warns when no run has completed for this long, such as 26h.",
   labels: "One name=value on each line. The list can be searched by them.",
+  pause_after_failures: "Disables the schedule when this many runs in a row fail or time out.",
   paused: "A disabled schedule waits until someone enables it.",
 };
 const COMMON = ["schedule_id", "description", "input", "overlap", "overlap_scope", "catchup"];
-const RARE = Object.keys(LABELS).filter(
+const RARE = Object.keys(FIELDS).filter(
   (name) => !["workflow", "timezone", ...KINDS, ...BY_CALENDAR, ...COMMON].includes(name),
 );
 const ONLY_WHEN_NEW = ["schedule_id", "paused"];
@@ -103,9 +90,9 @@ export function scheduleForm({ flows, flow, schedule, onDone }) {
   const saving = schedule ? edit(schedule) : creation();
   const save = submit(schedule ? "Save" : "New schedule");
   const fields = Object.fromEntries(
-    Object.entries(LABELS)
+    Object.entries(FIELDS)
       .filter(([name]) => !schedule || !ONLY_WHEN_NEW.includes(name))
-      .map(([name, label]) => [name, field(label, controls[name], HINTS[name] ?? (POLICIES[name] && " "))]),
+      .map(([name, { title, description }]) => [name, field(title, controls[name], HINTS[name] ?? description)]),
   );
 
   const fold = (title, names) =>

@@ -1,37 +1,9 @@
 // A schedule's fields and policies as the page names them, and the server's messages about them in those names.
 import { reworded } from "../../parts/errors.js";
 import { inBothZones, viewerZone } from "../../parts/words.js";
+import { FIELDS as SCHEDULE_FIELDS } from "../../schedule-fields.js";
 
-export const LABELS = {
-  workflow: "Flow",
-  cron: "Cron",
-  interval: "Interval",
-  at: "Date and time",
-  rrule: "Rule",
-  timezone: "Time zone",
-  calendar: "Calendar",
-  roll: "On a closed day",
-  business_days: "Business days",
-  schedule_id: "Id",
-  description: "Description",
-  input: "Input",
-  overlap: "Overlap",
-  overlap_scope: "Blocked by",
-  catchup: "Missed times",
-  start_at: "Starts",
-  end_at: "Ends",
-  max_runs: "Run limit",
-  exclude: "Excluded dates",
-  jitter: "Jitter",
-  missed_after: "Missed after",
-  catchup_window: "Catch up within",
-  notify: "Alert flow",
-  pause_after_failures: "Disable after failures",
-  expect_success_every: "Expect a success every",
-  memory: "Memory",
-  labels: "Labels",
-  paused: "Created as",
-};
+export const LABELS = Object.fromEntries(Object.entries(SCHEDULE_FIELDS).map(([name, { title }]) => [name, title]));
 
 /** For each policy, its choices as `value: [name, sentence]`. */
 export const POLICIES = {
