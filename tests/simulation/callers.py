@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tests.simulation.machine import true_time
 from tests.simulation.users import LABEL, POLICIES, Intent
-from tickwork.model.requests import filters
 from tickwork.model.requests.actions import HookRequest
 from tickwork.model.requests.checks import parse
 from tickwork.resources.incidents import bulk
+from tickwork.resources.incidents import request as incidents
 from tickwork.resources.runs.starts import parse_start, start_one
 from tickwork.resources.schedules import hooks
 from tickwork.rules.webhooks.deliveries import Delivery
@@ -16,10 +16,10 @@ from tickwork.timing import format_time
 
 SECRETS = ("the-first-secret-of-two", "the-other-secret-of-two")
 _BULK = {
-    "cancel": (bulk.cancel_all, filters.BulkCancelRequest),
-    "retry": (bulk.retry_all, filters.BulkRetryRequest),
-    "pause": (bulk.pause_all, filters.BulkPauseRequest),
-    "resume": (bulk.resume_all, filters.BulkResumeRequest),
+    "cancel": (bulk.cancel_all, incidents.BulkCancelRequest),
+    "retry": (bulk.retry_all, incidents.BulkRetryRequest),
+    "pause": (bulk.pause_all, incidents.BulkPauseRequest),
+    "resume": (bulk.resume_all, incidents.BulkResumeRequest),
 }
 
 

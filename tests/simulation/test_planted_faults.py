@@ -160,7 +160,7 @@ def missed_times_that_go_unlisted(patch):
 
 
 def backfills_that_count_as_overlap(patch):
-    patch(admission, "_is_backfilled", lambda txn, run: False)
+    patch(admission, "is_backfilled", lambda txn, run: False)
 
 
 def blocks_that_go_unreported(patch):
