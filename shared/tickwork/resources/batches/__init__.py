@@ -1,0 +1,1 @@
+"""Checking and saving many definitions in one request."""

@@ -1,0 +1,225 @@
+"""Saving a batch: every entry is rehearsed first, and nothing is written unless all of them pass."""
+
+import asyncio
+import difflib
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
+
+from tickwork import wire
+from tickwork.engine.context import Engine
+from tickwork.model.errors import Refusal
+from tickwork.model.requests.checks import is_id
+from tickwork.model.schedule import Pause, Schedule
+from tickwork.model.text.jsontext import JsonText, shown
+from tickwork.records.encoding import KIND_OF, Unreadable, decode
+from tickwork.records.paging import Scan, read_page, within_prefixes
+from tickwork.records.transact import Change, rehearsed, transact_each
+from tickwork.records.txn import Txn
+from tickwork.resources.batches.plan import PlannedSave, compare, in_stages
+from tickwork.resources.batches.request import DefinitionsRequest, Entry, Named, read_entries
+from tickwork.resources.calendars.operations import with_calendars
+from tickwork.resources.definitions import NeedsQuery, PreparedSave, Saved, SaveRequest, resource_of
+from tickwork.resources.kinds import KINDS
+from tickwork.resources.schedules.operations import apply_rule
+from tickwork.routing.answers import as_refusal
+from tickwork.rules.preconditions import Precondition, etag_of
+from tickwork.rules.runs.warnings import missing_workflow_warning
+from tickwork.rules.schedules import editing
+from tickwork.rules.schedules.moved import moves_in_words
+from tickwork.rules.security.access import check_may_create, may_use
+from tickwork.store.port import Key, Stored
+
+_NAMES_COMPARED = 1000
+_MOST_SUGGESTIONS = 200
+"""Finding the nearest spelling takes time that grows with the number of names."""
+
+Stage = list[tuple[PlannedSave, PreparedSave[Any]]]
+
+
+class BatchRefused(Refusal):
+    """Has every error of the batch, each under its full path, and says which changes were written."""
+
+    def __init__(self, entries: Collection[Entry], changes: list[wire.DefinitionChange]) -> None:
+        errors = [_at(entry, each) for entry in entries for error in entry.errors for each in (error, *error.others)]
+        first, *others = sorted(errors, key=lambda each: each.code != "FORBIDDEN")  # So that a 403 is logged.
+        super().__init__(first.code, first.message, first.field, first.reason, **first.params)
+        self.others, self.changes = others, changes
+
+    def body(self) -> dict[str, Any]:
+        return super().body() | {"changes": self.changes}
+
+
+def _at(entry: Entry, error: Refusal) -> Refusal:
+    path = f"{entry.path}.{error.field}" if error.field else entry.path
+    return Refusal(error.code, error.message, path, error.reason, **error.params)
+
+
+async def save_batch(
+    engine: Engine, batch: DefinitionsRequest, *, dry_run: bool = False
+) -> list[wire.DefinitionChange]:
+    """The changes, in the order of writing. Raises `BatchRefused`."""
+    entries = await asyncio.to_thread(read_entries, vars(batch))
+    _check_preconditions_have_entries(batch, {entry.path for entry in entries.values()})
+    for entry in entries.values():
+        with entry.collecting_errors():
+            check_may_create(engine.caller, entry.name)
+    valid = [entry for entry in entries.values() if not entry.errors]
+    referenced = {(each.kind, each.name) for entry in entries.values() for each in entry.references}
+    # What the caller may not use is not looked up, so the answer is the same whether or not it exists.
+    usable = {(kind, name) for kind, name in referenced - entries.keys() if may_use(engine.caller, f"{kind}:{name}")}
+    stored = await _read(engine, [*usable, *(entry.named for entry in valid)])
+    await _report_missing(engine, entries, usable - stored.keys())
+
+    saves: list[PlannedSave] = []
+    stages: list[Stage] = []
+    planned: dict[Named, Any] = {}
+    for requests in in_stages(valid, {named for named, value in stored.items() if not isinstance(value, Unreadable)}):
+        stage: Stage = []
+        for entry, request in requests:
+            with entry.collecting_errors():
+                current = planned.get(entry.named, stored.get(entry.named))
+                saves.append(save := compare(entry, request, current, engine.caller, batch.pause_note))
+                if save.action != "unchanged":
+                    is_second_save = entry.named in planned
+                    condition = Precondition(frozenset([etag_of(current)])) if is_second_save else None
+                    stage.append((save, await _prepare(engine, save, batch, condition, dry_run=dry_run)))
+        has_errors = any(entry.errors for entry in entries.values())
+        planned |= await _rehearse(engine, stage, planned, with_warnings=dry_run, has_errors=has_errors)
+        stages.append(stage)
+
+    for stage in stages:
+        if not dry_run and not any(entry.errors for entry in entries.values()):
+            await _write(engine, stage)
+    changes = [_view(save) for save in saves]
+    if any(entry.errors for entry in entries.values()):
+        raise BatchRefused(entries.values(), changes)
+    return changes
+
+
+def _check_preconditions_have_entries(batch: DefinitionsRequest, paths: Collection[str]) -> None:
+    """A precondition with a misspelt path would protect nothing."""
+    for field in ("if_match", "if_none_match"):
+        for path in getattr(batch, field):
+            if path not in paths:
+                message = f'got {shown(path)}; expected the path of an entry, such as "schedules.nightly"'
+                raise Refusal("INVALID_REQUEST", message, field)
+
+
+async def _read(engine: Engine, names: list[Named]) -> dict[Named, Any]:
+    """The value or `Unreadable` of each that exists."""
+    names = [(kind, name) for kind, name in names if is_id(name)]
+    keys = [Key(KIND_OF[KINDS[kind].stored_type], KINDS[kind].id_prefix + name) for kind, name in names]
+    records = await engine.store.read(keys) if keys else []
+    found: dict[Named, Any] = {named: decode(record) for named, record in zip(names, records, strict=True) if record}
+    paused = [value for value in found.values() if isinstance(value, Schedule) and value.pause]
+    for schedule in await with_calendars(engine, paused):
+        if isinstance(schedule, Schedule):
+            found["schedule", schedule.id] = editing.as_of(schedule, engine.now())  # Its pause may have ended.
+    return found
+
+
+async def _report_missing(engine: Engine, entries: Mapping[Named, Entry], missing: Collection[Named]) -> None:
+    """A missing `call` is an error too. A PUT only warns of it, since the called workflow may be saved next."""
+    hints: dict[Named, str] = {}
+    for kind in {kind for kind, _ in missing}:
+        known = [name for each, name in entries if each == kind] + await _saved_names(engine, kind)
+        for name in sorted(name for each, name in missing if each == kind)[:_MOST_SUGGESTIONS]:
+            if close := await asyncio.to_thread(difflib.get_close_matches, name.lower(), known, n=1):
+                hints[kind, name] = f'did you mean "{close[0]}"?'
+    for entry in entries.values():
+        for kind, name, field in entry.references:
+            if (kind, name) in missing:
+                hint = hints.get((kind, name), f'define it under "{KINDS[kind].plural}:"')
+                message = f"there is no {kind} {shown(name)}; {hint}"
+                entry.errors.append(Refusal(f"{kind.upper()}_NOT_FOUND", message, field))
+
+
+async def _saved_names(engine: Engine, kind: str) -> list[str]:
+    scans = within_prefixes(engine, [Scan(resource_of(kind).query)])
+    pages = [await read_page(engine, scan, _NAMES_COMPARED) for scan in scans]
+    return [record.key.id.removeprefix(KINDS[kind].id_prefix) for page in pages for record in page.records]
+
+
+async def _prepare(
+    engine: Engine, save: PlannedSave, batch: DefinitionsRequest, condition: Precondition | None, *, dry_run: bool
+) -> PreparedSave[Any]:
+    entry = save.entry
+    data = save.after | {"paused": save.set_paused} if entry.kind.name == "schedule" else save.after
+    request = SaveRequest(entry.name, data, dry_run, condition or batch.precondition(entry.path))
+    prepared = await resource_of(entry.kind.name).prepare(engine, request)
+    if save.set_paused and batch.pause_note:
+        return prepared._replace(change=partial(_save_and_note_pause, prepared.change, batch.pause_note))
+    return prepared
+
+
+def _save_and_note_pause(change: Change[Saved[Schedule]], note: str, txn: Txn) -> Saved[Schedule]:
+    saved = change(txn)
+    if (pause := saved.value.pause) and not (pause.note or pause.until):
+        apply_rule(txn, saved.value.id, lambda schedule, now: editing.paused(schedule, Pause(now, note=note)))
+    return saved
+
+
+async def _rehearse(
+    engine: Engine, stage: Stage, planned: Mapping[Named, Any], *, with_warnings: bool, has_errors: bool
+) -> dict[Named, Any]:
+    """Runs the saves as if the `planned` values were stored, and writes nothing. Returns what they would store."""
+    have = [Stored(value, "planned") for value in planned.values()]
+    results = await _run(engine, [rehearsed(prepared.change) for _, prepared in stage], have)
+    values = {}
+    for (save, prepared), result in zip(stage, results, strict=True):
+        if isinstance(result, Saved):
+            values[save.entry.named] = result.value
+            if with_warnings:
+                await _add_warnings(save, prepared, result)
+        elif not isinstance(result, Refusal):
+            raise result
+        elif not (result.status == 404 and has_errors):  # What it names is missing or invalid, as already reported.
+            save.entry.errors.append(result)
+    return values
+
+
+async def _write(engine: Engine, stage: Stage) -> None:
+    results = await _run(engine, [prepared.change for _, prepared in stage], [])
+    for (save, prepared), result in zip(stage, results, strict=True):
+        if isinstance(result, Saved):
+            save.outcome = "written"
+            await _add_warnings(save, prepared, result)
+        else:
+            save.outcome = "not_written" if isinstance(result, Refusal) else "unknown"
+            save.entry.errors.append(as_refusal(result))
+
+
+async def _run(
+    engine: Engine, changes: list[Change[Saved[Any]]], have: list[Stored[Any]]
+) -> list[Saved[Any] | Exception]:
+    """Each change is its own atomic write, with its history entry. They share their round trips to the store."""
+    results = await transact_each(engine, changes, have)
+    for index, change in enumerate(changes):
+        while isinstance(needed := results[index], NeedsQuery):
+            await needed.query()
+            [results[index]] = await transact_each(engine, [change], have)
+    return results
+
+
+async def _add_warnings(save: PlannedSave, prepared: PreparedSave[Any], saved: Saved[Any]) -> None:
+    if prepared.add_warnings:
+        await prepared.add_warnings(saved)
+    # Every called workflow is stored or in the batch, though it may not be written yet.
+    unfounded = [missing_workflow_warning(each.name) for each in save.entry.references if not each.must_exist]
+    save.warnings += [each for each in saved.warnings if each not in unfounded] + moves_in_words(saved.moves)
+
+
+def _view(save: PlannedSave) -> wire.DefinitionChange:
+    return {
+        "kind": save.entry.kind.name,
+        "name": save.entry.name,
+        "action": save.action,
+        # As `JsonText`, which is how the masking of answers expects a definition.
+        "before": None if save.before is None else JsonText.of(save.before),
+        "after": JsonText.of(save.after),
+        "etag": save.etag,
+        "fields": save.fields,
+        "warnings": save.warnings,
+        "outcome": save.outcome,
+    }

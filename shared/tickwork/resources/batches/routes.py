@@ -1,0 +1,28 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from tickwork import wire
+from tickwork.model.errors import Refusal
+from tickwork.model.requests.checks import parse
+from tickwork.resources.batches.operations import save_batch
+from tickwork.resources.batches.request import MOST_BYTES, MOST_ENTRIES, DefinitionsRequest
+from tickwork.resources.kinds import KINDS
+from tickwork.routing import inputs
+from tickwork.routing.answers import answer
+from tickwork.routing.inputs import SaveParams, TheEngine, takes
+from tickwork.routing.policy import Policy
+
+router = APIRouter(prefix="/v1", tags=["definitions"])
+
+
+@router.post("/definitions", response_model=wire.DefinitionChanges, openapi_extra=takes(DefinitionsRequest))
+@Policy("write", "operation")
+async def save_definitions(engine: TheEngine, request: Request, params: Annotated[SaveParams, Query()]) -> Response:
+    body = await inputs.read_utf8(request, MOST_BYTES)
+    await inputs.make_room_to_parse(request, body)
+    batch = parse(DefinitionsRequest, inputs.parse_json(body))
+    if (count := sum(len(getattr(batch, kind.plural)) for kind in KINDS.values())) > MOST_ENTRIES:
+        message = f"got {count:,} definitions, over the limit of {MOST_ENTRIES:,}; send fewer at once"
+        raise Refusal("PAYLOAD_TOO_LARGE", message)
+    return answer({"changes": await save_batch(engine, batch, dry_run=params.dry_run)})
