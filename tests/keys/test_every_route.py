@@ -33,6 +33,7 @@ ROUTES = {
     "POST /v1/convert": ("read", None, {"yaml": "a: 1"}),
     "GET /v1/history": ("read", None, None),
     "POST /v1/history/{}/rollback": ("write", "entry", None),
+    "POST /v1/definitions": ("write", None, {"queues": {"pay-batch": {}}}),
     "GET /v1/workflows": ("read", None, None),
     "PUT /v1/workflows/{}": ("write", "new", {"review": "Go?"}),
     "GET /v1/workflows/{}": ("read", "workflow", None),

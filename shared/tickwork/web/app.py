@@ -33,6 +33,7 @@ ROUTE_MODULES = (
     *(f"{kind.plural}.routes" for kind in KINDS.values()),
     "schedules.trigger_routes",
     "workflows.converting",
+    "batches.routes",
     "runs.routes",
     "incidents.routes",
     "memory.routes",

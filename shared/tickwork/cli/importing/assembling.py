@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from tickwork.cli.apply.forms import read_calendar, read_schedule
 from tickwork.cli.importing.names import calendar_name, job_names, schedule_names, slug
 from tickwork.cli.importing.result import Form, Found, Job, Note, Options
 from tickwork.cli.importing.secrets import with_secrets
 from tickwork.model.errors import Refusal
+from tickwork.resources.batches.forms import read_calendar, read_schedule
 from tickwork.resources.workflows.request import parse_workflow
 
 _RENAMED = 'it is {name}, as others share "{plain}"; if you applied it under another name, delete that or both run'
