@@ -3,16 +3,16 @@ import { newKey } from "../../parts/acting.js";
 import { path, post, send, versionOf } from "../../parts/api.js";
 import { withinReach } from "../../parts/caller.js";
 import { h, toast } from "../../parts/dom.js";
-import { FieldError } from "../../parts/errors.js";
+import { FieldError, rethrowIn } from "../../parts/errors.js";
 import { field, form, saveOver, submit } from "../../parts/forms.js";
 import { link } from "../../parts/widgets.js";
-import { viewerZone } from "../../parts/words.js";
+import { viewerZone, withLocalTimes } from "../../parts/words.js";
 import { FIELDS } from "../../schedule-fields.js";
 import { offerCalendars } from "./calendar.js";
 import { BY_CALENDAR, TIMING, scheduleControls } from "./controls.js";
 import { KINDS } from "./presets.js";
 import { timingPreview } from "./preview.js";
-import { POLICIES, inFormWords, rethrowIn } from "./wording.js";
+import { POLICIES } from "./wording.js";
 
 const NEW = {
   cron: "0 * * * *",
@@ -146,7 +146,7 @@ export function scheduleForm({ flows, flow, schedule, onDone }) {
     if (!saved) return false;
     toast(
       h("strong", {}, schedule ? "Saved " : "Created ", link("schedules", saved.schedule_id)),
-      saved.warnings.map((text) => h("p", {}, inFormWords(text, saved.timezone))),
+      saved.warnings.map((text) => h("p", {}, withLocalTimes(text, saved.timezone))),
     );
     onDone(saved);
   }
