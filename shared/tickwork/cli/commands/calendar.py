@@ -13,7 +13,7 @@ from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.field_flags import read_flags, with_flags
 from tickwork.cli.common.filters import server_now, several
 from tickwork.cli.common.options import Json, Yes, connect
-from tickwork.cli.common.output import confirm, details, note, report, report_list
+from tickwork.cli.common.output import confirm, details, report, report_list, warn
 from tickwork.model.requests.described import fields_of
 from tickwork.model.text.jsontext import shown
 from tickwork.resources.calendars.request import CalendarRequest
@@ -47,7 +47,7 @@ def put(
         old, saved = create_or_change(client.get_calendar, partial(client.put_calendar, dry_run=dry_run), name, changes)
     done = f"Would save {name}." if dry_run else f"Saved {name}."
     report(saved, as_json, done, *(_removals(old, saved) if old else ()), *moves_in_words(saved))
-    note(*(f"Warning: {warning}" for warning in saved.get("warnings", ())))
+    warn(saved.get("warnings", ()))
 
 
 def _removals(old: Mapping[str, Any], saved: Mapping[str, Any]) -> Iterator[str]:

@@ -20,29 +20,29 @@ OVERDUE_AFTER = 3 * MINUTE
 """The shortest default `missed_after`. Once work has waited longer, frequent schedules are skipping their times."""
 
 _USE_API_URL = "Set TICKWORK_URL to the address of the api function or of `tickwork serve`, without /v1."
-_MEND_PLATFORM = (
+_FIX_PLATFORM = (
     "The platform checks callers before Tickwork sees them. Make the API public (it checks its own token), "
     "or set TICKWORK_URL to a proxy that signs you in. The tick and run functions are meant to be private."
 )
-_MEND_STORE = (
+_FIX_STORE = (
     "Read the API's logs, and check TICKWORK_STORE. On PostgreSQL, check that it is up and has connections to spare. "
     "On Firestore, check that the database exists, that its indexes have finished building, "
     "and that the service account has roles/datastore.user."
 )
-_MEND_WRITES = (
+_FIX_WRITES = (
     "On SQLite, free room on its disk. On PostgreSQL, check its disk, and that it is not a read-only standby. "
     "On Firestore, check quotas and the service account's roles."
 )
-_MEND_CLOCK = "Set the machine's clock, and keep it set with NTP. Schedules then go on by themselves."
-_MEND_TICK = (
+_FIX_CLOCK = "Set the machine's clock, and keep it set with NTP. Schedules then go on by themselves."
+_FIX_TICK = (
     "Check that the Cloud Scheduler job or the PingSource exists, is not paused and may call the tick, and that the "
     "tick has the API's TICKWORK_STORE. `tickwork serve --no-tick` needs POST /v1/tick each minute."
 )
-_MEND_OVERDUE = (
+_FIX_OVERDUE = (
     "Read the logs of tick and run. With Cloud Tasks, check that the queue is not paused and that "
     "TICKWORK_TASKS_ACCOUNT may call both. If they are only busy, allow them more instances."
 )
-_MEND_DEFAULTS = (
+_FIX_DEFAULTS = (
     "These work as they did before the upgrade. Save each again: without the field to get the new default, which "
     "CHANGELOG.md describes, or with the field to keep its value. `tickwork apply` shows the difference first."
 )
@@ -119,7 +119,7 @@ def _findings(client: Client) -> Iterator[Finding]:
             yield from (reached, Finding("token", "failed", f"Tickwork says: {error.message}", mend))
         else:
             yield from (reached, Finding("token", "ok", "accepted"))
-            yield Finding("store", "failed", error.message, _MEND_STORE)
+            yield Finding("store", "failed", error.message, _FIX_STORE)
         return
     if not status.keys() >= {"access", "now", "last_tick_at", "oldest_overdue_at", "caller"}:
         yield Finding("reach", "failed", f"{client.url} answers, but not as Tickwork does", _USE_API_URL)
@@ -127,8 +127,8 @@ def _findings(client: Client) -> Iterator[Finding]:
     yield reached
     yield Finding("token", "ok", _may(status))
     problems = status.get("problems", {})
-    yield _finding("store", problems.get("writes"), "the API can use it", _MEND_WRITES)
-    yield _finding("clock", problems.get("clock"), "nothing shows it to be wrong", _MEND_CLOCK)
+    yield _finding("store", problems.get("writes"), "the API can use it", _FIX_WRITES)
+    yield _finding("clock", problems.get("clock"), "nothing shows it to be wrong", _FIX_CLOCK)
     yield _tick(status)
     yield _overdue(status)
     with suppress(TickworkError):  # The check then shows as skipped.
@@ -144,7 +144,7 @@ def _old_defaults(client: Client) -> Finding:
     if not (found := [f"{name} ({', '.join(fields)})" for name, fields in named if fields]):
         return Finding("defaults", "ok", "no definition relies on an old default")
     detail = f"definitions that rely on an old default: {len(found):,}"
-    return Finding("defaults", "warning", detail, "\n  ".join([_MEND_DEFAULTS, *found]))
+    return Finding("defaults", "warning", detail, "\n  ".join([_FIX_DEFAULTS, *found]))
 
 
 def _may(status: wire.ServiceStatus) -> str:
@@ -172,7 +172,7 @@ def _unreached(url: str, error: TickworkError) -> Finding:
     else:
         detail = f"HTTP {error.status} from {url} is the platform's or another server's, not Tickwork's"
         if error.status in (401, 403):
-            mend = _MEND_PLATFORM
+            mend = _FIX_PLATFORM
         elif error.status == 429 or error.status >= 500:
             mend = "The API is overloaded or did not start. Read its logs, which name a bad setting."
         elif error.status == 404:
@@ -184,17 +184,17 @@ def _unreached(url: str, error: TickworkError) -> Finding:
 
 def _tick(status: wire.ServiceStatus) -> Finding:
     if (last := status["last_tick_at"]) is None:
-        return Finding("tick", "failed", "none has ever come", f"After a first deployment, wait a minute. {_MEND_TICK}")
+        return Finding("tick", "failed", "none has ever come", f"After a first deployment, wait a minute. {_FIX_TICK}")
     detail = f"the last came {format_duration(_age(status, last))} ago"
     stopped = "ticks" in status.get("problems", {})
-    return _finding("tick", detail if stopped else None, detail, _MEND_TICK)
+    return _finding("tick", detail if stopped else None, detail, _FIX_TICK)
 
 
 def _overdue(status: wire.ServiceStatus) -> Finding:
     if (oldest := status["oldest_overdue_at"]) is None:
         return Finding("overdue", "ok", "nothing waits")
     detail = f"the oldest work has waited {format_duration(age := _age(status, oldest))}"
-    mend = _MEND_OVERDUE if _tick(status).result == "ok" else "Mend the tick first."
+    mend = _FIX_OVERDUE if _tick(status).result == "ok" else "Mend the tick first."
     return _finding("overdue", detail if age > OVERDUE_AFTER else None, detail, mend)
 
 

@@ -8,7 +8,7 @@ import typer
 from tickwork import wire
 from tickwork.cli.common import filters as by
 from tickwork.cli.common.options import Json, connect, given
-from tickwork.cli.common.output import note, report, report_list, say
+from tickwork.cli.common.output import note, report, report_list, say, warn
 
 
 def history(
@@ -56,4 +56,4 @@ def rollback(
     with connect() as client:
         done = client.rollback(entry.strip())
     report(done, as_json, f"The {done['kind']} {done['name']} is as it was before {entry.strip()}.")
-    note(*(f"Warning: {warning}" for warning in done["warnings"]))
+    warn(done["warnings"])

@@ -17,14 +17,9 @@ from tickwork.cli.common.views import when_next
 from tickwork.client import Client, TickworkError
 
 
+@by.schedule_filters
 def pause(
     ids: ScheduleIds = None,
-    label: by.Labels = None,
-    workflow: by.Workflow = None,
-    prefix: by.Prefix = None,
-    state: by.State = None,
-    last_status: by.LastStatuses = None,
-    pause_note: by.PauseNote = None,
     note: Annotated[str | None, typer.Option(help="Why, for whoever finds it paused.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Resume by itself then.")] = None,
     keep_existing: Annotated[
@@ -33,12 +28,11 @@ def pause(
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
+    **flags: Any,
 ) -> None:
     """Pause schedules, by id or by filters. Paused time is not caught up."""
-    others = given(
-        workflow=workflow, prefix=prefix, state=state, last_status=by.several(last_status), pause_note=pause_note
-    )
-    filters = _checked(ids, given(label=label) | others)
+    filters = _checked(ids, by.read_filters(flags))
+    label, others = flags["label"], filters.keys() - {"label"}
     with connect() as client:
 
         def ends_of(schedule_id: str | None) -> str | None:
@@ -64,25 +58,16 @@ def pause(
             _act_on_each(chosen, "paused", pause_one, as_json, unless_paused=client if keep_existing else None)
 
 
+@by.schedule_filters
 def resume(
-    ids: ScheduleIds = None,
-    label: by.Labels = None,
-    workflow: by.Workflow = None,
-    prefix: by.Prefix = None,
-    state: by.State = None,
-    last_status: by.LastStatuses = None,
-    pause_note: by.PauseNote = None,
-    dry_run: DryRun = False,
-    yes: Yes = False,
-    as_json: Json = False,
+    ids: ScheduleIds = None, dry_run: DryRun = False, yes: Yes = False, as_json: Json = False, **flags: Any
 ) -> None:
     """Resume schedules, by id or by filters. With --pause-note, other people's pauses stay."""
-    others = given(
-        workflow=workflow, prefix=prefix, state=state, last_status=by.several(last_status), pause_note=pause_note
-    )
-    filters = {"state": "paused"} | _checked(ids, given(label=label) | others)
+    filters = _checked(ids, by.read_filters(flags))
+    label, others = flags["label"], filters.keys() - {"label"}
     with connect() as client:
         if others:
+            filters = {"state": "paused"} | filters
             call, again = partial(client.resume_many, filters), by.command_line("schedule resume", filters)
             bulk.carry_out(bulk.RESUME, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
         elif dry_run:

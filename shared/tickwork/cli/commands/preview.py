@@ -9,7 +9,7 @@ from tickwork import wire
 from tickwork.cli.common.errors import as_user_error
 from tickwork.cli.common.field_flags import read_flags, with_flags
 from tickwork.cli.common.options import Json, connect, given
-from tickwork.cli.common.output import note, report, table
+from tickwork.cli.common.output import report, table, warn
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.actions import PreviewRequest
 from tickwork.model.requests.checks import parse
@@ -39,7 +39,7 @@ def preview(
     zone = request.timing.zone
     rows = [(zone.format_local(parse_time(each)), each, _moves(answer, each)) for each in answer["next_fire_times"]]
     report(answer, as_json, answer["description"], *table(rows))
-    note(*(f"Warning: {warning}" for warning in answer["warnings"]))
+    warn(answer["warnings"])
 
 
 def _moves(answer: wire.Preview, at: str) -> str:

@@ -43,34 +43,20 @@ def start(
 
 
 @app.command("list")
+@by.run_filters()
 def list_runs(
-    schedule: by.Schedule = None,
-    workflow: by.Workflow = None,
-    status: by.Statuses = None,
-    parent: by.Parent = None,
-    waiting: by.Waiting = None,
-    label: by.Labels = None,
-    queue: by.Queue = None,
-    unresolved: by.Unresolved = False,
-    error: by.Error = None,
-    since: by.Since = None,
-    created_after: by.CreatedAfter = None,
-    created_before: by.CreatedBefore = None,
-    limit: Annotated[int, typer.Option(min=0, help="0 lists all.")] = 50,
-    as_json: Json = False,
+    limit: Annotated[int, typer.Option(min=0, help="0 lists all.")] = 50, as_json: Json = False, **flags: Any
 ) -> None:
     """List runs, newest first."""
+    waiting = flags["waiting"]
     columns = ("execution_id", "workflow", "status", "trigger", "created_at")
     header = ("ID", "WORKFLOW", "STATUS", "TRIGGER", "CREATED", "WAITS FOR" if waiting else "FINISHED")
 
     def row(run: wire.ExecutionSummary) -> list[Any]:
         return [*map(run.get, columns), waiting_for(run["waiting"]) if waiting else run["finished_at"]]
 
-    filters = given(schedule_id=schedule, workflow=workflow, parent_id=parent, waiting=waiting)
-    filters |= given(status=by.several(status), label=label, queue=queue, unresolved=unresolved or None, error=error)
-    filters |= given(since=since, created_after=created_after, created_before=created_before)
     with connect() as client:
-        runs = client.list_executions(**by.with_times_read(filters, client))
+        runs = client.list_executions(**by.with_times_read(by.read_filters(flags), client))
         report_list("runs", islice(runs, limit or None), as_json, header, row)
         if next(runs, None):
             note(f"These are the newest {limit}. Give --limit 0 for all.")
@@ -95,62 +81,41 @@ def wait(
 
 
 @app.command()
+@by.run_filters(without=("unresolved", "error"))
 def cancel(
     run_id: OneRun = None,
     reason: Note = None,
-    schedule: by.Schedule = None,
-    workflow: by.Workflow = None,
-    status: by.Statuses = None,
-    parent: by.Parent = None,
-    waiting: by.Waiting = None,
-    label: by.Labels = None,
-    queue: by.Queue = None,
-    since: by.Since = None,
-    created_after: by.CreatedAfter = None,
-    created_before: by.CreatedBefore = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
+    **flags: Any,
 ) -> None:
     """Cancel a live run and its children, or all the live runs that the filters match."""
-    filters = given(schedule_id=schedule, workflow=workflow, parent_id=parent, waiting=waiting)
-    filters |= given(status=by.several(status), label=label, queue=queue)
-    filters |= given(since=since, created_after=created_after, created_before=created_before)
+    filters = by.read_filters(flags)
     _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run})
     with connect() as client:
         if run_id is not None:
             report(client.cancel(run_id, reason=reason), as_json, f"Cancelled {run_id}.")
             return
-        filters = by.up_to_now({"status": list(wire.LIVE)} | filters, client)
+        filters = by.with_times_read({"status": list(wire.LIVE)} | filters, client, up_to_now=True)
         call = partial(client.cancel_many, filters, **given(reason=reason))
         again = by.command_line("run cancel", filters | given(reason=reason))
         bulk.carry_out(bulk.CANCEL, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
 
 
 @app.command()
+@by.run_filters(without=("waiting",))
 def retry(
     run_id: OneRun = None,
     wait: Wait = False,
-    schedule: by.Schedule = None,
-    workflow: by.Workflow = None,
-    status: by.Statuses = None,
-    parent: by.Parent = None,
-    label: by.Labels = None,
-    queue: by.Queue = None,
-    unresolved: by.Unresolved = False,
-    error: by.Error = None,
-    since: by.Since = None,
-    created_after: by.CreatedAfter = None,
-    created_before: by.CreatedBefore = None,
     via_queue: Annotated[str | None, typer.Option(metavar="NAME", help="A queue for steps that name none.")] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
+    **flags: Any,
 ) -> None:
-    """Take up an unsuccessful run at the step that stopped it, or all the unresolved runs that the filters match."""
-    filters = given(schedule_id=schedule, workflow=workflow, status=by.several(status), parent_id=parent)
-    filters |= given(label=label, queue=queue, unresolved=unresolved or None, error=error)
-    filters |= given(since=since, created_after=created_after, created_before=created_before)
+    """Retry an unsuccessful run from the step that stopped it, or all the unresolved runs that the filters match."""
+    filters = by.read_filters(flags)
     _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run, "--via-queue": via_queue is not None})
     if wait and run_id is None:
         raise typer.BadParameter("--wait goes with an id, not with filters")
@@ -158,7 +123,9 @@ def retry(
         if run_id is not None:
             _report_start(client, client.retry(run_id), wait, as_json)
             return
-        filters = by.up_to_now(filters if status else filters | {"unresolved": True}, client)
+        if "status" not in filters:
+            filters["unresolved"] = True
+        filters = by.with_times_read(filters, client, up_to_now=True)
         call = partial(client.retry_many, filters, **given(queue=via_queue))
         again = by.command_line("run retry", filters | given(via_queue=via_queue))
         bulk.carry_out(bulk.RETRY, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)

@@ -13,7 +13,7 @@ from tickwork.cli.common.errors import Exit, UserError
 from tickwork.cli.common.field_flags import read_flags, with_flags
 from tickwork.cli.common.local_times import time_flag
 from tickwork.cli.common.options import Input, Json, ScheduleId, Wait, Yes, connect, given, read_json
-from tickwork.cli.common.output import confirm, details, fail, note, progress, report, report_list
+from tickwork.cli.common.output import confirm, details, fail, note, progress, report, report_list, warn
 from tickwork.cli.common.views import follow, schedule_row, show_schedule, when_next
 from tickwork.client.transport import repeat_on_conflict
 from tickwork.model.requests.described import fields_of
@@ -78,29 +78,15 @@ def update(
 
 def _report_saved(verb: str, saved: wire.Schedule, as_json: bool) -> None:
     report(saved, as_json, f"{verb} {saved['schedule_id']}: {saved['timing_description']}", when_next(saved))
-    note(*(f"Warning: {warning}" for warning in saved.get("warnings", ())))
+    warn(saved.get("warnings", ()))
 
 
 @app.command("list")
-def list_schedules(
-    label: by.Labels = None,
-    workflow: by.Workflow = None,
-    prefix: by.Prefix = None,
-    state: by.State = None,
-    last_status: by.LastStatuses = None,
-    pause_note: by.PauseNote = None,
-    as_json: Json = False,
-) -> None:
+@by.schedule_filters
+def list_schedules(as_json: Json = False, **flags: Any) -> None:
     """List schedules, by id."""
     with connect() as client:
-        views = client.list_schedules(
-            label=label,
-            workflow=workflow,
-            prefix=prefix,
-            state=state,
-            last_status=by.several(last_status),
-            pause_note=pause_note,
-        )
+        views = client.list_schedules(**by.read_filters(flags))
         report_list("schedules", views, as_json, ("ID", "WORKFLOW", "STATE", "TIMING", "NEXT", "LAST"), schedule_row)
 
 
@@ -113,7 +99,7 @@ def get(
     """Show a schedule and its recent timeline."""
     with connect() as client:
         view = client.get_schedule(schedule_id)
-        # A damaged schedule has a view that tells of the damage, but no timeline.
+        # A damaged schedule has a view, which reports the damage, but no timeline.
         entries = list(islice(client.timeline(schedule_id), limit)) if view["created_at"] else []
     show_schedule(view, FLAGS, entries, as_json)
 

@@ -32,7 +32,7 @@ RESUME = Action("resume", "Resuming", "Resumed", "schedule")
 
 
 def carry_out(action: Action, call: Call, again: str, *, dry_run: bool, ask: bool, as_json: bool) -> None:
-    """`again` is the command that carries on after an interruption."""
+    """`again` is the command that continues after an interruption."""
     if ask and not dry_run and not (sys.stdin and sys.stdin.isatty()):
         raise UserError(f"There is no terminal to ask on. Give --yes to {action.verb} them, or --dry-run to see them.")
     total = None
@@ -66,7 +66,7 @@ def _act(action: Action, call: Call, again: str, total: int | None) -> wire.Bulk
         code, cause = code_of(error), message_of(error)
         if code == Exit.REFUSED and not done:
             raise
-    # The call that was under way may have done its part, or may still be doing it.
+    # "At least", because the interrupted request may have been applied, or may still be running.
     note(cause, f"{action.did} at least {action.counted(len(done))}. To carry on:", f"  {again} --yes")
     raise typer.Exit(int(code))
 

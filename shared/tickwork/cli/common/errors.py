@@ -1,4 +1,4 @@
-"""Errors that the user can mend, and exit codes."""
+"""Errors that the user can fix, and exit codes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,6 +1,5 @@
 """A flag for each described field of a request model."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
@@ -8,35 +7,23 @@ import typer
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.filters import several
-from tickwork.cli.common.options import read_json, read_label
+from tickwork.cli.common.options import Command, read_json, read_label, with_options
 from tickwork.model.requests.described import Described
 from tickwork.model.text.jsontext import shown
-
-Command = Callable[..., None]
 
 _FLAG_TYPES: dict[str, Any] = {"int": int, "bool": bool, "list": list[str], "dict": list[str]}
 """Any other value is given as text, which the server checks."""
 
 
 def with_flags(fields: Mapping[str, Described]) -> Callable[[Command], Command]:
-    """Typer reads a command's signature, so the flags replace the command's `**flags` there."""
-
-    def decorate(command: Command) -> Command:
-        *parameters, _ = inspect.signature(command).parameters.values()
-        parameters += [_parameter(name, field) for name, field in fields.items()]
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {each.name: each.annotation for each in parameters}
-        return command
-
-    return decorate
+    return with_options({name: _option(name, field) for name, field in fields.items()})
 
 
-def _parameter(name: str, field: Described) -> inspect.Parameter:
+def _option(name: str, field: Described) -> Any:
     flag, value = _flag(name, field), _FLAG_TYPES.get(field.type, str) | None
-    option = typer.Option(
-        f"{flag}/--no-{flag[2:]}" if field.type == "bool" else flag, metavar=field.kind, help=_help(field)
-    )
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[value, option])
+    if field.type == "bool":
+        flag += f"/--no-{flag[2:]}"
+    return Annotated[value, typer.Option(flag, metavar=field.kind, help=_help(field))]
 
 
 def _flag(name: str, field: Described) -> str:

@@ -1,6 +1,6 @@
 """The flags that pick runs and schedules, and the API's filters that they stand for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache, partial
 from typing import Annotated, Any
 
@@ -8,50 +8,64 @@ import typer
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.local_times import time_flag
+from tickwork.cli.common.options import Command, with_options
 from tickwork.cli.common.output import shell_word
 from tickwork.client import Client, TickworkError
 from tickwork.timing import SECOND, TimingError, format_time, parse_duration, parse_time
 
 _filter = partial(typer.Option, rich_help_panel="Filters")
 
-Labels = Annotated[
-    list[str] | None, _filter("--label", metavar="KEY=VALUE", help="A schedule's label. Repeat it to require several.")
-]
-Workflow = Annotated[str | None, _filter(help="Only those of this workflow.")]
+_Text = str | None
+_Texts = list[str] | None
 
-Schedule = Annotated[str | None, _filter(help="Only this schedule's.")]
-Statuses = Annotated[list[str] | None, _filter(help="Such as running. For several, repeat it or use commas.")]
-Parent = Annotated[str | None, _filter(help="Only the children of this run.")]
-Waiting = Annotated[str | None, _filter(help="review, callback, children or queue.")]
-Queue = Annotated[str | None, _filter(help="Only those that use this queue.")]
-Unresolved = Annotated[bool, _filter("--unresolved", help="Only those that failed or timed out, and have no retry.")]
-Error = Annotated[str | None, _filter(metavar="TEXT", help="An error, as `tickwork attention` shows it.")]
-Since = Annotated[str | None, _filter(metavar="DURATION", help="Only those created in the last 1h, say.")]
-CreatedAfter = Annotated[str | None, _filter(metavar="TIME", help="Only those created then or later.")]
-CreatedBefore = Annotated[str | None, _filter(metavar="TIME", help="Only those created before then.")]
+_LABEL = Annotated[_Texts, _filter(metavar="KEY=VALUE", help="A schedule's label. Repeat it to require several.")]
+_WORKFLOW = Annotated[_Text, _filter(help="Only those of this workflow.")]
 
-Prefix = Annotated[str | None, _filter(help="Only ids that start with this.")]
-State = Annotated[str | None, _filter(help="active, paused or ended.")]
-LastStatuses = Annotated[
-    list[str] | None, _filter(help="How the last run ended. For several, repeat it or use commas.")
-]
-PauseNote = Annotated[str | None, _filter(metavar="TEXT", help="Only those paused with this note.")]
+# Each option is listed under the name of the API's filter.
+_RUNS = {
+    "schedule_id": Annotated[_Text, _filter("--schedule", help="Only this schedule's.")],
+    "workflow": _WORKFLOW,
+    "status": Annotated[_Texts, _filter(help="Such as running. For several, repeat it or use commas.")],
+    "parent_id": Annotated[_Text, _filter("--parent", help="Only the children of this run.")],
+    "waiting": Annotated[_Text, _filter(help="review, callback, children or queue.")],
+    "label": _LABEL,
+    "queue": Annotated[_Text, _filter(help="Only those that use this queue.")],
+    "unresolved": Annotated[
+        bool, _filter("--unresolved", help="Only those that failed or timed out, and have no retry.")
+    ],
+    "error": Annotated[_Text, _filter(metavar="TEXT", help="An error, as `tickwork attention` shows it.")],
+    "since": Annotated[_Text, _filter(metavar="DURATION", help="Only those created in the last 1h, say.")],
+    "created_after": Annotated[_Text, _filter(metavar="TIME", help="Only those created then or later.")],
+    "created_before": Annotated[_Text, _filter(metavar="TIME", help="Only those created before then.")],
+}
+_SCHEDULES = {
+    "label": _LABEL,
+    "workflow": _WORKFLOW,
+    "prefix": Annotated[_Text, _filter(help="Only ids that start with this.")],
+    "state": Annotated[_Text, _filter(help="active, paused or ended.")],
+    "last_status": Annotated[_Texts, _filter(help="How the last run ended. For several, repeat it or use commas.")],
+    "pause_note": Annotated[_Text, _filter(metavar="TEXT", help="Only those paused with this note.")],
+}
+
+schedule_filters = with_options(_SCHEDULES)
+
+
+def run_filters(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    return with_options({name: option for name, option in _RUNS.items() if name not in without})
+
+
+def read_filters(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The filters that were given, as the API takes them."""
+    chosen = {name: value for name, value in flags.items() if value not in (None, False)}
+    return {name: several(value) if name.endswith("status") else value for name, value in chosen.items()}
 
 
 def several(flags: list[str] | None) -> list[str] | None:
     return [each.strip() for text in flags for each in text.split(",")] if flags else None
 
 
-def with_times_read(filters: Mapping[str, Any], client: Client) -> dict[str, Any]:
-    return _read_times(filters, client, up_to_now=False)
-
-
-def up_to_now(filters: Mapping[str, Any], client: Client) -> dict[str, Any]:
-    """Both ends are fixed, so that the count, the act and any repeat of it are about the same runs."""
-    return _read_times(filters, client, up_to_now=True)
-
-
-def _read_times(filters: Mapping[str, Any], client: Client, up_to_now: bool) -> dict[str, Any]:
+def with_times_read(filters: Mapping[str, Any], client: Client, *, up_to_now: bool = False) -> dict[str, Any]:
+    """`up_to_now` fixes the end of the range, so that counting, acting and repeating all match the same runs."""
     read, now = dict(filters), cache(partial(server_now, client))
     for name in ("created_after", "created_before"):
         if name in read:
@@ -61,7 +75,7 @@ def _read_times(filters: Mapping[str, Any], client: Client, up_to_now: bool) -> 
             raise typer.BadParameter("give either --since or --created-after")
         read["created_after"] = time_ago(read.pop("since"), now, " For a time, give --created-after.")
     if up_to_now and "created_before" not in read:
-        # The bound is not included, so it lies a moment ahead to take in the runs of this very instant.
+        # The bound is exclusive, so add a second to include runs that were created just now.
         read["created_before"] = format_time(now() + SECOND)
     return read
 

@@ -1,8 +1,10 @@
 """What several commands take: arguments, options, and the client that they talk through."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -10,6 +12,8 @@ from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.files import MIB, read_at_most
 from tickwork.client import Client, TickworkError
 from tickwork.model.text.jsontext import JsonText, check_depth, loads, shown
+
+Command = Callable[..., None]
 
 _JSON_FILE_BYTES = 2 * MIB
 """More than the server takes, since a file's indentation is not sent."""
@@ -35,6 +39,24 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be touched.")]
 Input = Annotated[str | None, typer.Option("--input", metavar="JSON|@FILE", help="The run's input.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for the end, and fail unless it completes.")]
+
+
+def with_options(options: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Gives a command more options, as `{name: Annotated[type, typer.Option(...)]}`. They arrive in its `**flags`."""
+
+    def decorate(command: Command) -> Command:
+        *parameters, _ = inspect.signature(command).parameters.values()
+        for name, option in options.items():
+            default = False if get_args(option)[0] is bool else None
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=option)
+            )
+        # Typer reads both of these.
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return decorate
 
 
 def read_json(text: str | None, flag: str) -> JsonText | None:

@@ -39,6 +39,10 @@ def note(*lines: str) -> None:
     _write(sys.stderr, lines)
 
 
+def warn(warnings: Iterable[str]) -> None:
+    note(*(f"Warning: {warning}" for warning in warnings))
+
+
 def fail(code: Exit, *lines: str) -> NoReturn:
     note(*lines)
     raise typer.Exit(int(code))
