@@ -11,12 +11,15 @@ from tickwork.model.execution import Result
 from tickwork.model.requests import actions
 from tickwork.model.requests.checks import parse
 from tickwork.resources.memory import operations as memory
+from tickwork.resources.memory.request import MemoryRequest
 from tickwork.resources.runs.operations import cancel_execution
+from tickwork.resources.runs.request import CallbackRequest, ReviewRequest
 from tickwork.resources.runs.retries import retry
 from tickwork.resources.runs.reviews_and_callbacks import call_back, review
 from tickwork.resources.schedules import operations as definitions
 from tickwork.resources.schedules import triggers
 from tickwork.resources.schedules.backfill import backfill
+from tickwork.resources.schedules.request import BackfillRequest, TriggerRequest
 from tickwork.rules.schedules.editing import resumed
 from tickwork.store.port import StoreUnavailable
 from tickwork.timing import format_time
@@ -185,21 +188,21 @@ class Intent:
             case "delete":
                 await definitions.delete_schedule(engine, name)
             case "trigger":
-                request = parse(actions.TriggerRequest, {"overlap": body["overlap"]})
+                request = parse(TriggerRequest, {"overlap": body["overlap"]})
                 await triggers.trigger(engine, name, request, body["key"])
             case "backfill":
-                await backfill(engine, name, parse(actions.BackfillRequest, body))
+                await backfill(engine, name, parse(BackfillRequest, body))
             case "reset":
                 find = memory.memory_of_schedule(name)
-                await memory.change_memory(engine, find, actions.MemoryRequest(), {"since", "cursor"})
+                await memory.change_memory(engine, find, MemoryRequest(), {"since", "cursor"})
             case "cancel":
                 await cancel_execution(engine, body["id"], None)
             case "retry":
                 await retry(engine, body["id"])
             case "review":
-                await review(engine, body["id"], actions.ReviewRequest(approve=body["approve"]))
+                await review(engine, body["id"], ReviewRequest(approve=body["approve"]))
             case "callback":
-                said = parse(actions.CallbackRequest, {"status": body["status"], "output": {"Cursor": body["id"]}})
+                said = parse(CallbackRequest, {"status": body["status"], "output": {"Cursor": body["id"]}})
                 await call_back(engine, body["id"], "0" * 32 if body["forged"] else body["token"], said)
 
 
