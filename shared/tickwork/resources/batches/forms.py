@@ -8,7 +8,8 @@ import msgspec
 
 from tickwork.model.queue import parse_rate
 from tickwork.model.requests.checks import parse
-from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest
+from tickwork.model.requests.described import fields_of
+from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest, TimingRequest
 from tickwork.model.spec import Spec
 from tickwork.model.text.jsontext import EMPTY
 from tickwork.model.workflow import STEP_KINDS, Step, UrlStep
@@ -21,10 +22,14 @@ from tickwork.timing.windows import parse_ranges
 
 Form = dict[str, Any]
 
-_DURATIONS = ("timeout", "callback", "backoff", "max_backoff", "missed_after", "catchup_window", "expect_success_every")
+_DURATIONS = {"timeout", "callback", "backoff", "max_backoff"} | {
+    name
+    for name, field in (fields_of(ScheduleRequest) | fields_of(QueueRequest)).items()
+    if field.kind == "DURATION" and name not in TimingRequest.model_fields
+}
+"""The fields of steps, schedules and queues in which 60m and 1h are equal. A timing is compared as a whole."""
 _DEFAULTS_FROM_OTHERS = {"idempotent", "on_item_failure"}
 """A step's fields whose default depends on its other fields."""
-_QUEUE_MEANINGS = {"rate": parse_rate, "max_wait": parse_duration, "probe_every": parse_duration}
 _SPEC_FIELDS = set(Spec.__struct_fields__)
 _TIMES = (*TIMING_KINDS, "timezone", "start_at", "end_at", "exclude")
 
@@ -39,11 +44,10 @@ def _without_defaults(request: QueueRequest | CalendarRequest) -> Form:
 
 
 def queue_changes(old: QueueRequest, new: QueueRequest) -> list[str]:
-    def meaning(request: QueueRequest, field: str) -> object:
-        value = getattr(request, field)
-        return _QUEUE_MEANINGS[field](value) if value and field in _QUEUE_MEANINGS else value
-
-    return [field for field in QueueRequest.model_fields if meaning(old, field) != meaning(new, field)]
+    before, after = (
+        _with_durations_parsed(each.model_dump()) | {"rate": each.rate and parse_rate(each.rate)} for each in (old, new)
+    )
+    return [field for field in after if before[field] != after[field]]
 
 
 def read_calendar(data: Any) -> CalendarRequest:
