@@ -1,4 +1,4 @@
-"""Reads a source's entries one at a time, so that a bad one costs only itself."""
+"""Reads a source's entries one at a time, so that a bad entry does not stop the import."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

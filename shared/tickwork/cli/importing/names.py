@@ -10,7 +10,7 @@ from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.result import Job
 from tickwork.model.text.jsontext import dumps
 
-_LONGEST = 80  # An id may have 100 characters, which leaves room for what tells two names apart.
+_LONGEST = 80  # An id may have 100 characters, which leaves room for a suffix.
 _STOCK_NAMES = ("calendar", "basic")
 """Outlook's title for everyone's first calendar, and the file name of every feed of Google's."""
 
@@ -47,7 +47,7 @@ class Numbering:
 
 
 def job_names(jobs: Sequence[Job]) -> list[str]:
-    """Jobs that share a title get their qualifiers, or else a mark made from what they do and when, or else numbers."""
+    """Jobs that share a title get a suffix: their qualifiers, else a hash of what they do and when, else a number."""
     slugs = [slug(job.title) for job in jobs]
     qualified = [slug(f"{job.title} {job.qualifier}") for job in jobs]
     uses = Counter(each.lower() for each in slugs)
@@ -59,7 +59,7 @@ def job_names(jobs: Sequence[Job]) -> list[str]:
             return plain
         if qualified_uses[longer.lower()] == 1:
             return longer
-        # The detail counts only where it must, so that editing a command seldom renames its job.
+        # Hash the detail only to break a tie, so that editing a command seldom renames its job.
         return f"{longer}-{_mark(job, job.detail if alike[_mark(job)] > 1 else '')}"
 
     numbering = Numbering("-", secret_name)
@@ -73,7 +73,7 @@ def _mark(job: Job, detail: str = "") -> str:
 
 
 def schedule_names(name: str, count: int) -> list[str]:
-    """No job's name has a dot, so these are no other job's."""
+    """No job's name has a dot, so these names cannot collide with another job's."""
     return [name, *(f"{name}.{number}" for number in range(2, count + 1))]
 
 

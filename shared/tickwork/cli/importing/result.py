@@ -1,4 +1,4 @@
-"""What a source is given, and what it hands back."""
+"""The options that a source takes, and the jobs and notes that it returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +53,7 @@ class Job:
     qualifier: str = ""
     """Words that are added to its name if another job has the same title. They must hold no credential."""
     detail: str = ""
-    """What tells it from a job with the same title and times. It must hold no credential."""
+    """Text that distinguishes jobs with the same title and times. It must hold no credential."""
 
 
 class Calendar(NamedTuple):

@@ -13,7 +13,7 @@ FUNCTION_KEY = r"[\w%/+=-]{30,}"
 """Azure Functions takes its key as "code", a name that is harmless with a shorter value."""
 
 Keep = Callable[[str, str], str]
-"""Takes a word for a secret's name and where its value is, and gives the reference to it."""
+"""Takes a word to name the secret by and the location of its value, and returns `${secret:NAME}`."""
 
 
 def with_secrets(job: Job, name: str, *, taken: Container[str] = ()) -> Job:

@@ -15,7 +15,7 @@ class Source(NamedTuple):
     read: Callable[[str, Options], Found]
     """Takes text with no byte-order mark, whose lines end in LF. Raises UserError if none of it can be read."""
     options: tuple[str, ...]
-    """Those of `Options` that mean something to it. The command refuses the others."""
+    """The fields of `Options` that this source uses. The command refuses the others."""
     mend: Callable[[bytes], bytes] = bytes
     """Applied before the file is decoded."""
 

@@ -59,12 +59,16 @@ def loads(data: str | bytes) -> Any:
 
 
 def loads_keys(data: bytes, keys: list[str]) -> Any:
-    """As `loads`, but an object may lack all but these keys. Skipping the others is many times faster."""
+    """As `loads`, but an object in the result may have only these keys.
+
+    Skipping the other keys of a 2 MB answer takes milliseconds and 1 MiB. Parsing them can block the event loop for
+    half a second and take 65 MiB.
+    """
     try:
         members = msgspec.json.decode(data.decode(), type=dict[str, msgspec.Raw])
         return {key: loads(bytes(members[key])) for key in keys if key in members}
     except (ValueError, RecursionError, msgspec.DecodeError):
-        return loads(data)  # It accepts a little more than msgspec, and its errors are the ones that users know.
+        return loads(data)  # msgspec refuses a byte-order mark and half a surrogate pair, which `loads` accepts.
 
 
 def _whole_number(text: str) -> int | JsonText:

@@ -21,7 +21,7 @@ _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"executions"\s*:\s*\[\s*')
 _COMMA = re.compile(rb"\s*,\s*")
 _CLOSING = re.compile(rb"\s*\]\s*\}\s*\Z")
 _SKIMMER = simplejson.JSONDecoder(parse_int=len, parse_float=len)
-"""Only finds where a value ends, so it makes no numbers."""
+"""Only finds where a value ends. `list[msgspec.Raw]` would take over 200 MiB for a batch of tiny values."""
 
 
 async def parse_starts(

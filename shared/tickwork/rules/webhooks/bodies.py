@@ -26,7 +26,7 @@ _HEADER_BYTES = KIB
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 """Python has these among its codecs, and some would take minutes over a large body."""
 _DEFAULT_LABELS = ("ascii", "iso8859-1", None)
-"""Many servers put these, or a name that is no charset's, on their UTF-8. Real Latin-1 is almost never valid UTF-8."""
+"""Many servers label UTF-8 as one of these, or with an unknown name. Real Latin-1 is almost never valid UTF-8."""
 
 # The parser would log each malformed form as well as raise.
 logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
@@ -73,7 +73,7 @@ def charset_of(media: Message, default: str = "utf-8") -> str:
 
 
 def text_of(data: bytes, charset: str, errors: str = "strict") -> str:
-    """Raises ValueError if the charset is unknown or, by default, unless all of it is text in that charset."""
+    """Raises ValueError if the charset is unknown or, by default, if the data is not valid in it."""
     name = None
     with suppress(LookupError, ValueError):
         name = codecs.lookup(charset).name

@@ -23,7 +23,7 @@ _NAMED = [
         r"(?<![\w-])(?P<name>[\w-]+)=[\"'](?P<value>[^\0\"']+)",
     )
 ]
-# These always hold one, and have only "value".
+# These patterns always match a credential, and have only the group "value".
 _PLACES = [
     (word, re.compile(pattern))
     for word, pattern in (
@@ -60,7 +60,7 @@ class Span(NamedTuple):
 
 
 class Secrets:
-    """The names given out in one file. One name never stands for two values."""
+    """The secret names assigned in one file. Different values get different names."""
 
     def __init__(self) -> None:
         self._names: dict[tuple[str, str], str] = {}
@@ -83,7 +83,7 @@ def ends_with_credential(command: str) -> bool:
 
 
 def without_credentials(command: str) -> str:
-    """Its words, with a space between them, for making a name from."""
+    """The command's words, joined by spaces, from which the job's name is made."""
     text = "".join(each.value for each in characters(command))
     for span in reversed(_spans(text)):
         text = text[: span.start] + text[span.end :]
@@ -124,7 +124,7 @@ def _candidates(text: str) -> Iterator[Span]:
 
 
 def _spans(text: str) -> list[Span]:
-    """In order, and apart. A value that the shell works out is not written in the file, so it stays."""
+    """Sorted, with no overlaps. Skips values that the shell computes, since the file does not contain them."""
     spans: list[Span] = []
     for span in sorted(_candidates(text), key=lambda each: (each.start, -each.end)):
         if EXPANSION in (value := text[span.start : span.end]):

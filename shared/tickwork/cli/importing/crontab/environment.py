@@ -57,7 +57,7 @@ def defaults_of_cron(command: str, user: str | None, environment: Environment, s
 
 
 def unset_variables(command: str, environment: Environment) -> list[str]:
-    """Those that the command reads and nothing in sight sets. A file that it sources may set any."""
+    """The variables that the command reads and nothing visibly sets. A sourced file may set any of them."""
     if "$" not in command or re.search(r"(?:^|[\s;&|({])(?:\.|source|eval)\s", command):
         return []
     reads = (

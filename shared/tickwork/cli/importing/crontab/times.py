@@ -15,7 +15,7 @@ _STEP = re.compile(r"(.+)/([0-9]{1,9})")
 
 
 def timing_of(when: str, zone: Zone, now: int, changes: list[str]) -> Form:
-    """Adds to `changes` where the two may differ. Raises LeftOut or TimingError."""
+    """Adds a note to `changes` for each way that Tickwork may differ from cron. Raises LeftOut or TimingError."""
     if when.lower() == "@reboot":
         raise LeftOut("@reboot is not a time; start it from a service, such as a systemd unit")
     if when.startswith("@"):
@@ -74,13 +74,13 @@ def _values(field: Field, text: str) -> list[int]:
 
 
 def _merges(change: Change, minutes: list[int], hours: list[int]) -> bool:
-    """Whether two of its times are among those that the clock skips, and the one that it jumps to."""
+    """Whether a clock change merges two of the entry's times, by skipping them or jumping to one."""
     walls = range(change.at + change.old, change.at + change.new + 1, MINUTE)
     return sum(wall // MINUTE % 60 in minutes and wall % DAY // MINUTE // 60 in hours for wall in walls) > 1
 
 
 def _rule(minutes: list[int], hours: list[int], days: list[int], months: list[int], weekdays: list[int]) -> str:
-    """With "*" at the start of a day field, cron needs both day fields to match. So does a rule."""
+    """With "*" at the start of a day field, cron needs both day fields to match. An RRULE does the same."""
     parts: dict[str, list[int] | list[str]] = {
         "BYMONTH": months if len(months) < MONTHS.size else [],
         "BYMONTHDAY": days,

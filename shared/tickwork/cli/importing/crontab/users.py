@@ -1,4 +1,4 @@
-"""Whether a user stands before each command. Cron knows from where the file is kept, and the text does not say."""
+"""Detects whether a crontab has a user column. Cron knows from the file's location, which an import lacks."""
 
 import re
 from collections.abc import Sequence
@@ -25,11 +25,11 @@ _HEADING_WITH_NO_USER = re.compile(
 
 
 def has_user_column(text: str, entries: Sequence[Entry], file: Path | None) -> bool | None:
-    """None if there is no sign either way, or signs of both."""
+    """None if there is no evidence, or it conflicts."""
     if file and (file == Path("/etc/crontab") or file.parent.name == "cron.d"):
         return True
     signs = {_has_user(entry.rest) for entry in entries} - {None}
-    # The heading that names a user is no sign: people paste it from /etc/crontab into their own crontabs.
+    # Ignore a heading that names a user: people paste it from /etc/crontab into their own crontabs.
     if not signs and _HEADING_WITH_NO_USER.search(text):
         return False
     return signs.pop() if len(signs) == 1 else None

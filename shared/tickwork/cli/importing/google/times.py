@@ -68,7 +68,7 @@ def _on_the_clock(crons: list[str], zone: Zone, exposed: list[str] | None = None
 
 @lru_cache(maxsize=1024)
 def _meets_a_clock_change(cron: str, zone: Zone) -> bool:
-    """Whether it names a local time that is skipped or repeated. Within twelve years, a date falls on each weekday."""
+    """Whether `cron` names a skipped or repeated local time. In twelve years, a date falls on each weekday."""
     on_the_wall, now = build_timing(cron=cron), time.time_ns() // 1_000_000
     for at, *offsets in zone.changes(now, now + 12 * 366 * DAY):
         if any(each < at + max(offsets) for each in on_the_wall.upcoming(at + min(offsets) - 1, 1)):

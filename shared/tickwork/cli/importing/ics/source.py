@@ -80,7 +80,7 @@ def _parsed(text: str) -> list[Component]:
 
 
 def _latest(events: list[tuple[str, Component]]) -> list[tuple[str, Component]]:
-    """Without those that a higher SEQUENCE revises. Some feeds give one UID to unrelated events, which all stay."""
+    """Drops events that a higher SEQUENCE replaces. Some feeds give one UID to unrelated events, which all stay."""
 
     def version(event: Component) -> tuple[str, int]:
         number = event.get("SEQUENCE")
