@@ -89,7 +89,7 @@ def _is_in_utc(value: Any) -> bool:
 
 
 def _nearest_midnight(value: datetime) -> date:
-    """The day that begins at this instant in some zone, from Honolulu (10:00 UTC) to Auckland (11:00 UTC the day before)."""
+    """The day whose midnight this is, from Honolulu (10:00 UTC) to Auckland (11:00 UTC the day before)."""
     return value.date() + _ONE_DAY if value.time() > time(10, 0) else value.date()
 
 
