@@ -149,7 +149,7 @@ def test_an_unforeseen_error_from_the_store_does_not_stop_the_runner(world, monk
 
 def test_a_runner_stops_beginning_steps_while_their_results_cannot_be_written(world, monkeypatch):
     monkeypatch.setattr(capacity, "URL_PERMITS", 1)
-    monkeypatch.setattr(recording, "MOST_UNRECORDED", 1)
+    monkeypatch.setattr(recording, "MAX_UNRECORDED", 1)
     for _ in range(5):
         world.start()
     stalled = world.stall(only_run, before=writes.result)

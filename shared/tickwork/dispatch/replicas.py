@@ -11,7 +11,7 @@ from tickwork.model.roster import Roster
 from tickwork.records.clock import compare_clock
 from tickwork.records.encoding import Unreadable, decode, encode, key_of, sortable
 from tickwork.rules import replicas
-from tickwork.rules.replicas import MOST_TURNS, TURN
+from tickwork.rules.replicas import MAX_TURNS, TURN
 from tickwork.store.port import Expect, Record, StoreUnavailable, Unwritten, Write, shard_of
 
 READ_SECONDS = 2
@@ -40,11 +40,11 @@ class Assignment:
             self._looks.pop()
         seen_by = [
             sortable(1 + max((start for start, end in self._looks if end <= began - turns * TURN), default=0))
-            for turns in range(MOST_TURNS + 1)
+            for turns in range(MAX_TURNS + 1)
         ]
         yield partial(self._takes, seen_by)
         self._looks.append((began, self._now()))
-        while len(self._looks) > 1 and self._looks[1][1] <= began - MOST_TURNS * TURN:
+        while len(self._looks) > 1 and self._looks[1][1] <= began - MAX_TURNS * TURN:
             self._looks.popleft()
 
     def _takes(self, seen_by: list[str], record: Record) -> bool:

@@ -85,9 +85,7 @@ async def _copy(store: Store, file: IO[bytes], now: int, track: Track) -> dict[s
 
 
 async def _refuse_running_servers(store: Store, now: int, track: Track) -> None:
-    """Two quick passes can miss an idle server. A killed server's entry remains, so only a new write proves one is
-    running.
-    """
+    """Wait for a roster write: two quick passes can miss an idle server, and a killed server's entry remains."""
 
     async def listed() -> set[bytes]:
         return {

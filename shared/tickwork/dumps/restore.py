@@ -1,6 +1,6 @@
 """Fills an empty store from a dump."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 from tickwork.dumps.contents import CARRIED, PAGE, Fingerprint, Track, pages_of
@@ -8,6 +8,7 @@ from tickwork.dumps.file import DumpReader, line_of
 from tickwork.model.errors import Refusal
 from tickwork.model.text.jsontext import shown
 from tickwork.records.marks import MOVED, RESTORING, refuse_marked_store
+from tickwork.store.batching import batched
 from tickwork.store.port import PAGE_BYTES, Expect, Record, Store, StoreUnavailable, Unwritten, Write
 
 TRIES = 3
@@ -43,7 +44,7 @@ async def restore(store: Store, file: IO[bytes], now: int, track: Track) -> dict
 
     # Dying from here on leaves the mark, which keeps servers off the store and lets this dump be restored again.
     advance = track("Restoring", total)
-    for batch in _batches(reader.records()):
+    for batch in _batches(reader):
         # A conflict means that an earlier try wrote the record. The condition also keeps a write that lands late
         # from undoing the work of a server that has started since.
         await _write(store, [Write(record.key, record, Expect.ABSENT) for record in batch])
@@ -58,7 +59,7 @@ def _survey(reader: DumpReader, now: int, track: Track) -> tuple[dict[str, int],
     counts, fingerprint = dict.fromkeys(CARRIED, 0), Fingerprint(now)
     advance = track("Checking the file", None)
     unknown = None
-    for batch in _batches(reader.records()):
+    for batch in _batches(reader):
         for record in batch:
             fingerprint.add(record, line_of(record))
             if record.key.kind in counts:
@@ -74,16 +75,8 @@ def _survey(reader: DumpReader, now: int, track: Track) -> tuple[dict[str, int],
     return counts, fingerprint
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, size = [], 0
-    for record in records:
-        batch.append(record)
-        size += len(record.body)
-        if len(batch) == PAGE or size >= PAGE_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _batches(reader: DumpReader) -> Iterator[list[Record]]:
+    return batched(reader.records(), PAGE, PAGE_BYTES, lambda record: len(record.body))
 
 
 async def _write(store: Store, writes: list[Write]) -> None:

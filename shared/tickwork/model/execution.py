@@ -258,6 +258,4 @@ class Result(NamedTuple):
     yielded: Yield | None = None
     """Replaces `output` after the runner has parsed it."""
     postponed: bool = False
-    """A job postponed its run by `retry_after`, or is not deployed yet. This does not count against the target's
-    health.
-    """
+    """A job postponed its run by `retry_after`, or is not deployed yet. Queues do not count this as a failure."""

@@ -29,9 +29,7 @@ KEPT_CHARACTERS = 40_000
 
 
 async def set_aside(engine: Engine, kind: type[Any], faults: Mapping[str, Exception]) -> None:
-    """Log each fault and postpone its record, so that scans stop finding it. If this write fails, the next scan
-    retries.
-    """
+    """Log each fault and postpone its record, so that scans stop finding it. The next scan retries a failed write."""
     changes, outages = [], []
     for record_id, fault in faults.items():
         if isinstance(fault, StoreUnavailable):  # The record is healthy, and a later scan finds it again.

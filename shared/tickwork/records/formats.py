@@ -28,7 +28,7 @@ AnyValue = (
 
 FORMAT = 7
 """Raise it in each release that adds a stored field or changes a field's meaning. A server refuses records in a later
-format than its own, since writing one back would drop fields. That keeps a rolling deploy safe."""
+format than its own, since writing one back would drop fields."""
 
 KIND_OF: dict[type, str] = {
     Workflow: "workflows",

@@ -18,7 +18,7 @@ from tickwork.engine.logs import logger
 from tickwork.records.clock import check_clock
 from tickwork.records.encoding import decode, key_of
 from tickwork.records.marks import rule_out_restore
-from tickwork.records.txn import Known, NotLoaded, Staged, Txn
+from tickwork.records.txn import Loaded, NotLoaded, Staged, Txn
 from tickwork.store.port import Key, Stored, StoreUnavailable, Unwritten
 
 Answer = TypeVar("Answer")
@@ -45,6 +45,13 @@ async def transact_by_the_clock(engine: Engine, change: Change[Answer], *, dry_r
     return await transact(engine, change, dry_run=dry_run)
 
 
+async def transact_or_skip(engine: Engine, changes: Sequence[Change[Any]], have: Iterable[Stored[Any]] = ()) -> None:
+    """Raises only for a store outage. A change that fails for its own reason, such as a damaged record, is skipped."""
+    for answer in await transact_each(engine, changes, have):
+        if isinstance(answer, StoreUnavailable):
+            raise answer
+
+
 def rehearsed(change: Change[Answer]) -> Change[Answer]:
     """A dry run of `change`: it returns the same answer, and writes nothing."""
 
@@ -65,8 +72,8 @@ async def transact_each(
     read.
     """
     jobs = [_Job(change) for change in changes]
-    known = {key_of(each.value): Known(each.value, each.version, 0) for each in have if each.version}
-    known |= dict.fromkeys(absent, Known(None, None, 0))
+    known = {key_of(each.value): Loaded(each.value, each.version, 0) for each in have if each.version}
+    known |= dict.fromkeys(absent, Loaded(None, None, 0))
     pending, reruns = jobs, 0
     failure = StoreUnavailable("too many writers are changing one record at once")
     try:
@@ -80,7 +87,7 @@ async def transact_each(
                     await asyncio.sleep(int(engine.new_token()[:2], 16) / 255 * min(reruns, 10) * 0.01)
             elif pending:  # These changes did not fit their groups. Reread only the records that this round wrote.
                 written = {key for group in groups for key in group.staged}
-                known = {key: Known(each.value, each.version, 0) for key, each in known.items() if key not in written}
+                known = {key: Loaded(each.value, each.version, 0) for key, each in known.items() if key not in written}
     except StoreUnavailable as error:
         failure = error
     except Exception as error:
@@ -106,7 +113,7 @@ class _Group:
     size: int
 
 
-async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Known]) -> list[_Group]:
+async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Loaded]) -> list[_Group]:
     staged: dict[Key, Staged] = {}
     group_of: dict[Key, _Group] = {}
     read_number = 0
@@ -129,7 +136,7 @@ async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Known]) -> l
             read_number += 1
             for key, record in zip(wanted, await engine.store.read(wanted), strict=True):
                 known[key] = (
-                    Known(decode(record), record.version, read_number) if record else Known(None, None, read_number)
+                    Loaded(decode(record), record.version, read_number) if record else Loaded(None, None, read_number)
                 )
         jobs = stopped
     return list(dict.fromkeys(group_of.values()))

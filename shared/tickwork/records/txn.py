@@ -20,7 +20,7 @@ SOFT_LIMIT_WRITES = 400
 SOFT_LIMIT_BYTES = 700_000
 
 
-class Known(Struct):
+class Loaded(Struct):
     value: Any
     """None if there is no such record, or an `Unreadable`."""
     version: str | None
@@ -48,7 +48,7 @@ class Txn:
         "traceparent",
     )  # fmt: skip
 
-    def __init__(self, engine: Engine, now: int, known: Mapping[Key, Known], earlier: Mapping[Key, Staged]) -> None:
+    def __init__(self, engine: Engine, now: int, known: Mapping[Key, Loaded], earlier: Mapping[Key, Staged]) -> None:
         self.settings = engine.settings
         self.caller = engine.caller
         self.now = now

@@ -9,7 +9,7 @@ RENEW_EVERY = 10 * SECOND
 LISTED_FOR = 25 * SECOND
 TURN = 2 * SECOND
 """How long work is left to one replica before the next may take it too."""
-MOST_TURNS = 5
+MAX_TURNS = 5
 
 
 def renewed(roster: Roster, name: str, ticks: bool, now: int) -> Roster:
@@ -31,4 +31,4 @@ def turns_to_wait(names: Sequence[str], name: str, shard: int, *, is_new_run: bo
     """
     if len(names) < 2 or name not in names:
         return 0
-    return min((names.index(name) - shard) % len(names) + is_new_run, MOST_TURNS)
+    return min((names.index(name) - shard) % len(names) + is_new_run, MAX_TURNS)

@@ -85,9 +85,7 @@ class Attempts:
             return Result(f"Tickwork failed to perform the step ({type(fault).__name__})", retryable=True)
 
     def _is_too_late(self, execution: Execution) -> bool:
-        """Whether the slot's `begins_by` has passed. Delayed attempts could otherwise begin together and exceed the
-        rate.
-        """
+        """Whether the slot's `begins_by` has passed. Delayed attempts could begin together and exceed the rate."""
         if not (ticket := execution.held_slot):
             return False
         now, capacity = self._engine.now(), self._engine.capacity

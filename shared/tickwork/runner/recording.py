@@ -9,7 +9,7 @@ from tickwork.runner.fair_queue import BATCH_BYTES, FairQueue
 from tickwork.runner.pending_writes import Answer, PendingWrite, write_each
 from tickwork.store.port import StoreUnavailable
 
-MOST_UNRECORDED = 1024
+MAX_UNRECORDED = 1024
 SMALL_BYTES = 16 * KIB
 """A result up to this size frees its permits at once. A larger result keeps them until written, to bound memory."""
 
@@ -24,7 +24,7 @@ class Recorder:
     @property
     def has_room(self) -> bool:
         """Backpressure: a crash repeats the call of each unrecorded result, so a slow store holds back new attempts."""
-        return self._engine.capacity.unrecorded < MOST_UNRECORDED
+        return self._engine.capacity.unrecorded < MAX_UNRECORDED
 
     def add(self, write: PendingWrite) -> None:
         self._pending.append(write)

@@ -60,9 +60,7 @@ class Runner:
     async def __aexit__(self, *_: object) -> None:
         """Attempts that are still under way are lost, as in a crash, and retried when their leases expire."""
         self.stop_taking()
-        self._is_over = (
-            True  # Or a cancelled attempt would start its queue's rounds anew, and nothing would stop those.
-        )
+        self._is_over = True  # Otherwise a cancelled attempt would restart its queue's rounds.
         for task in self._tasks:
             task.cancel()
         try:
@@ -189,7 +187,7 @@ class Runner:
             self._wake()
         return rounds
 
-    async def _hand_on_queues(self) -> None:
+    async def _hand_off_queues(self) -> None:
         """Once this runner stops taking work, pass its queues to the next hand-off, for another runner to serve."""
         for rounds in [] if self.is_taking else list(self._rounds.values()):
             queue, rounds.queue = rounds.queue, None
@@ -227,7 +225,7 @@ class Runner:
             self._woken.clear()
             if self._take():  # There may be more than one batch.
                 self._woken.set()
-            await self._hand_on_queues()
+            await self._hand_off_queues()
             if self._leaser.is_busy:
                 await self._leaser.write()
                 self._woken.set()

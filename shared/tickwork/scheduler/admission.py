@@ -22,7 +22,7 @@ from tickwork.records.txn import Txn
 from tickwork.rules.schedules import ledger, overlap
 from tickwork.rules.schedules.calendars import mark_date_as_run
 from tickwork.rules.schedules.monitoring import missed
-from tickwork.rules.schedules.overlap import NoTurn, place_of
+from tickwork.rules.schedules.overlap import NoTurn, index_in_live
 from tickwork.scheduler.start import Start, new_execution
 from tickwork.store.port import Record
 from tickwork.store.queries import LINE, LIVE_OF_WORKFLOW
@@ -70,7 +70,7 @@ async def _later_start_come_due(engine: Engine, workflow: str) -> str | None:
 
 def exists(txn: Txn, schedule: Schedule, execution_id: str) -> bool:
     """An execution that a tick has claimed counts as existing, though its record may not be written yet."""
-    return place_of(schedule, execution_id) is not None or txn.get(Execution, execution_id) is not None
+    return index_in_live(schedule, execution_id) is not None or txn.get(Execution, execution_id) is not None
 
 
 def admit(

@@ -12,18 +12,16 @@ from tickwork.model.calendar import Calendar, CalendarSweep
 from tickwork.model.schedule import Schedule
 from tickwork.records.changes.saving import save_schedule
 from tickwork.records.paging import Scan, decode_each, read_page
-from tickwork.records.transact import transact, transact_each
+from tickwork.records.transact import transact, transact_or_skip
 from tickwork.records.txn import Txn
 from tickwork.rules.schedules.calendars import up_to_date
-from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import SCHEDULES_BY
 from tickwork.timing import DAY, SECOND
 from tickwork.timing.calendars.holiday_lists import holidays_version
 
 PAGE = 1000
 SETTLED = 15 * SECOND
-"""A schedule saved at the same time as its calendar may use the old calendar, so one pass must begin this much later.
-"""
+"""A schedule saved together with its calendar may use the old calendar, so one pass must begin this much later."""
 CHECK_VERSION_EVERY = DAY
 
 
@@ -36,13 +34,9 @@ async def sweep_page(engine: Engine, sweep: CalendarSweep) -> bool:
     records, more = await read_page(engine, Scan(SCHEDULES_BY["calendar"], sweep.calendar).past(sweep.after), PAGE)
     schedules = decode_each(records, {})
     changes = [partial(_update, schedule_id=each.value.id) for each in schedules]
-    # Ignore other errors: they belong to one schedule, and are reported when it comes due.
-    for answer in await transact_each(engine, changes, have=schedules):
-        if isinstance(answer, StoreUnavailable):
-            raise answer
-    await _save(
-        engine, sweep, CalendarSweep(sweep.calendar, engine.now(), records[-1].key.id if more else None, began_at)
-    )
+    await transact_or_skip(engine, changes, schedules)  # A schedule's own error is reported when it comes due.
+    after = records[-1].key.id if more else None
+    await _save(engine, sweep, CalendarSweep(sweep.calendar, engine.now(), after, began_at))
     return True
 
 

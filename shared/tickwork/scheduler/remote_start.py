@@ -1,6 +1,6 @@
 """The tick's starts as calls of `POST /v1/executions`, when `TICKWORK_START_URL` is set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
@@ -15,6 +15,7 @@ from tickwork.rules.security.audience import audience_of
 from tickwork.scheduler.start import Start
 from tickwork.steps.failure import Failure
 from tickwork.steps.url import identity
+from tickwork.store.batching import batched
 
 TIMEOUT_SECONDS = 20
 """Shorter than a claim's lifetime, and long enough for a cold start of the api function."""
@@ -37,27 +38,15 @@ async def start_remotely(engine: Engine, starts: Sequence[Start]) -> list[bool |
             headers["X-Serverless-Authorization"] = f"Bearer {await identity.id_tokens.get(audience_of(URL(url)))}"
         except Failure as failure:
             return [StartFailed(f"TICKWORK_START_OIDC: {failure}")] * len(starts)
+    bodies = (JsonText.of(start.request()) for start in starts)
     answers: list[bool | Exception] = []
     async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session:
         try:
-            for batch in _batches(starts):
+            for batch in batched(bodies, limits.BATCH_STARTS, limits.BATCH_BYTES - limits.KIB, lambda body: body.size):
                 answers += await _post(session, url, batch)
         except StartFailed as failure:
             answers += [failure] * (len(starts) - len(answers))
     return answers
-
-
-def _batches(starts: Sequence[Start]) -> Iterator[list[JsonText]]:
-    batch: list[JsonText] = []
-    size = 0
-    for request in (JsonText.of(start.request()) for start in starts):
-        if len(batch) == limits.BATCH_STARTS or size + request.size > limits.BATCH_BYTES - limits.KIB:
-            yield batch
-            batch, size = [], 0
-        batch.append(request)
-        size += request.size
-    if batch:
-        yield batch
 
 
 async def _post(session: aiohttp.ClientSession, url: str, batch: list[JsonText]) -> list[bool | Exception]:

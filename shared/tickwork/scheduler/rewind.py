@@ -12,11 +12,10 @@ from tickwork.model.schedule import Schedule
 from tickwork.records.changes.saving import save_execution, save_queue, save_schedule
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, decode_each, pages, values
-from tickwork.records.transact import Change, transact_each
+from tickwork.records.transact import Change, transact_or_skip
 from tickwork.records.txn import Txn
 from tickwork.rules.queues import states
 from tickwork.rules.schedules.rewinding import rewound_execution, rewound_schedule
-from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import DUE_EXECUTIONS, EXECUTIONS, QUEUES, SCHEDULES, TIMELINE
 from tickwork.timing import format_time
 
@@ -27,21 +26,13 @@ async def rewind(engine: Engine, came_from: int) -> None:
     # Executions first: one that began by the wrong clock could otherwise end, and put that time back on its schedule.
     for query in (EXECUTIONS, DUE_EXECUTIONS):
         async for page in pages(engine, Scan(query, start=sortable(now + 1))):
-            await _apply(engine, [partial(_rewind_execution, execution_id=record.key.id) for record in page])
-    await _apply(
-        engine, [partial(_rewind_queue, queue_id=each.id) async for each in values(engine, Scan(QUEUES), Queue)]
-    )
+            await transact_or_skip(engine, [partial(_rewind_execution, execution_id=record.key.id) for record in page])
+    queues = values(engine, Scan(QUEUES), Queue)
+    await transact_or_skip(engine, [partial(_rewind_queue, queue_id=each.id) async for each in queues])
     async for page in pages(engine, Scan(SCHEDULES, stop=SWEEP_PREFIX)):
-        await _apply(engine, [await _rewinding(engine, each.value, now) for each in decode_each(page, {})])
+        await transact_or_skip(engine, [await _rewinding(engine, each.value, now) for each in decode_each(page, {})])
     message = f"The clock has come back from {format_time(came_from)}, and schedules go on from now"
     Event("clock_returned", message, {"from": format_time(came_from)}, logging.WARNING).log()
-
-
-async def _apply(engine: Engine, changes: list[Change[None]]) -> None:
-    """Only an outage stops the rewind. A damaged record, or one with an unknown time zone, is passed over."""
-    for answer in await transact_each(engine, changes):
-        if isinstance(answer, StoreUnavailable):
-            raise answer
 
 
 def _rewind_execution(txn: Txn, execution_id: str) -> None:

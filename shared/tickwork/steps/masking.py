@@ -62,7 +62,7 @@ def long_path_of(url: str) -> list[str]:
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:
-    return _masked(text.encode(errors="replace"), secrets, (), cut=False)
+    return masked_part(text.encode(errors="replace"), secrets, cut_at_end=False)
 
 
 def excerpt(body: bytes, secrets: Iterable[str], others: Iterable[str] = (), *, whole: bool = True) -> str:
@@ -77,35 +77,29 @@ def excerpt_and_cut(
     `whole` is false if the body broke off, perhaps in the middle of a secret.
     """
     is_long = len(body) > EXCERPT_BYTES
-    text = _masked(body[:EXCERPT_BYTES], secrets, others, cut=not whole or is_long).encode()
+    text = masked_part(body[:EXCERPT_BYTES], secrets, others, cut_at_end=not whole or is_long).encode()
     # Masks and replacement characters can be longer than what they replace.
     return text[:EXCERPT_BYTES].decode(errors="ignore"), is_long or len(text) > EXCERPT_BYTES
 
 
 def masked_part(
-    part: bytes, secrets: Iterable[str], others: Iterable[str] = (), *, cut_at_start: bool = False, cut_at_end: bool
+    data: bytes, secrets: Iterable[str], others: Iterable[str] = (), *, cut_at_start: bool = False, cut_at_end: bool
 ) -> str:
-    """Part of a stream as text. A cut may have fallen in the middle of a secret."""
-    return _masked(part, secrets, others, cut=cut_at_end, cut_at_start=cut_at_start)
-
-
-def _masked(
-    data: bytes, secrets: Iterable[str], others: Iterable[str], *, cut: bool, cut_at_start: bool = False
-) -> str:
+    """Part of a stream as masked text. A cut may have fallen in the middle of a secret."""
     forms = [form for secret in secrets for form in _forms(secret)]
     every_form = {*forms, *(form for other in others for form in _forms(other))}
     # All are found before any is replaced, or masking one would hide another that overlaps it.
     spans = [(start, start + len(form)) for form in every_form for start in _places(data, form)]
-    if cut:
+    if cut_at_end:
         spans += [(start, len(data)) for form in forms for start in _partial_at_end(data, form)]
     if cut_at_start:
         spans += [(0, len(data) - start) for form in forms for start in _partial_at_end(data[::-1], form[::-1])]
-        if cut and data and any(data in form for form in forms):
+        if cut_at_end and data and any(data in form for form in forms):
             spans.append((0, len(data)))
     # Always mask the word where we truncate. If only a secret's prefix were masked, someone whose input the target
     # repeats could guess the secret letter by letter. Shorter data was not truncated by us, in any charset.
     longest = max(map(len, forms), default=0)
-    if cut and len(data) > EXCERPT_BYTES // 4 and (size := _first_word(data[::-1], longest)):
+    if cut_at_end and len(data) > EXCERPT_BYTES // 4 and (size := _first_word(data[::-1], longest)):
         spans.append((len(data) - size, len(data)))
     if cut_at_start and (size := _first_word(data, longest)):
         spans.append((0, size))

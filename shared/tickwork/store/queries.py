@@ -21,74 +21,58 @@ class Query:
     """The index starts with the shard: Firestore takes only 500 writes a second at the rising end of an index."""
 
 
-WORKFLOWS = Query("workflows", "id")
-CALENDARS = Query("calendars", "id")
+QUERIES: list[Query] = []
 
-DUE_SCHEDULES = Query("schedules", "due", sharded=True)
-SCHEDULES = Query("schedules", "id")
+
+def _query(kind: str, order: str, where: str | None = None, **options: bool) -> Query:
+    QUERIES.append(query := Query(kind, order, where, **options))
+    return query
+
+
+WORKFLOWS = _query("workflows", "id")
+CALENDARS = _query("calendars", "id")
+
+DUE_SCHEDULES = _query("schedules", "due", sharded=True)
+SCHEDULES = _query("schedules", "id")
 SCHEDULES_BY = {
-    "workflow": Query("schedules", "id", "workflow"),
-    "label": Query("schedules", "id", "label", contains=True),
-    "last_status": Query("schedules", "id", "last_status"),
-    "state": Query("schedules", "id", "state"),
-    "notify": Query("schedules", "id", "notify"),
-    "calendar": Query("schedules", "id", "calendar"),
+    "workflow": _query("schedules", "id", "workflow"),
+    "label": _query("schedules", "id", "label", contains=True),
+    "last_status": _query("schedules", "id", "last_status"),
+    "state": _query("schedules", "id", "state"),
+    "notify": _query("schedules", "id", "notify"),
+    "calendar": _query("schedules", "id", "calendar"),
 }
-STALE_SCHEDULES = Query("schedules", "id", "stale")
-MISSED_SCHEDULES = Query("schedules", "id", "missed")
-BLOCKED_SCHEDULES = Query("schedules", "id", "blocked")
+STALE_SCHEDULES = _query("schedules", "id", "stale")
+MISSED_SCHEDULES = _query("schedules", "id", "missed")
+BLOCKED_SCHEDULES = _query("schedules", "id", "blocked")
 
-DUE_EXECUTIONS = Query("executions", "due", sharded=True)
-EXECUTIONS = Query("executions", "created", descending=True, sharded=True)
+DUE_EXECUTIONS = _query("executions", "due", sharded=True)
+EXECUTIONS = _query("executions", "created", descending=True, sharded=True)
 EXECUTIONS_BY = {
-    "parent_id": Query("executions", "created", "parent_id", descending=True, sharded=True),
-    "waiting": Query("executions", "created", "waiting", descending=True, sharded=True),
-    "schedule_id": Query("executions", "created", "schedule_id", descending=True),
-    "workflow": Query("executions", "created", "workflow", descending=True, sharded=True),
-    "status": Query("executions", "created", "status", descending=True, sharded=True),
+    "parent_id": _query("executions", "created", "parent_id", descending=True, sharded=True),
+    "waiting": _query("executions", "created", "waiting", descending=True, sharded=True),
+    "schedule_id": _query("executions", "created", "schedule_id", descending=True),
+    "workflow": _query("executions", "created", "workflow", descending=True, sharded=True),
+    "status": _query("executions", "created", "status", descending=True, sharded=True),
 }
-LIVE_OF_WORKFLOW = Query("executions", "created", "live_workflow", sharded=True)
-SHARERS = Query("executions", "id", "shared")
-LINE = Query("executions", "place", "line", sharded=True)
-QUEUES = Query("executions", "queue_name")
-TIMELINE = Query("executions", "occurred", "incarnation", descending=True)
+LIVE_OF_WORKFLOW = _query("executions", "created", "live_workflow", sharded=True)
+SHARERS = _query("executions", "id", "shared")
+LINE = _query("executions", "place", "line", sharded=True)
+QUEUES = _query("executions", "queue_name")
+TIMELINE = _query("executions", "occurred", "incarnation", descending=True)
 
-ITEMS = Query("items", "id", "owner")
-ALL_ITEMS = Query("items", "id")
-ALL_CURSORS = Query("cursors", "id")
-DUE_OBJECTS = Query("objects", "due", sharded=True)
+ITEMS = _query("items", "id", "owner")
+ALL_ITEMS = _query("items", "id")
+ALL_CURSORS = _query("cursors", "id")
+DUE_OBJECTS = _query("objects", "due", sharded=True)
 
-HISTORY = Query("history", "at", descending=True, sharded=True)
+HISTORY = _query("history", "at", descending=True, sharded=True)
 HISTORY_BY = {
-    "name": Query("history", "at", "name", descending=True),
-    "actor": Query("history", "at", "actor", descending=True, sharded=True),
-    "kind": Query("history", "at", "kind", descending=True, sharded=True),
+    "name": _query("history", "at", "name", descending=True),
+    "actor": _query("history", "at", "actor", descending=True, sharded=True),
+    "kind": _query("history", "at", "kind", descending=True, sharded=True),
 }
 
-QUERIES = (
-    WORKFLOWS,
-    CALENDARS,
-    DUE_SCHEDULES,
-    SCHEDULES,
-    *SCHEDULES_BY.values(),
-    STALE_SCHEDULES,
-    MISSED_SCHEDULES,
-    BLOCKED_SCHEDULES,
-    DUE_EXECUTIONS,
-    EXECUTIONS,
-    *EXECUTIONS_BY.values(),
-    LIVE_OF_WORKFLOW,
-    TIMELINE,
-    SHARERS,
-    LINE,
-    QUEUES,
-    ITEMS,
-    ALL_ITEMS,
-    ALL_CURSORS,
-    DUE_OBJECTS,
-    HISTORY,
-    *HISTORY_BY.values(),
-)
 
 KINDS = (
     "workflows",

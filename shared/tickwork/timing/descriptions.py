@@ -24,8 +24,8 @@ _ROLLS = {
     "next": "or the next open day",
     "next_in_month": "or the next open day in that month, or else the one before",
 }
-_MOST_TIMES_LISTED = 4
-_MOST_EXCLUSIONS_LISTED = 2
+_MAX_TIMES_LISTED = 4
+_MAX_EXCLUSIONS_LISTED = 2
 
 
 @lru_cache(maxsize=16384)
@@ -95,7 +95,7 @@ def _clock(series: ZonedCron) -> str:
     gaps = {later - earlier for earlier, later in pairwise(times)}
     step = gaps.pop() if len(gaps) == 1 else 0
     all_day = step * len(times) == DAY
-    if len(times) <= _MOST_TIMES_LISTED:
+    if len(times) <= _MAX_TIMES_LISTED:
         return f"At {listed([format_clock(time) for time in times])}"
     if all_day and times[0] == 0:
         return _every(step)
@@ -136,8 +136,8 @@ def _every(step: int) -> str:
 
 def _exclusions(excluded: tuple[DateRange, ...]) -> str:
     named = [str(first) if first == last else f"{first} to {last}" for first, last in excluded]
-    if len(named) > _MOST_EXCLUSIONS_LISTED:
-        named[_MOST_EXCLUSIONS_LISTED:] = [f"{len(named) - _MOST_EXCLUSIONS_LISTED} more"]
+    if len(named) > _MAX_EXCLUSIONS_LISTED:
+        named[_MAX_EXCLUSIONS_LISTED:] = [f"{len(named) - _MAX_EXCLUSIONS_LISTED} more"]
     return listed(named)
 
 

@@ -14,15 +14,15 @@ Window = tuple[int, int]
 # Both ends included.
 DateRange = tuple[date, date]
 
-_MOST_EXCLUSIONS = 1000
+_MAX_EXCLUSIONS = 1000
 _DATES = re.compile(r"(\d{4}-\d\d-\d\d)(?:/(\d{4}-\d\d-\d\d))?", re.ASCII)
 _EXPECTED = 'expected a date such as "2026-12-25" or a range such as "2026-12-24/2027-01-01".'
 
 
 def parse_exclusions(texts: tuple[str, ...]) -> tuple[DateRange, ...]:
-    if len(texts) > _MOST_EXCLUSIONS:
+    if len(texts) > _MAX_EXCLUSIONS:
         raise TimingError(
-            f"{len(texts)} entries are too many; expected at most {_MOST_EXCLUSIONS}. "
+            f"{len(texts)} entries are too many; expected at most {_MAX_EXCLUSIONS}. "
             'Join neighbours into ranges such as "2026-12-24/2027-01-01".'
         )
     return parse_ranges(texts)

@@ -20,9 +20,7 @@ def owner_of_run(txn: Txn, run: Execution) -> str | None:
 
 
 def root_of_run(txn: Txn, run: Execution) -> Execution | None:
-    """The run's topmost ancestor, or None if a parent has expired. A younger run with the parent's id is not the
-    parent.
-    """
+    """The topmost ancestor, or None if a parent has expired. A younger run has only reused the parent's id."""
     for _ in range(limits.CALL_DEPTH + 1):
         if run.schedule_id or not run.parent_id:
             return run

@@ -21,7 +21,7 @@ from tickwork.rules.runs import calling, stepping
 from tickwork.rules.schedules.endings import after_ending
 from tickwork.rules.schedules.ledger import new_skips
 from tickwork.rules.schedules.monitoring.alerts import alerts_between
-from tickwork.rules.schedules.overlap import first_of_each_lane, place_of, whose_turn_came, without
+from tickwork.rules.schedules.overlap import first_of_each_lane, index_in_live, unblocked_runs, without
 from tickwork.store.port import Stored
 from tickwork.timing import format_time
 
@@ -168,12 +168,12 @@ def _with_backfills_marked(txn: Txn, schedule: Schedule) -> Schedule:
 
 
 def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) -> None:
-    if schedule and place_of(schedule, execution.id) is not None:
+    if schedule and index_in_live(schedule, execution.id) is not None:
         after = after_ending(schedule, execution, txn.now)
         save_schedule(txn, schedule, after, execution)
         if after.pause != schedule.pause:
             record_schedule_change(txn, schedule, after)
-        for execution_id in whose_turn_came(schedule, after):
+        for execution_id in unblocked_runs(schedule, after):
             _make_due(txn, execution_id)
     if execution.item and execution.was_stopped:
         free_item(txn, execution.item, execution)

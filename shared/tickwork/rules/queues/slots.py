@@ -12,9 +12,9 @@ from tickwork.model.queue import Queue, Rate, Slot, parse_rate
 from tickwork.rules.queues.states import probing_now
 from tickwork.timing import SECOND, parse_duration
 
-MOST_SLOTS = 5000
+MAX_SLOTS = 5000
 """The limit for a queue with no `concurrency`, so that its record fits the store."""
-MOST_BEGUN = 2000
+MAX_BEGUN = 2000
 """Past this many attempts in a period, `begun` rounds their times more coarsely."""
 MICRO = 1000
 
@@ -31,7 +31,7 @@ def room(queue: Queue, now: int) -> int:
     """How many attempts may begin now."""
     if (opens_at := _opens_at(queue)) is None or opens_at > now:
         return 0
-    rooms = [(queue.spec.concurrency or MOST_SLOTS) - running(queue, now)]
+    rooms = [(queue.spec.concurrency or MAX_SLOTS) - running(queue, now)]
     if queue.probe_at is not None:
         rooms.append(1)
     if rate := rate_of(queue):
@@ -48,7 +48,7 @@ def due_at(queue: Queue, now: int) -> int | None:
     due = (queue.waiting_since or 0) + parse_duration(queue.spec.max_wait)
     if (opens_at := _opens_at(queue)) is not None:
         ends = [(slot.ends_at, 1) for slot in queue.slots]
-        times = [opens_at, _when_below(ends, queue.spec.concurrency or MOST_SLOTS)]
+        times = [opens_at, _when_below(ends, queue.spec.concurrency or MAX_SLOTS)]
         if rate := rate_of(queue):
             times.append(_when_below(_beginnings(queue), rate.most) + rate.period)
             times.append(-((_allowed_ahead(rate) - queue.paced_until) // MICRO))
@@ -96,7 +96,7 @@ def _without(queue: Queue, began: dict[str, int | None], now: int) -> Queue:
         return queue
     slots, begun = tuple(slot for slot in queue.slots if slot.lease not in began), Counter[int]()
     if rate := rate_of(queue):
-        grain = max(min(rate.period // 50, SECOND // 2), rate.period // MOST_BEGUN if rate.most > MOST_BEGUN else 0)
+        grain = max(min(rate.period // 50, SECOND // 2), rate.period // MAX_BEGUN if rate.most > MAX_BEGUN else 0)
         begun.update({at: count for at, count in queue.begun if at + rate.period > now})
         begun.update(at + -at % grain for at in began.values() if at is not None)
     return replace(queue, slots=slots, begun=tuple(sorted(begun.items())))

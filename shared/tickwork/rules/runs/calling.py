@@ -96,7 +96,7 @@ def child_id(parent: Execution, step: CallStep, index: int) -> str:
     return f"{parent.original_id or parent.id}:{step.name}:{index}"
 
 
-def free_places(step: CallStep, children: ChildCounts) -> int:
+def startable_children(step: CallStep, children: ChildCounts) -> int:
     """How many more children may start now under `max_parallel`."""
     left = children.total - children.offered
     return min(left, step.max_parallel - len(children.live)) if step.max_parallel else left

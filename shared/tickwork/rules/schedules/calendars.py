@@ -21,7 +21,7 @@ from tickwork.timing.calendars.edits import (
     inherited_pins,
     overdue_among,
     pins_between,
-    pins_still_meant,
+    pins_still_valid,
     successors,
     times_from,
 )
@@ -161,7 +161,7 @@ def with_pins_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
         old = _with_past_pinned(old, now)
     inherited = inherited_pins(old.pins, successors(before.moves, after.moves, (pin.origin for pin in old.pins)))
     keeps_all = after.moves.can_move or before.moves.base.key == after.moves.base.key
-    kept = old.pins if keeps_all else pins_still_meant(before.moves, after.moves, old.pins)
+    kept = old.pins if keeps_all else pins_still_valid(before.moves, after.moves, old.pins)
     return replace(new, pins=tuple(dict.fromkeys((*kept, *inherited))))
 
 

@@ -124,9 +124,7 @@ def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: 
     if not is_same:
         check_open_days(new.spec.timing_on(calendar), now)
     new = replace(new, stale=old.stale and is_stale(new, now), last_error=old.last_error if old.claim else None)
-    if (
-        request.notify and not old.spec.notify
-    ):  # Clear the flags, so that a fault that persists alerts the new workflow.
+    if request.notify and not old.spec.notify:  # Clear the flags, so that a lasting fault alerts the new workflow.
         new = replace(new, failing=False, missing=False, stale=False, items_failing=False)
         new = to_report_again(new, now)
     if old.pause:

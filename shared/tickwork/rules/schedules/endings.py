@@ -25,7 +25,7 @@ def item_counts(execution: Execution) -> tuple[int, int]:
 
 def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule:
     ended = Ended(execution.id, execution.scheduled_at or execution.created_at, execution.status)
-    was_in_the_way = schedule.block and any(each.execution_id == execution.id for each in lane(schedule.live))
+    was_blocking = schedule.block and any(each.execution_id == execution.id for each in lane(schedule.live))
     schedule = replace(
         schedule,
         live=without(schedule.live, execution.id),
@@ -33,7 +33,7 @@ def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule
         since=since_after(schedule, execution),
         recent=(*schedule.recent, ended)[-RECENT_ENDINGS:],
     )
-    if was_in_the_way:
+    if was_blocking:
         schedule = after_run_ended(schedule)
     if execution.trigger == "backfill":
         return schedule  # A backfill's result does not count towards failures or alerts.

@@ -103,9 +103,7 @@ def _skip_through(schedule: Schedule, instant: int, reason: SkipReason, now: int
 
 
 def outcome_of_existing(schedule: Schedule, existing: Execution | None) -> StartOutcome:
-    """The outcome of a start whose id existed. Usually a tick created it and died, but an API caller may have used the
-    id.
-    """
+    """For a start whose id existed. Usually a tick created the run and died, but an API caller may have used the id."""
     if existing is None:
         return StartOutcome("finished")
     if existing.incarnation == schedule.incarnation and ran_early(schedule, existing):

@@ -78,7 +78,7 @@ def reason_not_to_run(execution: Execution, schedule: Schedule | None) -> str | 
     """Why a queued execution must be cancelled instead of begun."""
     if schedule is None:
         return SCHEDULE_DELETED if execution.buffered else None
-    if (place := place_of(schedule, execution.id)) is None:
+    if (place := index_in_live(schedule, execution.id)) is None:
         return GIVEN_UP  # A stalled tick created the run after another tick took over the claim and skipped it.
     later = lane(schedule.live[place + 1 :], backfill=schedule.live[place].backfill)
     return next((REPLACED_BY + each.execution_id for each in later if each.turn == "cancel"), None)
@@ -86,7 +86,7 @@ def reason_not_to_run(execution: Execution, schedule: Schedule | None) -> str | 
 
 def ahead_of(schedule: Schedule, execution_id: str, turn: Turn) -> list[str]:
     """The ids of the executions that this one must wait for or cancel, depending on `turn`. Oldest first."""
-    place = place_of(schedule, execution_id) or 0
+    place = index_in_live(schedule, execution_id) or 0
     entry, ahead = schedule.live[place], schedule.live[:place]
     if entry.turn != turn:
         return []
@@ -94,7 +94,7 @@ def ahead_of(schedule: Schedule, execution_id: str, turn: Turn) -> list[str]:
     return [each.execution_id for each in (ahead if across_lanes else lane(ahead, backfill=entry.backfill))]
 
 
-def whose_turn_came(before: Schedule, after: Schedule) -> list[str]:
+def unblocked_runs(before: Schedule, after: Schedule) -> list[str]:
     """The buffered executions that had to wait in `before`, and need not in `after`."""
     waiting = (each.execution_id for each in first_of_each_lane(after.live) if each.turn == "wait")
     return [each for each in waiting if ahead_of(before, each, "wait") and not ahead_of(after, each, "wait")]
@@ -104,7 +104,7 @@ def is_turn(verdict: Turn | NoTurn) -> TypeGuard[Turn]:
     return verdict not in ("overlap", "buffer_full")
 
 
-def place_of(schedule: Schedule, execution_id: str) -> int | None:
+def index_in_live(schedule: Schedule, execution_id: str) -> int | None:
     return next((place for place, each in enumerate(schedule.live) if each.execution_id == execution_id), None)
 
 

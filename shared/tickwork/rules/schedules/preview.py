@@ -15,7 +15,7 @@ from tickwork.timing.calendars.origins import local_day, times_rolled_onto, unro
 from tickwork.timing.instants import date_of
 
 _MOVED_TIMES_A_DAY = 24
-_MOST_MOVED = 2000
+_MAX_MOVED = 2000
 
 
 def preview(request: PreviewRequest, now: int, calendar: Calendar | None = None) -> wire.Preview:
@@ -42,9 +42,9 @@ def closed_days(days: OpenDays, span: range) -> list[wire.ClosedDay]:
 
 
 def _moved(timing: Timing, days: OpenDays, span: range, listed: list[int]) -> list[wire.MovedTime]:
-    times = sorted({*listed, *islice(times_rolled_onto(timing, span, _MOVED_TIMES_A_DAY), _MOST_MOVED)})
+    times = sorted({*listed, *islice(times_rolled_onto(timing, span, _MOVED_TIMES_A_DAY), _MAX_MOVED)})
     moves = ((time, day) for time in times for day in unrolled_days(timing, time) if day != local_day(timing, time))
     return [
         {"time": format_time(time), "from": str(date_of(day * DAY)), "reason": days.why_closed(day) or CLOSED}
-        for time, day in islice(moves, _MOST_MOVED)
+        for time, day in islice(moves, _MAX_MOVED)
     ]

@@ -17,7 +17,7 @@ from tickwork.model.workflow import stored_definition
 
 SHORTEST_ECHO = 8
 """Echoes of shorter credentials are not masked, since such a match is probably a coincidence."""
-MOST_ECHOES = 20
+MAX_ECHOES = 20
 """The limit for one definition or input. Each credential costs a pass over the text that is being masked."""
 
 
@@ -58,7 +58,7 @@ def _repeated(credentials: tuple[str, ...], value: JsonText) -> tuple[str, ...]:
 
 
 def _echoes(value: Any) -> tuple[str, ...]:
-    return tuple(islice((each for each in credentials_in(value) if len(each) >= SHORTEST_ECHO), MOST_ECHOES))
+    return tuple(islice((each for each in credentials_in(value) if len(each) >= SHORTEST_ECHO), MAX_ECHOES))
 
 
 def credentials_in(value: Any, name: str = "") -> Iterator[str]:

@@ -35,8 +35,6 @@ def address_holds_credential(url: str) -> bool:
 
 
 def written_credentials(url: str, headers: Mapping[str, str]) -> list[str]:
-    """The locations of literal credentials, as `url` or `headers.NAME`, never their values. Heuristic, so it can miss
-    some.
-    """
+    """Where literal credentials are, as `url` or `headers.NAME`, never their values. A heuristic, based on names."""
     in_headers = [f"headers.{name}" for name, value in headers.items() if header_holds_credential(name, value)]
     return ["url"] * address_holds_credential(url) + in_headers

@@ -27,9 +27,7 @@ ROUND_SECONDS = 0.1
 """Firestore sustains about ten writes a second to one record."""
 MAX_DEQUEUED = 200
 MAX_WAIT_IN_PROCESS = 1200
-"""A runner waits up to this long for a queue. Cloud Tasks wakes runners only on whole seconds, which could halve a
-rate.
-"""
+"""The longest that a runner waits for a queue. Cloud Tasks' wake-ups, on whole seconds, could halve a rate."""
 
 
 class Rounds:

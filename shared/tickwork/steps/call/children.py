@@ -20,7 +20,7 @@ from tickwork.rules.runs.yields import BadOutput
 from tickwork.rules.security.credential_search import echoes_in
 from tickwork.steps.call import held_items
 from tickwork.steps.call.items import listed_item, load_items
-from tickwork.steps.call.places import children_at, place_of
+from tickwork.steps.call.lookup import child_keys, find_child
 from tickwork.timing import HOUR
 
 CHILDREN_PER_PAGE = 200
@@ -36,7 +36,7 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
     if children is None and step.unique:
         parent = following_edits(txn, parent)
     try:
-        if children is None or calling.free_places(step, children):
+        if children is None or calling.startable_children(step, children):
             inputs = calling.child_inputs_of(parent, step)
             children = _start_page(txn, parent, step, inputs, children or ChildCounts(len(inputs.each)))
     except BadOutput as error:
@@ -48,7 +48,7 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
         children, awaited = _count_endings(txn, parent, step, replace(children, live=()), stop=False)
     parent = stepping.with_step_run(parent, txn.now, children=children)
 
-    if awaited and not place_of(txn, parent, step, children.counted).is_live:
+    if awaited and not find_child(txn, parent, step, children.counted).is_live:
         held_items.add_waiter(txn, awaited, parent)
         return _waiting(txn, parent, held_items.RECHECK_HOLDER)
     if awaited:
@@ -57,7 +57,7 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
         return _waiting(txn, parent, RECHECK_CHILDREN)
     if children.live:
         # Wait even if more children can start now: an ending child updates `children.live` only in a waiting parent.
-        return _waiting(txn, parent, 0 if calling.free_places(step, children) else RECHECK_CHILDREN)
+        return _waiting(txn, parent, 0 if calling.startable_children(step, children) else RECHECK_CHILDREN)
     if children.offered < children.total or (step.wait and children.counted < children.offered):
         return replace(parent, due_at=txn.now)
     return _finished(txn, parent, step, children)
@@ -69,9 +69,9 @@ def _waiting(txn: Txn, parent: Execution, check_after: int) -> Execution:
 
 def _catch_up(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts) -> ChildCounts:
     """Under `max_parallel`, endings are counted between starts, so that the step's progress shows."""
-    if not calling.free_places(step, children):  # Woken by the timer, so check the children again.
-        txn.load(children_at(parent, step, children.live))
-        live = tuple(index for index in children.live if place_of(txn, parent, step, index).is_live)
+    if not calling.startable_children(step, children):  # Woken by the timer, so check the children again.
+        txn.load(child_keys(parent, step, children.live))
+        live = tuple(index for index in children.live if find_child(txn, parent, step, index).is_live)
         children = replace(children, live=live)
     return _count_endings(txn, parent, step, children, stop=False)[0]
 
@@ -84,7 +84,7 @@ def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
         return stepping.step_completed(parent, JsonText.of(children.tally), txn.now)
     if not step.wait:
         return stepping.step_completed(parent, EMPTY, txn.now)
-    if (child := place_of(txn, parent, step, 0).latest) and child.status == "COMPLETED":
+    if (child := find_child(txn, parent, step, 0).latest) and child.status == "COMPLETED":
         parent = replace(parent, echoes=tuple(dict.fromkeys((*parent.echoes, *echoes_in(child, child.objects)))))
         return stepping.step_completed(parent, calling.without_cursor(child.objects), txn.now)
     reason = f"ended as {child.status}: {(child.error or '')[-500:]}" if child else "can no longer be read"
@@ -105,30 +105,31 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs
         reserve_for_items(txn, parent)
     watcher = parent.id if step.max_parallel else None
     # Prefetch as many items as may start. Skipped items start nothing, so each further prefetch is larger.
-    ahead, until = calling.free_places(step, children), page.start
+    ahead, until = calling.startable_children(step, children), page.start
 
     for index in page:
-        if not txn.has_room or not calling.free_places(step, children):
+        if not txn.has_room or not calling.startable_children(step, children):
             break
         if index == until:
             until, ahead = min(index + ahead, page.stop), ahead * 4
-            load_items(txn, parent, step, inputs.each[index:until], children_at(parent, step, range(index, until)))
-        place, item = place_of(txn, parent, step, index), listed_item(txn, parent, step, inputs.each[index])
+            load_items(txn, parent, step, inputs.each[index:until], child_keys(parent, step, range(index, until)))
+        lookup, item = find_child(txn, parent, step, index), listed_item(txn, parent, step, inputs.each[index])
         stored = txn.get_unless_damaged(Item, item.id) if item else None
         if item and stored and stored.status != "forgotten" and items.is_of_another_scope(stored, item):
             if index > page.start:
                 break  # Count the children that this page has started, so that the failure cancels them.
             raise BadOutput(items.another_scope_message(parent, f"{step.each}[{index}]"))
-        if place.latest and not parent.original_id:
-            raise BadOutput(f'"{place.latest.id}" is left from an earlier run with this id; start under a new id')
-        if place.child:  # An earlier try of the parent started this child, which is live or completed.
-            save_execution(txn, replace(place.child, kept_for_parent=step.wait, watcher=watcher or place.child.watcher))
+        if lookup.latest and not parent.original_id:
+            raise BadOutput(f'"{lookup.latest.id}" is left from an earlier run with this id; start under a new id')
+        if lookup.child:  # An earlier try of the parent started this child, which is live or completed.
+            inherited = replace(lookup.child, kept_for_parent=step.wait, watcher=watcher or lookup.child.watcher)
+            save_execution(txn, inherited)
         elif inputs.each[index].is_repeat or (stored and stored.is_held):
             children = replace(children, offered=index + 1)
             continue
         else:
-            if place.latest:
-                child = replace(calling.retry_of(place.latest, txn.now), trigger="call")
+            if lookup.latest:
+                child = replace(calling.retry_of(lookup.latest, txn.now), trigger="call")
             else:
                 child = calling.new_child(parent, step, workflow, inputs, index, txn.now)
             if item:
@@ -136,11 +137,11 @@ def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs
             if child.item and remembers:
                 txn.put(child.item)
             save_execution(txn, replace(child, parent_id=parent.id, kept_for_parent=step.wait, watcher=watcher))
-        for passed in place.passed if step.wait else ():
+        for passed in lookup.passed if step.wait else ():
             # A child's retry is found through the stopped child before it, so keep that child from being purged.
             save_execution(txn, replace(passed, kept_for_parent=True))
         children = replace(children, offered=index + 1, started=children.started + 1)
-        if step.max_parallel and (place.is_live or not place.child):
+        if step.max_parallel and (lookup.is_live or not lookup.child):
             children = replace(children, live=(*children.live, index))
     return children
 
@@ -160,19 +161,19 @@ def _count_endings(
             break
         if index == until:
             until, ahead = min(index + ahead, children.offered), ahead * 4
-            txn.load(children_at(parent, step, range(index, until)))
-            stretch = [place_of(txn, parent, step, each).child for each in range(index, until)] if stop else []
+            txn.load(child_keys(parent, step, range(index, until)))
+            stretch = [find_child(txn, parent, step, each).child for each in range(index, until)] if stop else []
             txn.load((Item, child.item.id) for child in stretch if child and child.is_live and child.item)
             if is_strict:
                 held_items.load_holders(txn, parent, step, range(index, until))
-        place = place_of(txn, parent, step, index)
-        if (child := place.child) and child.is_live and not stop:
+        lookup = find_child(txn, parent, step, index)
+        if (child := lookup.child) and child.is_live and not stop:
             return children, child
         if child and stop:
             child = cancel(txn, child, f"Its parent ended as {parent.status}").value if child.is_live else child
             if (child := stop_children(txn, child)).due_at is not None:
                 break  # A parent may be retried only after all its descendants are cancelled.
-        kept = [each for each in (*place.passed, child) if each and each.kept_for_parent]
+        kept = [each for each in (*lookup.passed, child) if each and each.kept_for_parent]
         outcome = held_items.outcome_of_child(kept[-1]) if kept else "handled"
         if is_strict and not kept:
             found = held_items.outcome_of_child(child) if child else held_items.outcome_of(txn, parent, step, index)
@@ -195,6 +196,5 @@ def stop_children(txn: Txn, parent: Execution) -> Execution:
         parent = replace(parent, steps=(*parent.steps[:index], updated, *parent.steps[index + 1 :]))
     if not unfinished:
         return parent
-    return save_execution(
-        txn, replace(parent, due_at=txn.now if stepping.steps_with_children_to_cancel(parent) else None)
-    ).value
+    due_at = txn.now if stepping.steps_with_children_to_cancel(parent) else None
+    return save_execution(txn, replace(parent, due_at=due_at)).value

@@ -16,7 +16,7 @@ from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import calling, stepping
 from tickwork.steps.call.items import load_items, stored_item
-from tickwork.steps.call.places import place_of
+from tickwork.steps.call.lookup import find_child
 from tickwork.timing import MINUTE
 
 RECHECK_HOLDER = MINUTE
@@ -28,7 +28,7 @@ Outcome = Literal["handled", "failed", "rejected"]
 
 
 def load_holders(txn: Txn, parent: Execution, step: CallStep, indexes: Iterable[int]) -> None:
-    childless = [index for index in indexes if place_of(txn, parent, step, index).child is None]
+    childless = [index for index in indexes if find_child(txn, parent, step, index).child is None]
     if childless:
         listed = calling.child_inputs_of(parent, step).each
         load_items(txn, parent, step, inputs := [listed[index] for index in childless])
@@ -53,7 +53,7 @@ def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execu
             raise
         return "failed"
     if holder is None:  # A completed holder may have expired. This step's own uncounted child cannot have.
-        return "failed" if item.execution_id == place_of(txn, parent, step, index).id else "handled"
+        return "failed" if item.execution_id == find_child(txn, parent, step, index).id else "handled"
     if holder.was_stopped:  # The holder was damaged and could not free its item. Free it, or all later runs fail.
         free_item(txn, item, holder)
     return holder if holder.is_live and not _waits_for(txn, holder, parent) else outcome_of_child(holder)
@@ -80,7 +80,7 @@ def _awaited_by(txn: Txn, waiter: Execution) -> Execution | None:
         return None
     step = waiter.step
     assert isinstance(step, CallStep)
-    if (child := place_of(txn, waiter, step, children.counted).child) or step.on_item_failure != "fail":
+    if (child := find_child(txn, waiter, step, children.counted).child) or step.on_item_failure != "fail":
         return child
     item = stored_item(txn, waiter, step, calling.child_inputs_of(waiter, step).each[children.counted])
     return txn.get_unless_damaged(Execution, item.execution_id) if item and item.is_held else None

@@ -24,7 +24,7 @@ from tickwork.steps.url.body import ENCODINGS, UNPACED_BYTES, Body, ReadLimits, 
 from tickwork.steps.url.connection import open_session, send_once
 from tickwork.steps.url.expect import expected_values, is_success, json_fault, listed_statuses
 from tickwork.steps.url.jobs import is_report, with_report
-from tickwork.steps.url.redirects import is_to_follow, redirected
+from tickwork.steps.url.redirects import redirected, should_follow
 from tickwork.steps.url.request import Request, build_request
 from tickwork.timing import SECOND, format_duration, parse_duration
 
@@ -112,7 +112,7 @@ class Caller:
     async def _reach(self, step: UrlStep, request: Request, deadline: float) -> _Reached:
         """Every hop connects through the one session, and so through its address guard."""
         response, followed = await self._send(step.method, request, deadline), 0
-        while is_to_follow(step, response.status):
+        while should_follow(step, response.status):
             response.release()  # A redirect's body is not needed, and may never end.
             try:
                 location = response.headers.get("Location", "")

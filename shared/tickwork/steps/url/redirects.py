@@ -12,7 +12,7 @@ from tickwork.steps.failure import Failure
 from tickwork.steps.url.expect import listed_statuses
 from tickwork.steps.url.request import Request, parsed_url
 
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 LOCATION_LENGTH = 8000
 # Shorter parts of an address, such as "report" or a page's number, are not credentials.
 SECRET_LENGTH = 12
@@ -21,7 +21,7 @@ _KEEPING_THE_METHOD = (307, 308)
 _REDIRECTS = (301, 302, 303, *_KEEPING_THE_METHOD)
 
 
-def is_to_follow(step: UrlStep, status: int) -> bool:
+def should_follow(step: UrlStep, status: int) -> bool:
     return step.follow_redirects and status in _REDIRECTS and status not in listed_statuses(step)
 
 
@@ -29,8 +29,8 @@ def redirected(request: Request, method: str, status: int, location: str, follow
     """The next request. Raises a `Failure` whose message goes after the redirect's status and address."""
     if status not in _KEEPING_THE_METHOD and method not in ("GET", "HEAD"):
         raise Failure(f"a {method} follows only 307 and 308, so use the final address")
-    if followed >= MOST_REDIRECTS:
-        raise Failure(f"no more than {MOST_REDIRECTS} redirects are followed")
+    if followed >= MAX_REDIRECTS:
+        raise Failure(f"no more than {MAX_REDIRECTS} redirects are followed")
     url = _destination(request.url, location)
     secrets = (*request.secrets, *_possible_secrets(url))
     if _origin(url) == _origin(request.url):

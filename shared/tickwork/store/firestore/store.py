@@ -169,9 +169,7 @@ class FirestoreStore:
 
     @asynccontextmanager
     async def _borrow_client(self) -> AsyncIterator[FirestoreAsyncClient]:
-        """Lend a client for one request. After a timeout its connection may be dead, so later requests get a new
-        client.
-        """
+        """Lend a client for one request. A timeout may mean a dead connection, so later requests get a new client."""
         client, loop = await self._client(), asyncio.get_running_loop()
         self._calls_under_way[client] += 1
         try:

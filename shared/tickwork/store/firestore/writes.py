@@ -14,6 +14,7 @@ from google.cloud.firestore_v1 import types
 from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
 from google.rpc import code_pb2 as codes  # type: ignore[import-untyped,unused-ignore]
 
+from tickwork.store.batching import batched
 from tickwork.store.firestore.documents import Message, version_of
 from tickwork.store.port import Outcome, StoreUnavailable, Unwritten
 
@@ -60,8 +61,8 @@ class WriteCall:
     async def run(self, writes: Sequence[Sequence[Message]]) -> list[Outcome]:
         groups = [_Group(each, None if each else []) for each in writes]
         await asyncio.gather(
-            *(self._deliver(self._batch_write, pack) for pack in _packs([g for g in groups if len(g.writes) == 1])),
-            *(self._deliver(self._commit, pack) for pack in _packs([g for g in groups if len(g.writes) > 1])),
+            *(self._deliver(self._batch_write, each) for each in _batches([g for g in groups if len(g.writes) == 1])),
+            *(self._deliver(self._commit, each) for each in _batches([g for g in groups if len(g.writes) > 1])),
         )
         if unsent := sum(group.outcome is None for group in groups):
             if unsent == len(groups):
@@ -69,27 +70,27 @@ class WriteCall:
             log.warning("Firestore did not take %d of %d groups of writes: %s", unsent, len(groups), self._problem)
         return [Unwritten.UNKNOWN if group.outcome is None else group.outcome for group in groups]
 
-    async def _deliver(self, send: _Send, pack: list[_Group]) -> None:
-        """Send a pack, and send again those of its groups that Firestore was too busy for."""
+    async def _deliver(self, send: _Send, batch: list[_Group]) -> None:
+        """Send a batch, and send again those of its groups that Firestore was too busy for."""
         pause = 0.05
         while True:
             try:
                 async with self._semaphore, self._borrow_client() as client:
                     if time.monotonic() > self._deadline:
                         return
-                    pack = await send(client, pack)
+                    batch = await send(client, batch)
             except GoogleAPICallError as error:
                 code = error.grpc_status_code.value[0] if error.grpc_status_code else codes.UNKNOWN
                 if _is_permanent(code, error.message):
                     self._problem = error.message
                     return
-                if len(pack) > 1 and (code in _CONFLICT or code == codes.INVALID_ARGUMENT):
+                if len(batch) > 1 and (code in _CONFLICT or code == codes.INVALID_ARGUMENT):
                     # Nothing was written, and the error does not say which group is at fault.
-                    half = len(pack) // 2
-                    await asyncio.gather(self._deliver(send, pack[:half]), self._deliver(send, pack[half:]))
+                    half = len(batch) // 2
+                    await asyncio.gather(self._deliver(send, batch[:half]), self._deliver(send, batch[half:]))
                     return
-                pack = [group for group in pack if self._record_error(group, code, error.message)]
-            if not pack:
+                batch = [group for group in batch if self._record_error(group, code, error.message)]
+            if not batch:
                 return
             await asyncio.sleep(random.uniform(pause / 2, pause))
             pause = min(pause * 2, 2.0)
@@ -104,23 +105,23 @@ class WriteCall:
             group.outcome = Unwritten.UNKNOWN
         return code in _BUSY
 
-    async def _batch_write(self, client: FirestoreAsyncClient, pack: list[_Group]) -> list[_Group]:
-        request = types.BatchWriteRequest.pb()(database=self._database, writes=[group.writes[0] for group in pack])
+    async def _batch_write(self, client: FirestoreAsyncClient, batch: list[_Group]) -> list[_Group]:
+        request = types.BatchWriteRequest.pb()(database=self._database, writes=[group.writes[0] for group in batch])
         wrapped = await client.batch_write(types.BatchWriteRequest.wrap(request), **self._options)
         response = types.BatchWriteResponse.pb(wrapped)
         busy = []
-        for group, status, result in zip(pack, response.status, response.write_results, strict=True):
+        for group, status, result in zip(batch, response.status, response.write_results, strict=True):
             if status.code == codes.OK:
                 group.outcome = [_new_version(group.writes[0], result)]
             elif self._record_error(group, status.code, status.message):
                 busy.append(group)
         return busy
 
-    async def _commit(self, client: FirestoreAsyncClient, pack: list[_Group]) -> list[_Group]:
-        request = types.CommitRequest.pb()(database=self._database, writes=[w for group in pack for w in group.writes])
+    async def _commit(self, client: FirestoreAsyncClient, batch: list[_Group]) -> list[_Group]:
+        request = types.CommitRequest.pb()(database=self._database, writes=[w for group in batch for w in group.writes])
         wrapped = await client.commit(types.CommitRequest.wrap(request), **self._options)
         results = iter(types.CommitResponse.pb(wrapped).write_results)
-        for group in pack:
+        for group in batch:
             group.outcome = [_new_version(write, next(results)) for write in group.writes]
         return []
 
@@ -137,16 +138,9 @@ def _new_version(write: Message, result: Message) -> str:
     return "" if write.delete else version_of(result.update_time)
 
 
-def _packs(groups: list[_Group]) -> Iterator[list[_Group]]:
-    pack: list[_Group] = []
-    writes = size = 0
-    for group in groups:
-        group_size = sum(write.ByteSize() for write in group.writes)
-        if pack and (writes + len(group.writes) > REQUEST_WRITES or size + group_size > REQUEST_BYTES):
-            yield pack
-            pack, writes, size = [], 0, 0
-        pack.append(group)
-        writes += len(group.writes)
-        size += group_size
-    if pack:
-        yield pack
+def _batches(groups: list[_Group]) -> Iterator[list[_Group]]:
+    return batched(groups, REQUEST_WRITES, REQUEST_BYTES, _size_of, lambda group: len(group.writes))
+
+
+def _size_of(group: _Group) -> int:
+    return sum(write.ByteSize() for write in group.writes)

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tickwork.store.batching import batched
 from tickwork.store.port import Expect, Key, Outcome, Record, Unwritten, Write
 from tickwork.store.postgres.connection import Connection
 from tickwork.store.postgres.rows import to_row
@@ -32,14 +33,10 @@ def time_of(version: str) -> int:
 
 
 def in_transactions(groups: Groups) -> Iterator[Groups]:
-    first = writes = characters = 0
-    for at, group in enumerate(groups):
-        if writes >= TRANSACTION_WRITES or characters >= TRANSACTION_CHARACTERS:
-            yield groups[first:at]
-            first, writes, characters = at, 0, 0
-        writes += len(group)
-        characters += sum(len(each.record.body) for each in group if each.record)
-    yield groups[first:]
+    def characters(group: Sequence[Write]) -> int:
+        return sum(len(each.record.body) for each in group if each.record)
+
+    return batched(groups, TRANSACTION_WRITES, TRANSACTION_CHARACTERS, characters, count_of=len)
 
 
 async def write(db: Connection, groups: Groups) -> list[Outcome]:

@@ -10,7 +10,7 @@ from tickwork.timing.durations import DAY
 from tickwork.timing.occurrences import Timing
 from tickwork.timing.series import OnOpenDays, Zoned
 
-AWAITED_DAYS = 45
+PLANNING_DAYS = 45
 OLD_PINS = 500
 """The most pins to keep that are older than `LONGEST_ROLL` days plus a month. All newer pins are kept."""
 
@@ -65,5 +65,5 @@ def planned_days_from(timing: Timing, occurrence: int | None) -> tuple[Landing, 
 def landings_from(wall: MovedWall, timing: Timing, occurrence: int) -> tuple[Landing, ...]:
     """Where the next origins land, from this occurrence's day on."""
     first = (occurrence + timing.zone.offset(occurrence)) // DAY
-    days = wall.days(first, first + AWAITED_DAYS)
+    days = wall.days(first, first + PLANNING_DAYS)
     return tuple(Landing(origin, day) for day in days for origin in wall.unpinned_on(day))

@@ -49,7 +49,7 @@ def inherited_pins(pins: tuple[Pin, ...], successor_of: dict[int, int]) -> Itera
             yield pin._replace(origin=origin)
 
 
-def pins_still_meant(before: Moves, after: Moves, pins: Iterable[Pin]) -> Iterator[Pin]:
+def pins_still_valid(before: Moves, after: Moves, pins: Iterable[Pin]) -> Iterator[Pin]:
     """The pins of months whose origins the edit leaves unchanged. In other months a pin would block another time."""
     for pin in pins:
         month = month_of_origin(pin.origin)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from tickwork.timing.errors import TimingError, quoted
 
 _FILTERS = RLock()
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 _MISTAKEN = {"UK": "GB", "GREATBRITAIN": "GB", "ENGLAND": "GB-ENG", "SCOTLAND": "GB-SCT", "WALES": "GB-WLS"}
 _SATURDAY, _SUNDAY = 5, 6
 
@@ -133,9 +133,7 @@ def last_full_year(code: str) -> int:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Silence the package's warnings, which would be logged or raised. Warning filters are process-wide, hence the
-    lock.
-    """
+    """Silence the package's warnings, which would be logged or raised. The lock guards the process-wide filters."""
     with _FILTERS, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
@@ -183,6 +181,6 @@ def _hint_for(typed: str) -> str:
 
 
 def _not_among(place: str, noun: str, typed: str, known: tuple[str, ...]) -> str:
-    listed = ", ".join(known[:_MOST_NAMED]) + (f" or {len(known) - _MOST_NAMED} more" if known[_MOST_NAMED:] else "")
+    listed = ", ".join(known[:_MAX_NAMED]) + (f" or {len(known) - _MAX_NAMED} more" if known[_MAX_NAMED:] else "")
     remedy = f"expected one of {listed}" if known else f'it has none, so write "{place}"'
     return f"{place} has no {noun} {quoted(typed)}; {remedy}."

@@ -12,8 +12,8 @@ from tickwork.timing.rrule.lines import EXAMPLE, Stamp, read_stamp
 _WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 # Each is about 40 years, which keeps the next period within the search of `series.py`.
 _LONGEST_INTERVAL = {"DAILY": 14_600, "WEEKLY": 2080, "MONTHLY": 480, "YEARLY": 40}
-_MOST_COUNTED = 100_000
-_MOST_TIMES_A_DAY = 1440
+_MAX_COUNTED = 100_000
+_MAX_TIMES_A_DAY = 1440
 _RANGES = {
     "BYSECOND": (0, 59),
     "BYMINUTE": (0, 59),
@@ -71,7 +71,7 @@ def parse_rule(line: str, start: int) -> Rule:
     if "COUNT" in parts and "UNTIL" in parts:
         raise TimingError("COUNT and UNTIL came together; expected at most one of the two.")
     if "COUNT" in parts:
-        return replace(rule, count=_number("COUNT", parts["COUNT"], 1, _MOST_COUNTED))
+        return replace(rule, count=_number("COUNT", parts["COUNT"], 1, _MAX_COUNTED))
     return replace(rule, until=read_stamp("UNTIL", parts["UNTIL"])) if "UNTIL" in parts else rule
 
 
@@ -136,9 +136,9 @@ def _times(parts: dict[str, str], start: int) -> tuple[int, ...]:
     hours = [hour * HOUR for hour in _numbers(parts, "BYHOUR")] or [start % DAY - start % HOUR]
     minutes = [minute * MINUTE for minute in _numbers(parts, "BYMINUTE")] or [start % HOUR - start % MINUTE]
     seconds = [second * SECOND for second in _numbers(parts, "BYSECOND")] or [start % MINUTE]
-    if (total := len(hours) * len(minutes) * len(seconds)) > _MOST_TIMES_A_DAY:
+    if (total := len(hours) * len(minutes) * len(seconds)) > _MAX_TIMES_A_DAY:
         raise TimingError(
-            f"BYHOUR, BYMINUTE and BYSECOND name {total} times a day; expected at most {_MOST_TIMES_A_DAY}. "
+            f"BYHOUR, BYMINUTE and BYSECOND name {total} times a day; expected at most {_MAX_TIMES_A_DAY}. "
             'Use "interval".'
         )
     return tuple(hour + minute + second for hour in hours for minute in minutes for second in seconds)

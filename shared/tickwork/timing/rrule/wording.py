@@ -12,7 +12,7 @@ from tickwork.timing.rrule.series import ZonedRule
 _UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 _ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _WORKING_WEEK = tuple(map(Weekday, range(5)))
-_MOST_LISTED = 7
+_MAX_LISTED = 7
 
 
 def describe_rule(series: ZonedRule) -> str:
@@ -60,7 +60,7 @@ def _clock(rule: Rule) -> str:
     def shown(time: int) -> str:
         return format_clock(time) + (f":{time % MINUTE // SECOND:02}" if time % MINUTE else "")
 
-    if len(rule.times) > _MOST_LISTED:
+    if len(rule.times) > _MAX_LISTED:
         return f"at {len(rule.times)} times from {shown(rule.times[0])} to {shown(rule.times[-1])}"
     return f"at {_listed(map(shown, rule.times))}"
 
@@ -77,7 +77,7 @@ def _in_words(number: int) -> str:
     return _ORDINALS.get(number) or ordinal(number)
 
 
-def _listed(each: Iterable[str], most: int = _MOST_LISTED) -> str:
+def _listed(each: Iterable[str], most: int = _MAX_LISTED) -> str:
     words = list(each)
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]

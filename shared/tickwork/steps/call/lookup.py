@@ -9,7 +9,7 @@ from tickwork.records.txn import Txn
 from tickwork.rules.runs import calling
 
 
-class Place(NamedTuple):
+class ChildLookup(NamedTuple):
     """The child for one index of a call step. `passed` lists children that stopped in the parent's earlier tries."""
 
     id: str
@@ -25,14 +25,14 @@ class Place(NamedTuple):
         return self.child is not None and self.child.is_live
 
 
-def children_at(parent: Execution, step: CallStep, indexes: Iterable[int]) -> list[tuple[type, str]]:
+def child_keys(parent: Execution, step: CallStep, indexes: Iterable[int]) -> list[tuple[type, str]]:
     suffixes = ("", calling.RETRY_SUFFIX) if parent.original_id else ("",)
     return [(Execution, calling.child_id(parent, step, index) + suffix) for index in indexes for suffix in suffixes]
 
 
-def place_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Place:
+def find_child(txn: Txn, parent: Execution, step: CallStep, index: int) -> ChildLookup:
     own_id, passed = calling.child_id(parent, step, index), []
     while (child := txn.get_unless_damaged(Execution, own_id)) and child.was_stopped and child.parent_id != parent.id:
         passed.append(child)
         own_id += calling.RETRY_SUFFIX
-    return Place(own_id, child, passed)
+    return ChildLookup(own_id, child, passed)
