@@ -1,10 +1,15 @@
 """The CLI, run in this process against a world."""
 
 import json
+from functools import cache
 
 from typer.testing import CliRunner
 
+from tickwork import cli
 from tickwork.cli import app
+
+# A real process builds one command once. Here Typer would build it again for each call.
+cli.load_command = cache(cli.load_command)
 
 
 class Cli:

@@ -10,6 +10,7 @@ from tickwork.model.text.jsontext import EMPTY
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import decode
 from tickwork.rules.schedules import ledger
+from tickwork.runner import attempts
 from tickwork.scheduler import tick as ticking
 
 
@@ -60,7 +61,8 @@ def test_allow_starts_each_time_beside_the_others(world):
     assert [each["status"] for each in world.executions()] == ["RUNNING"] * 3
 
 
-def test_cancel_previous_hangs_up_on_the_run_that_it_replaces(world):
+def test_cancel_previous_hangs_up_on_the_run_that_it_replaces(world, monkeypatch):
+    monkeypatch.setattr(attempts, "REREAD_SECONDS", 0.1)
     world.receiver.hang("/job")
     world.schedule(overlap="cancel_previous")
     world.jump("1m")

@@ -12,6 +12,7 @@ from tickwork.dispatch.local import working
 from tickwork.dispatch.replicas import on_the_roster
 from tickwork.engine.context import wall_clock
 from tickwork.engine.logs import logger
+from tickwork.runner import leasing
 from tickwork.scheduler.heartbeat import beat
 from tickwork.store.port import StoreUnavailable
 from tickwork.timing import format_time
@@ -155,7 +156,8 @@ def test_a_wrong_clock_does_not_turn_an_answer_away_as_too_late(cloud):
     assert [cloud.execution(each)["status"] for each in runs] == ["COMPLETED"] * 2
 
 
-def test_a_runner_that_no_tick_has_checked_checks_for_itself(cloud):
+def test_a_runner_that_no_tick_has_checked_checks_for_itself(cloud, monkeypatch):
+    monkeypatch.setattr(leasing, "GIVE_UP_SECONDS", 0.5)
     waiting = cloud.start()
     cloud.jump("2h")
     cloud.distrust_the_clock()

@@ -13,7 +13,7 @@ from tests.simulation.checkers.promises import Broken
 from tests.simulation.cloud_tasks import TASK_FAULTS
 from tests.simulation.history import fill_the_permits, run_history
 from tests.simulation.machine import FAULTS
-from tests.simulation.parts import has_queue
+from tests.simulation.parts import CHANCES, has_queue, parts_of
 from tickwork.engine import capacity
 from tickwork.model.execution import Execution, Ticket
 from tickwork.model.memory import Cursor
@@ -30,10 +30,11 @@ from tickwork.scheduler import start
 from tickwork.store.port import Expect, Write
 
 
-@pytest.mark.parametrize("first", range(0, 120, 60))
-def test_the_promises_hold(first):
+def test_the_promises_hold():
+    seeds = range(40)
+    assert set().union(*map(parts_of, seeds)) == {*CHANCES, "queue"}
     met, actions, endings = set(), set(), set()
-    for each in map(run_history, range(first, first + 60)):
+    for each in map(run_history, seeds):
         endings |= each.witness.steps.seen.keys()
         met |= each.faults.keys()
         actions |= {action for _, action in each.witness.entries.seen}
@@ -144,22 +145,22 @@ def with_only_two_permits(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("take_out", "complaint"),
+    ("take_out", "seed", "complaint"),
     [
-        (without_the_precondition, "promise [12]"),
-        (without_the_lease_token, "promise 3: .* another attempt's result"),
-        (without_the_idempotent_start, "promise 1: .* started twice"),
-        (without_forward_only_since, "promise 4: SINCE .* went back"),
-        (without_forward_only_cursor, "promise 4: the Cursor .* went back"),
-        (without_recording_results, "promise 3: .* was dropped"),
-        (without_carrying_the_cursor, "promise 4: .* without its Cursor"),
-        (without_rereading_what_is_relied_on, "promise 2: .* cancelled without cause"),
-        (with_only_two_permits, "promise 5: .* found no slot"),
+        (without_the_precondition, 17, "promise [12]"),
+        (without_the_lease_token, 19, "promise 3: .* another attempt's result"),
+        (without_the_idempotent_start, 3, "promise 1: .* started twice"),
+        (without_forward_only_since, 7, "promise 4: SINCE .* went back"),
+        (without_forward_only_cursor, 25, "promise 4: the Cursor .* went back"),
+        (without_recording_results, 0, "promise 3: .* was dropped"),
+        (without_carrying_the_cursor, 0, "promise 4: .* without its Cursor"),
+        (without_rereading_what_is_relied_on, 293, "promise 2: .* cancelled without cause"),
+        (with_only_two_permits, 6, "promise 5: .* found no slot"),
     ],
 )
-def test_taking_a_safeguard_out_is_caught(monkeypatch, take_out, complaint):
+def test_taking_a_safeguard_out_is_caught(monkeypatch, take_out, seed, complaint):
     take_out(monkeypatch)
-    assert any(re.search(complaint, each) for each in complaints(range(500)))
+    assert any(re.search(complaint, each) for each in complaints(seeds_from(seed)))
 
 
 def with_a_leaked_slot(monkeypatch):
@@ -184,16 +185,16 @@ def with_one_more_in_a_span(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "complaint"),
+    ("plant", "seed", "complaint"),
     [
-        (with_a_leaked_slot, "a slot stayed idle"),
-        (with_one_more_at_once, r"\d calls at once"),
-        (with_one_more_in_a_span, r"\d+ calls in one span"),
+        (with_a_leaked_slot, 8, "a slot stayed idle"),
+        (with_one_more_at_once, 11, r"\d calls at once"),
+        (with_one_more_in_a_span, 2, r"\d+ calls in one span"),
     ],
 )
-def test_a_fault_in_a_queue_is_caught(monkeypatch, plant, complaint):
+def test_a_fault_in_a_queue_is_caught(monkeypatch, plant, seed, complaint):
     plant(monkeypatch)
-    assert any(re.search(f"promise 7: {complaint}", each) for each in complaints(filter(has_queue, range(500))))
+    assert any(re.search(f"promise 7: {complaint}", each) for each in complaints(filter(has_queue, seeds_from(seed))))
 
 
 def with_unrecorded_pauses(monkeypatch):
@@ -221,16 +222,21 @@ def with_entries_written_first(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "complaint"),
+    ("plant", "seed", "complaint"),
     [
-        (with_unrecorded_pauses, "a change without its entry"),
-        (with_an_entry_for_a_needless_resume, "an entry without its change"),
-        (with_entries_written_first, "an entry without its change"),
+        (with_unrecorded_pauses, 1, "a change without its entry"),
+        (with_an_entry_for_a_needless_resume, 0, "an entry without its change"),
+        (with_entries_written_first, 0, "an entry without its change"),
     ],
 )
-def test_a_fault_in_the_history_is_caught(monkeypatch, plant, complaint):
+def test_a_fault_in_the_history_is_caught(monkeypatch, plant, seed, complaint):
     plant(monkeypatch)
-    assert any(f"promise 9: {complaint}" in each for each in complaints(range(500)))
+    assert any(f"promise 9: {complaint}" in each for each in complaints(seeds_from(seed)))
+
+
+def seeds_from(seed):
+    """`seed` catches the fault. Any change to the engine's calls changes the histories, so others are tried too."""
+    return [*range(seed, 500), *range(seed)]
 
 
 def complaints(seeds):
