@@ -39,7 +39,7 @@ async def delete_unused_shared_objects(engine: Engine) -> None:
                 ]
                 await transact_each(engine, changes)
     except (TimeoutError, StoreUnavailable) as error:
-        logger.warning("Left some shared objects for the next cleanup: %r", error)
+        logger.warning("Left some shared objects for the next sweep: %r", error)
 
 
 def _delete_if_unused(txn: Txn, shared_id: str, user: Record | None) -> None:
