@@ -69,7 +69,6 @@ def apply(file, env, expected):
 
 
 def measure(count):
-    """The workflow is saved first, since the server then has a dry run to make for each schedule."""
     with tempfile.TemporaryDirectory(dir=".") as name, served(folder := Path(name).resolve()) as env:
         (file := folder / "jobs.yaml").write_text("workflows: {job: {review: Go}}\n")
         apply(file, env, "1 created, 0 unchanged.")

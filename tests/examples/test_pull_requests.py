@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.apply.loading import load_manifest
 from tests.support.world import at
-from tickwork.cli.apply.manifest import load_manifest
 from tickwork.model.text.jsontext import dumps, loads
 
 FOLDER = Path(__file__).parents[2] / "examples" / "pull-requests"

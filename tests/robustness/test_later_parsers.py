@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.cli.apply.loading import load_manifest
 from tests.robustness.test_parsers import Refused, pieced, steady, texts, values
-from tickwork.cli.apply.manifest import load_manifest
 from tickwork.cli.importing.assembling import assemble
 from tickwork.cli.importing.crontab.source import read_crontab
 from tickwork.cli.importing.result import Options

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from tests.cli.apply.loading import load_manifest
 from tests.formats.stores import FORMAT_6, kept_records
 from tickwork.cli.apply.document import FileFaults
-from tickwork.cli.apply.manifest import load_manifest
 from tickwork.model.config.settings import PREFIX, Settings, SettingsError
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import API_TOKEN

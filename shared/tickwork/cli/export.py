@@ -1,5 +1,6 @@
 """The file that `tickwork export` prints. It is written as it is read, so its size does not matter."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -9,21 +10,24 @@ from typing import IO, Any, TypeVar
 
 import simplejson
 
-from tickwork.cli.apply import forms
-from tickwork.cli.apply.kinds import KINDS, Named, named_by_schedule, needs_of
-from tickwork.cli.apply.reach import caller_of
+from tickwork.cli.apply.plan import FILE_PAUSE
+from tickwork.cli.commands.health import read_status
 from tickwork.cli.common import output
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.options import connect
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
-from tickwork.model.keys import Caller
+from tickwork.model.keys import API_TOKEN, TOKEN_PREFIX, Caller
 from tickwork.model.text.masks import masked_field
 from tickwork.model.yamltext.writing import to_yaml
+from tickwork.resources.batches import forms
+from tickwork.resources.batches.request import Named
+from tickwork.resources.kinds import KINDS, SCHEDULE, Reference, references
 
 Read = TypeVar("Read")
 Entries = Iterator[tuple[str, forms.Form]]
 
+_KINDS = [kind.name for kind in KINDS.values() if kind is not SCHEDULE]
 _BATCH = 100
 """Entries turned into text at once. Setting up the YAML writer costs more than writing one entry."""
 
@@ -33,8 +37,8 @@ def run_export(labels: list[str], *, as_json: bool) -> None:
     with connect() as client, SpooledTemporaryFile(2**20, "w+") as warnings:
         needed = _needed(client, labels) if labels else None
         exported: set[Named] = set()
-        caller = caller_of(client)
-        sections = {f"{kind}s": _definitions(client, caller, kind, needed, exported, warnings) for kind in KINDS}
+        caller = _caller_of(client)
+        sections = {f"{kind}s": _definitions(client, caller, kind, needed, exported, warnings) for kind in _KINDS}
         sections["schedules"] = _schedules(client, caller, labels, exported, warnings)
         masked: list[str] = []
         sections = {title: _noting_masks(entries, masked, warnings) for title, entries in sections.items()}
@@ -52,14 +56,25 @@ def run_export(labels: list[str], *, as_json: bool) -> None:
         raise UserError(f"The export is not whole: {count} masked values. Fill them in, or apply will refuse the file.")
 
 
+def _caller_of(client: Client) -> Caller:
+    """Asking costs the server a write, so it is done only for a key. Other tokens reach every name."""
+    if not os.environ.get("TICKWORK_API_TOKEN", "").strip().startswith(TOKEN_PREFIX):
+        return API_TOKEN
+    found = read_status(client)["caller"]
+    return Caller(found["name"], found["role"], tuple(found["prefixes"]), tuple(found["grants"]))
+
+
+def _views(client: Client, kind: str) -> Iterator[Mapping[str, Any]]:
+    yield from getattr(client, f"list_{KINDS[kind].plural}")()
+
+
 def _needed(client: Client, labels: list[str]) -> set[Named]:
-    """What the schedules with these labels name, and all that this names in turn."""
-    waiting = {named for view in client.list_schedules(label=labels) for named in named_by_schedule(view)}
-    names = {
-        (title, view["name"]): needs_of(title, view)
-        | {("workflow", step.get("call")) for step in view.get("steps", ())}
-        for title, kind in KINDS.items()
-        for view in kind.views(client)
+    """What the schedules with these labels refer to, directly or through other definitions."""
+    waiting = {each[:2] for view in client.list_schedules(label=labels) for each in references(view)}
+    names: dict[Named, set[Named]] = {
+        (kind, view["name"]): {each[:2] for each in references(view)}
+        for kind in _KINDS
+        for view in _views(client, kind)
     }
     needed = set()
     while waiting:
@@ -76,15 +91,15 @@ def _definitions(
     exported: set[Named],
     warnings: IO[str],
 ) -> Entries:
-    kind, needs = KINDS[title], {}
-    for view in kind.views(client):
+    kind, needs = forms.FORMATS[title], {}
+    for view in _views(client, title):
         if needed is None or (title, view["name"]) in needed:
             exported.add((title, name := view["name"]))
             yield name, kind.form(_read(kind.read, view, f"{title} {name}"))
             if view.get("pause"):
                 warnings.write(f"Warning: the {title} {name} is paused here. A file holds no such pause.\n")
             if title == "workflow":
-                needs[name] = needs_of(title, view)
+                needs[name] = [each for each in references(view) if each.must_exist]
     for name, named in needs.items():  # Only now, since a review may notify a workflow that is listed after its own.
         _warn_of_missing(caller, name, named, exported, warnings)
 
@@ -93,11 +108,12 @@ def _schedules(
     client: Client, caller: Caller, labels: list[str], exported: Collection[Named], warnings: IO[str]
 ) -> Entries:
     for view in client.list_schedules(label=labels):
-        name, paused = view["schedule_id"], forms.paused_by_file(view)
+        name, pause = view["schedule_id"], view["pause"]
+        paused = pause is not None and (pause["note"], pause["until"]) == (FILE_PAUSE, None)
         yield name, forms.schedule_form(_read(forms.read_schedule, view, f"schedule {name}"), paused=paused)
         if view["paused"] and not paused:
             warnings.write(f"Warning: {name} is paused here, but not in the file. On another server it runs.\n")
-        _warn_of_missing(caller, name, named_by_schedule(view), exported, warnings)
+        _warn_of_missing(caller, name, references(view), exported, warnings)
 
 
 def _noting_masks(entries: Entries, masked: list[str], warnings: IO[str]) -> Entries:
@@ -109,10 +125,10 @@ def _noting_masks(entries: Entries, masked: list[str], warnings: IO[str]) -> Ent
 
 
 def _warn_of_missing(
-    caller: Caller, name: str, needs: Iterable[Named], exported: Collection[Named], warnings: IO[str]
+    caller: Caller, name: str, needs: Iterable[Reference], exported: Collection[Named], warnings: IO[str]
 ) -> None:
     """Something can be missing if it was saved after the export had printed its section."""
-    for kind, late in (each for each in needs if each not in exported):
+    for kind, late in dict.fromkeys(each[:2] for each in needs if each[:2] not in exported):
         why = "Export again." if caller.reaches(late) else "This key cannot read it."
         warnings.write(f"Warning: {name} needs the {kind} {late}, which is not in the file. {why}\n")
 

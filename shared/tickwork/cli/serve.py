@@ -8,7 +8,7 @@ import os
 import secrets
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Coroutine, Mapping
 from contextlib import ExitStack, aclosing, suppress
 from pathlib import Path
 from typing import Any
@@ -18,23 +18,18 @@ from tickwork.cli.jobs.reference import Reference
 from tickwork.dispatch import check_store, open_engine
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event, log_to_stdout
-from tickwork.model.calendar import Calendar
 from tickwork.model.config.settings import Settings, SettingsError
 from tickwork.model.errors import Refusal
-from tickwork.model.queue import Queue
+from tickwork.model.requests.checks import parse
 from tickwork.model.schedule import Schedule
-from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import decode
 from tickwork.records.marks import StoreMarked, refuse_marked_store
-from tickwork.records.paging import Scan, pages, values
-from tickwork.resources.calendars.operations import SavedCalendar, save_calendar
-from tickwork.resources.queues.operations import put_queue
-from tickwork.resources.schedules.operations import put_schedule
-from tickwork.resources.workflows.operations import put_workflow
-from tickwork.rules.schedules.moved import moves_in_words
+from tickwork.records.paging import Scan, pages
+from tickwork.resources.batches.operations import BatchRefused, save_batch
+from tickwork.resources.batches.request import DefinitionsRequest
 from tickwork.store import describe_store
 from tickwork.store.port import StoreUnavailable
-from tickwork.store.queries import CALENDARS, QUEUES, SCHEDULES, WORKFLOWS
+from tickwork.store.queries import SCHEDULES
 from tickwork.testing.emulator import EmulatorFailed, EmulatorMissing, firestore_emulator
 from tickwork.timing import format_time
 from tickwork.web.server import listen, serve, url_of
@@ -42,11 +37,6 @@ from tickwork.web.server import listen, serve, url_of
 SQLITE_STORE = "sqlite:.tickwork/tickwork.db"
 EMULATOR_STORE = "firestore://demo-tickwork"
 MARK_CHECK_SECONDS = 3
-_PUT: dict[str, Callable[[Engine, str, Any], Awaitable[object]]] = {
-    "calendar": save_calendar,
-    "queue": put_queue,
-    "workflow": put_workflow,
-}
 
 
 def run_serve(host: str, port: int, *, ticks: bool) -> None:
@@ -142,7 +132,7 @@ async def _load_and_serve(engine: Engine, listener: socket.socket, file: Path | 
     try:
         await _stop_if_marked(engine)
         if file:
-            await _save(engine, file)
+            await save_file(engine, file)
         # Schedules left in the store by an earlier `dev` are listed too, since they will fire.
         lines = [
             f"  {schedule.id}: {_when_next(schedule)}"
@@ -179,22 +169,20 @@ def _greet(listener: socket.socket, store: str) -> None:
     print(f"Tickwork is at {url_of(listener)}, with its data in {store}. Ctrl-C stops it.", flush=True)
 
 
-async def _save(engine: Engine, file: Path) -> None:
-    # `serve` has no need of a YAML parser.
-    from tickwork.cli.apply.kinds import saves_in_order
-    from tickwork.cli.apply.manifest import load_manifest
+async def save_file(engine: Engine, file: Path) -> None:
+    from tickwork.cli.apply.document import Document  # `serve` has no need of a YAML parser.
 
-    saved = {("workflow", each.id) async for each in values(engine, Scan(WORKFLOWS), Workflow)}
-    saved |= {("queue", each.name) async for each in values(engine, Scan(QUEUES), Queue)}
-    saved |= {("calendar", each.id) async for each in values(engine, Scan(CALENDARS), Calendar)}
-    manifest = load_manifest(file, saved=saved, settings=engine.settings)
-    for (kind, name), form in saves_in_order(manifest._asdict(), saved):
-        if isinstance(answer := await _PUT[kind](engine, name, form), SavedCalendar):
-            for warning in answer.warnings + moves_in_words(answer.moves):
-                print(f"Warning for {name}: {warning}")
-    for name, schedule in manifest.schedules.items():
-        for warning in (await put_schedule(engine, name, schedule)).warnings:
-            print(f"Warning for {name}: {warning}")
+    document = Document(file)
+    batch = parse(DefinitionsRequest, document.sections())
+    changes = []
+    try:
+        changes = await save_batch(engine, batch, dry_run=bool(document.faults))
+    except BatchRefused as refusal:
+        document.report_errors(refusal.body()["error"])
+    document.raise_faults()
+    for change in changes:
+        for warning in change["warnings"]:
+            print(f"Warning for {change['name']}: {warning}")
 
 
 def _when_next(schedule: Schedule) -> str:

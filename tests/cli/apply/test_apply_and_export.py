@@ -127,14 +127,15 @@ def test_prune_deletes_only_unlisted_schedules_with_the_label(world, apply):
 
 @pytest.mark.parametrize(("status", "outcome"), [(403, "not_written"), (503, "unknown")])
 def test_a_failure_part_way_says_what_was_written(world, apply, monkeypatch, status, outcome):
-    real = Client.put_schedule
+    real = Client.save_definitions
 
-    def put(self, name, **fields):
-        if name == "b" and not fields.get("dry_run"):
+    def save(self, **fields):
+        if "b" in fields["schedules"] and not fields.get("dry_run"):
             raise TickworkError("ANY", "no", status)
-        return real(self, name, **fields)
+        return real(self, **fields)
 
-    monkeypatch.setattr(Client, "put_schedule", put)
+    monkeypatch.setattr(Client, "save_definitions", save)
+    monkeypatch.setattr("tickwork.cli.apply.batches.FULL_ENTRIES", 1)
     text = "schedules: {a: &a {workflow: job, interval: 1h}, b: *a, c: *a}"
     changes = json.loads(apply(text, "--json", code=1).stdout)["changes"]
     assert [each["outcome"] for each in changes] == ["written", outcome, "not_written"]

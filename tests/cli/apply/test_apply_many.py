@@ -1,33 +1,38 @@
-"""Files long enough for `apply` to share dry runs, and to make several calls at once."""
+"""Files long enough for `apply` to send in several requests."""
 
 import json
-import threading
 
 import pytest
 
 from tests.cli.apply import test_apply_and_export
 from tests.cli.apply.test_apply_and_export import NUMBERS, TEXTS, ids
-from tickwork.cli.apply import calls
+from tickwork.cli.apply import batches
+from tickwork.cli.common.output import progress_bars
 from tickwork.client import Client, TickworkError
 from tickwork.model.text.jsontext import loads
 from tickwork.model.yamltext.writing import fields_to_yaml, to_yaml
 
 apply = test_apply_and_export.apply
-NAMES = [f"s{number:02}" for number in range(calls.FEW + 2)]
+NAMES = [f"s{number:02}" for number in range(52)]
+
+
+@pytest.fixture(autouse=True)
+def small_requests(monkeypatch):
+    monkeypatch.setattr(batches, "FULL_ENTRIES", 10)
 
 
 def many(fields="workflow: job, interval: 1h", names=NAMES):
     return "schedules:\n" + "".join(f"  {name}: {{{fields}, input: {name}}}\n" for name in names)
 
 
-def before_each_put(monkeypatch, act):
-    real = Client.put_schedule
+def before_each_request(monkeypatch, act):
+    real = Client.save_definitions
 
-    def put(self, name, **fields):
-        act(name, fields["dry_run"])
-        return real(self, name, **fields)
+    def save(self, *, dry_run=False, **fields):
+        act(fields["schedules"], dry_run)
+        return real(self, dry_run=dry_run, **fields)
 
-    monkeypatch.setattr(Client, "put_schedule", put)
+    monkeypatch.setattr(Client, "save_definitions", save)
 
 
 def outcomes(result):
@@ -42,57 +47,78 @@ def test_many_schedules_are_saved_after_their_workflow_each_with_its_history(wor
     assert apply(text).stdout == f"{len(NAMES) + 1} unchanged.\n"
 
 
-def test_the_largest_of_alike_schedules_is_tried_and_all_get_its_warning(apply, monkeypatch):
-    tried = []
-    before_each_put(monkeypatch, lambda name, _: tried.append(name))
+def test_each_schedule_is_checked_and_gets_its_own_warning(apply):
     text = many("workflow: job, cron: '*/45 * * * *'", ["a", "longest", "c"]) + "  d: {workflow: job, cron: '@daily'}"
     assert apply(text, "--dry-run").stdout.count("For even gaps") == 3
-    assert tried == ["longest", "d"]
 
 
-def test_a_fault_that_only_the_server_sees_is_named_on_every_line_that_has_it(world, apply, monkeypatch):
-    def refuse(name, _):
-        if name != "s07":
-            raise TickworkError("INVALID_SCHEDULE", "no", 400, {"error": {"field": "interval", "message": "no"}})
-
-    before_each_put(monkeypatch, refuse)
-    errors = json.loads(apply(many(), "--json", code=1).stdout)["errors"]
-    expected = [(line, f"schedules.{name}.interval") for line, name in enumerate(NAMES, 2) if name != "s07"]
-    assert [(each["line"], each["field"]) for each in errors] == expected
+def test_a_fault_that_only_the_server_sees_is_named_on_every_line_that_has_it(world, apply):
+    text = many("workflow: job, cron: '@daily', calendar: c").replace("calendar: c, input: s07", "input: s07")
+    errors = json.loads(apply(text + "calendars: {c: {closed: [1970-01-01/9998-12-31]}}", "--json", code=1).stdout)
+    expected = [(line, f"schedules.{name}.calendar") for line, name in enumerate(NAMES, 2) if name != "s07"]
+    assert [(each["line"], each["field"]) for each in errors["errors"]] == expected
     assert ids(world) == []
+
+
+def test_a_fault_in_the_last_request_keeps_the_first_from_being_written(world, apply):
+    writes = world.store.writes
+    assert "f:54: schedules.z.workflow" in apply(many() + "  z: {workflow: jbo, interval: 1h}", code=1).stderr
+    assert world.store.writes == writes
+
+
+def test_definitions_that_name_later_ones_are_sent_with_them(world, apply, monkeypatch):
+    monkeypatch.setattr(batches, "FULL_ENTRIES", 1)
+    text = (
+        "queues: {q: {notify: b}}\nworkflows: {a: {call: c}, b: {url: 'https://example.com', queue: q}, c: {call: b}}"
+    )
+    assert apply(text).stdout.endswith("4 created, 1 updated, 0 unchanged.\n")
+    assert apply(text).stdout == "4 unchanged.\n"
+
+
+def test_an_entry_that_is_too_large_to_send_is_named_on_its_line(apply):
+    said = apply(many(names="ab") + f"  c: {{description: {'x' * 5_000_000}}}", code=1).stderr
+    assert said.startswith("f:4: schedules.c: the request is over the limit")
 
 
 @pytest.mark.parametrize(("status", "outcome"), [(403, "not_written"), (503, "unknown")])
 def test_a_stop_among_many_says_exactly_what_was_written_and_prunes_nothing(world, apply, monkeypatch, status, outcome):
-    def fail(name, dry_run):
-        if name == "s03" and not dry_run:
+    def fail(names, dry_run):
+        if "s13" in names and not dry_run:
             raise TickworkError("ANY", "no", status)
 
     world.schedule("gone", labels={"by": "git"})
-    before_each_put(monkeypatch, fail)
+    before_each_request(monkeypatch, fail)
     told = outcomes(apply(many(), "--json", "--prune", "by=git", code=1))
-    assert (told.pop("s03"), told.pop("gone"), told[NAMES[-1]]) == (outcome, "not_written", "not_written")
+    assert {told.pop(name) for name in NAMES[10:20]} == {outcome}
+    assert (told.pop("gone"), told[NAMES[-1]]) == ("not_written", "not_written")
     assert ids(world) == ["gone", *(name for name in told if told[name] == "written")]
     assert set(told.values()) == {"written", "not_written"}
 
 
-def test_ctrl_c_does_not_wait_for_the_calls_under_way_and_begins_no_more():
-    silence, begun = threading.Event(), []
+def test_ctrl_c_marks_the_request_under_way_as_unknown_and_begins_no_more(world, apply, monkeypatch):
+    def interrupt(names, dry_run):
+        if "s13" in names and not dry_run:
+            raise KeyboardInterrupt
 
-    def interrupt(item, error):
-        raise KeyboardInterrupt
+    before_each_request(monkeypatch, interrupt)
+    told = outcomes(apply(many(), "--json", code=130))
+    assert list(told.values()) == ["written"] * 10 + ["unknown"] * 10 + ["not_written"] * 32
+    assert ids(world) == NAMES[:10]
 
-    with pytest.raises(KeyboardInterrupt):
-        calls.call_each(NAMES, lambda name: name == "s00" or silence.wait(), interrupt, begun.append)
-    silence.set()
-    assert begun == NAMES[: calls.AT_ONCE]
+
+def test_a_request_that_is_repeated_after_a_lost_answer_counts_as_written(world, apply, monkeypatch):
+    real = Client.save_definitions
+    monkeypatch.setattr(
+        Client, "save_definitions", lambda *client, **body: (real(*client, **body), real(*client, **body))[1]
+    )
+    assert outcomes(apply(many("workflow: job, interval: 1h, paused: true", "a"), "--json")) == {"a": "written"}
 
 
 def test_a_terminal_shows_how_many_are_done(capsys, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    with calls.progress("Writing", 70) as advance:
-        advance(30)
+    with progress_bars() as add_bar:
+        add_bar("Writing", 70)(30)
     assert "30/70" in capsys.readouterr().err
 
 

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tickwork.cli.apply.manifest import load_manifest
+from tests.cli.apply.loading import load_manifest
 from tickwork.cli.common.errors import UserError
-from tickwork.model.config.settings import Settings
 from tickwork.model.text.jsontext import dumps
 
 JOB = "workflows:\n  job: {url: 'https://example.com'}\n"
@@ -118,7 +117,7 @@ workflows:
     script: date
   parent: {call: absent}
 """
-    assert [fault.split(": ")[:2] for fault in faults(load, text, settings=Settings(store=""))] == [
+    assert [fault.split(": ")[:2] for fault in faults(load, text, allow_scripts=False)] == [
         ["f:3", "schedules.a.b.workflow"],
         ["f:4", "schedules.a.b.cron"],
         ["f:5", "schedules.bad id"],
@@ -130,7 +129,10 @@ workflows:
 
 
 def test_a_saved_workflow_may_be_named(load):
-    assert load("schedules: {s: {workflow: old, interval: 1h}}", saved={("workflow", "old")}).workflows == {}
+    assert (
+        load("schedules: {s: {workflow: old, interval: 1h}}", saved={"workflows": {"old": {"review": "Go?"}}}).workflows
+        == {}
+    )
 
 
 def test_a_missing_file(tmp_path):

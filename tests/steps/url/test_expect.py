@@ -4,10 +4,10 @@ import pytest
 
 from tests.steps.attempts import wire
 from tests.support.receiver import Answer
-from tickwork.cli.apply.forms import workflow_changes
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import OUTPUT_BYTES
 from tickwork.model.text.jsontext import loads
+from tickwork.resources.batches.forms import workflow_changes
 from tickwork.resources.workflows.request import parse_workflow
 
 OK = {"json": {"ok": True}}

@@ -1,15 +1,19 @@
 """A YAML 1.2 or JSON file, and its faults as the command prints them."""
 
+import difflib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tickwork.cli.apply.sizes import FILE_BYTES, SPLIT_IT, VALUES, size_fault
 from tickwork.cli.common.errors import UserError, in_commands
 from tickwork.cli.common.files import read_at_most
+from tickwork.model.text.jsontext import shown
 from tickwork.model.yamltext.reading import Fault, Unparsable, YamlDocument
+from tickwork.resources.kinds import KINDS
 
 MOST_FAULTS = 200
-"""Finding a fault's line, and the nearest spelling, takes time that grows with the file."""
+"""Finding a fault's line takes time that grows with the file."""
 
 
 class FileFaults(UserError):
@@ -44,9 +48,36 @@ class Document(YamlDocument):
         elif not self.has_too_many_faults:
             self.faults.append(Fault(0, "", f"it has more errors than these first {MOST_FAULTS}"))
 
+    def report_errors(self, error: Mapping[str, Any]) -> None:
+        """Takes the `error` with which the server refused a batch. Its fields are paths in the file."""
+        for each in (error, *error.get("others", ())):
+            self.report(each["field"], each["message"].removeprefix(f"{each['field']}: "))
+
+    def raise_faults(self) -> None:
+        if self.faults:
+            raise FileFaults(self.path, self.faults)
+
+    def sections(self) -> dict[str, dict[str, Any]]:
+        """The entries of each section, by name. Whatever else the file has at its top level is reported."""
+        sections: dict[str, dict[str, Any]] = {kind.plural: {} for kind in KINDS.values()}
+        if not isinstance(self.value, dict):
+            self.report("", f'got {shown(self.value)}; expected "workflows:" or "schedules:" at the top')
+            return sections
+        for key, section in self.value.items():
+            if key in sections and isinstance(section, dict):
+                sections[key] = section
+            elif key in sections and section is not None:
+                self.report(key, f'got {shown(section)}; expected each under its name, as in "nightly: {{...}}"')
+            elif key not in sections and not key.startswith("x-"):
+                hint = f'expected {", ".join(map(shown, sections))}, or a key that starts with "x-" to hold anchors'
+                if close := difflib.get_close_matches(key.lower(), sections, n=1):
+                    hint = f'did you mean "{close[0]}"?'
+                self.report(key, f"unknown top-level key; {hint}")
+        return sections
+
 
 class MadeDocument(Document):
-    """One that code made, so its faults have no lines."""
+    """A document that code built, so its faults have no line numbers."""
 
     def __init__(self, origin: str, value: Any) -> None:
         self.path, self.value, self.faults = origin, value, []

@@ -61,7 +61,7 @@ def _diff(change: Difference) -> list[str]:
     if change.action == "unchanged":
         return []
     lines = diff_lines(without_credentials_in(change.old), without_credentials_in(change.new))
-    return lines or ["  A masked value changes."] * (change.old != change.new)
+    return lines or ["  A masked value changes."] * (change.action == "update")
 
 
 def _say(line: str, *, err: bool = False) -> None:

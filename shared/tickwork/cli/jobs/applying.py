@@ -6,9 +6,9 @@ from typing import Any
 
 import typer
 
-from tickwork.cli.apply.applying import plan_and_check, run_apply, write_all
+from tickwork.cli.apply.applying import run_apply, write_all
 from tickwork.cli.apply.document import Document, MadeDocument
-from tickwork.cli.apply.plan import Difference
+from tickwork.cli.apply.plan import Difference, plan
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.output import confirm
 from tickwork.cli.jobs.loading import definitions_of, load_jobs
@@ -18,6 +18,7 @@ from tickwork.client import Client
 from tickwork.jobs.serving.masking import masked
 from tickwork.model.requests.checks import is_http_url
 from tickwork.model.text.jsontext import JsonText
+from tickwork.resources.batches.request import read_entries
 
 _OF_DEV = re.compile(r"http://127\.0\.0\.1:[0-9]+")
 
@@ -64,12 +65,14 @@ def _listed(addresses: Iterable[str]) -> str:
 def save_for_dev(tickwork_url: str, reference: Reference, document: Any, base_url: str) -> list[str]:
     """Returns what to print. Jobs that have left the code are deleted, since calls to them could only fail."""
     with Client(tickwork_url, "", parse_float=JsonText) as client:
-        changes = plan_and_check(client, MadeDocument(str(reference), document), None)
+        made = MadeDocument(str(reference), document)
+        entries = read_entries(made.sections())
+        changes = plan(client, made, entries)
         # `dev` serves jobs at a bare port on loopback. Any other address is a deployed app's.
         if deployed := [each for each in former_bases(changes, base_url).values() if not _OF_DEV.fullmatch(each)]:
             raise UserError(f"This store's jobs are served at {_listed(deployed)}; give dev a store of its own.")
         changes += list(leftovers(client, changes, base_url=base_url, prune=True, app_lacks_them=True))
-        write_all(client, changes)
+        write_all(client, entries, changes)
         times = {name: _when_next(client, name) for name in document["schedules"]}
     lines = [f"  {name}: {times.get(name, 'runs when started')}" for name in document["workflows"]]
     lines = lines or ["  No jobs yet: put @jobs.job() above a function."]

@@ -4,15 +4,13 @@ A job must have both the mark and this app's address, so pruning never deletes h
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from tickwork.cli.apply import forms
-from tickwork.cli.apply.kinds import KINDS, Named, named_by_schedule, needs_of
-from tickwork.cli.apply.plan import Difference
+from tickwork.cli.apply.plan import Difference, deletion
 from tickwork.client import Client
-from tickwork.model.errors import Refusal
+from tickwork.resources.batches.request import Named
+from tickwork.resources.kinds import references
 from tickwork.wire import LIVE
 
 HEADER = "X-Tickwork-Job"
@@ -38,22 +36,23 @@ def leftovers(
 ) -> Iterator[Difference]:
     """Deletes, or without `prune` warnings, in the order of writing."""
     saved: dict[Named, Any] = {("schedule", view["schedule_id"]): view for view in client.list_schedules()}
-    saved |= {(title, view["name"]): view for title in ("workflow", "queue") for view in KINDS[title].views(client)}
+    saved |= {("workflow", view["name"]): view for view in client.list_workflows()}
+    saved |= {("queue", view["name"]): view for view in client.list_queues()}
     base = _address(base_url)
-    planned = {(change.kind, change.name): change.new for change in changes}
+    planned = {change.named: change.new for change in changes}
     jobs = {name for (kind, name), view in saved.items() if kind == "workflow" and _base_of(name, view) == base}
     jobs |= {name for kind, name in planned if kind == "workflow"}
     gone = {
         (kind, name): view
         for (kind, name), view in saved.items()
-        if name in jobs and (kind, name) not in planned and (kind == "workflow" or _is_timing(name, view))
+        if name in jobs and (kind, name) not in planned and (kind == "workflow" or _is_schedule_of_job(name, view))
     }
     left = [name for kind, name in gone if kind == "workflow" and prune]
     busy = {named for name in left for named in _kept_for_runs(client, name, app_lacks_it=app_lacks_them)}
     staying = {
         named: form for named, form in (saved | planned).items() if form and (named in busy or named not in gone)
     }
-    users = {used: named for named, form in staying.items() for used in _uses(named[0], form)}
+    users = {(used.kind, used.name): named for named, form in staying.items() for used in references(form)}
     for (kind, name), view in gone.items():
         if not prune:
             warning = "It has left the code, and is still saved. To delete it, add --prune-jobs."
@@ -69,7 +68,7 @@ def leftovers(
             yield Difference(kind, name, "unchanged", warnings=[warning])
         else:
             # The job may come back, as when a deploy is reverted.
-            yield Difference(kind, name, "delete", old=_form(kind, view), etag=view["etag"], keep_memory=True)
+            yield deletion(kind, name, view, keep_memory=True)
 
 
 def _kept_for_runs(client: Client, name: str, *, app_lacks_it: bool) -> list[Named]:
@@ -93,19 +92,5 @@ def _address(url: str) -> str:
     return url.partition("#")[0].partition("?")[0].rstrip("/")
 
 
-def _is_timing(name: str, view: Mapping[str, Any]) -> bool:
+def _is_schedule_of_job(name: str, view: Mapping[str, Any]) -> bool:
     return bool(view.get("workflow") == name == view.get("labels", {}).get(LABEL))
-
-
-def _uses(kind: str, form: Mapping[str, Any]) -> set[Named]:
-    if kind == "schedule":
-        return set(named_by_schedule(form))
-    return needs_of(kind, form) | {("workflow", step["call"]) for step in form.get("steps", ()) if step.get("call")}
-
-
-def _form(kind: str, view: Any) -> forms.Form | None:
-    with suppress(Refusal):  # A damaged one has no form to show.
-        if kind == "schedule":
-            return forms.schedule_form(forms.read_schedule(view), paused=view["paused"])
-        return KINDS[kind].form(KINDS[kind].read(view))
-    return None

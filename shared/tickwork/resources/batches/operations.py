@@ -81,9 +81,10 @@ async def save_batch(
                 current = planned.get(entry.named, stored.get(entry.named))
                 saves.append(save := compare(entry, request, current, engine.caller, batch.pause_note))
                 if save.action != "unchanged":
-                    is_second_save = entry.named in planned
-                    condition = Precondition(frozenset([etag_of(current)])) if is_second_save else None
-                    stage.append((save, await _prepare(engine, save, batch, condition, dry_run=dry_run)))
+                    precondition = batch.precondition(entry.path)
+                    if entry.named in planned:  # The second save of a cycle replaces the first.
+                        precondition = Precondition(frozenset([etag_of(planned[entry.named])]))
+                    stage.append((save, await _prepare(engine, save, precondition, batch.pause_note, dry_run=dry_run)))
         has_errors = any(entry.errors for entry in entries.values())
         planned |= await _rehearse(engine, stage, planned, with_warnings=dry_run, has_errors=has_errors)
         stages.append(stage)
@@ -142,14 +143,14 @@ async def _saved_names(engine: Engine, kind: str) -> list[str]:
 
 
 async def _prepare(
-    engine: Engine, save: PlannedSave, batch: DefinitionsRequest, condition: Precondition | None, *, dry_run: bool
+    engine: Engine, save: PlannedSave, precondition: Precondition, pause_note: str | None, *, dry_run: bool
 ) -> PreparedSave[Any]:
     entry = save.entry
     data = save.after | {"paused": save.set_paused} if entry.kind.name == "schedule" else save.after
-    request = SaveRequest(entry.name, data, dry_run, condition or batch.precondition(entry.path))
+    request = SaveRequest(entry.name, data, dry_run, precondition)
     prepared = await resource_of(entry.kind.name).prepare(engine, request)
-    if save.set_paused and batch.pause_note:
-        return prepared._replace(change=partial(_save_and_note_pause, prepared.change, batch.pause_note))
+    if save.set_paused and pause_note:
+        return prepared._replace(change=partial(_save_and_note_pause, prepared.change, pause_note))
     return prepared
 
 

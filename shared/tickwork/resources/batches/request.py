@@ -9,8 +9,7 @@ from pydantic import Field
 
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import KIB
-from tickwork.model.requests.actions import Note
-from tickwork.model.requests.checks import Checked, parse, require_id
+from tickwork.model.requests.checks import Checked, Note, parse, require_id
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.text.jsontext import shown
 from tickwork.model.text.masks import refuse_masked
