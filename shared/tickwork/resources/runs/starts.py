@@ -1,10 +1,9 @@
 """Starting executions through the API, one or many at once."""
 
-from collections.abc import Iterator
-
 from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.scheduler.start import Start, parse_start, start_each
+from tickwork.store.batching import batched
 from tickwork.store.port import StoreUnavailable
 
 __all__ = ["Start", "parse_start", "start_many", "start_one"]
@@ -24,7 +23,7 @@ async def start_one(engine: Engine, start: Start) -> bool:
 async def start_many(engine: Engine, starts: list[Start]) -> list[bool | Exception]:
     """Raises only if the store was unavailable for all of them."""
     answers: list[bool | Exception] = []
-    for part in _parts(starts):
+    for part in batched(starts, len(starts), _WRITE_BYTES, lambda start: start.input.size):
         answers += (of_part := await start_each(engine, part))
         if all(isinstance(each, StoreUnavailable) for each in of_part):
             # Each further part would wait out the same outage.
@@ -34,11 +33,3 @@ async def start_many(engine: Engine, starts: list[Start]) -> list[bool | Excepti
     if outages and len(outages) == len(answers):
         raise outages[0]
     return answers
-
-
-def _parts(starts: list[Start]) -> Iterator[list[Start]]:
-    first = size = 0
-    for end, start in enumerate(starts, 1):
-        if (size := size + start.input.size) >= _WRITE_BYTES or end == len(starts):
-            yield starts[first:end]
-            first, size = end, 0
