@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from tests.simulation.machine import true_time
 from tests.simulation.users import LABEL, POLICIES, Intent
-from tickwork.model.requests.actions import HookRequest
 from tickwork.model.requests.checks import parse
 from tickwork.resources.incidents import bulk
 from tickwork.resources.incidents import request as incidents
 from tickwork.resources.runs.starts import parse_start, start_one
 from tickwork.resources.schedules import hooks
+from tickwork.resources.schedules.request import HookRequest
 from tickwork.rules.webhooks.deliveries import Delivery
 from tickwork.timing import format_time
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tickwork.resources.kinds import KINDS, NAMING_FIELDS, references
+from tickwork.model.references import NAMING_FIELDS, references
+from tickwork.resources.kinds import KINDS
 from tickwork.resources.workflows.request import STEP_MODELS, parse_workflow
 
 

@@ -18,11 +18,12 @@ from tickwork.cli.common.options import connect
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import API_TOKEN, TOKEN_PREFIX, Caller
+from tickwork.model.references import Reference, references
 from tickwork.model.text.masks import masked_field
 from tickwork.model.yamltext.writing import to_yaml
 from tickwork.resources.batches import forms
 from tickwork.resources.batches.request import Named
-from tickwork.resources.kinds import KINDS, SCHEDULE, Reference, references
+from tickwork.resources.kinds import KINDS, SCHEDULE
 
 Read = TypeVar("Read")
 Entries = Iterator[tuple[str, forms.Form]]

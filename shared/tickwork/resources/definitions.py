@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from tickwork.engine.context import Engine
-from tickwork.model.keys import Caller
+from tickwork.model.references import NAMING_FIELDS, Reference, references
 from tickwork.model.requests.checks import is_id, require_id
 from tickwork.model.text.jsontext import JsonText, shown
 from tickwork.records.changes.history import record
@@ -16,9 +16,9 @@ from tickwork.records.encoding import Unreadable
 from tickwork.records.paging import Scan, first, list_page, values, within_prefixes
 from tickwork.records.transact import Change, transact
 from tickwork.records.txn import Txn
-from tickwork.resources.kinds import KINDS, NAMING_FIELDS, SCHEDULE, Kind, Reference, references
+from tickwork.resources.kinds import KINDS, SCHEDULE, Kind
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
-from tickwork.rules.security.access import check_may_use, in_use
+from tickwork.rules.security.access import in_use
 from tickwork.store.queries import SCHEDULES_BY, Query
 
 Value = TypeVar("Value")
@@ -135,11 +135,6 @@ def require_precondition(txn: Txn, kind: Kind, name: str, precondition: Precondi
     current = txn.get_unless_damaged(kind.stored_type, kind.id_prefix + name) if exists else None
     if refusal := precondition.refusal(f"{kind.name} {shown(name)}", current, exists=exists):
         raise refusal
-
-
-def check_grants(caller: Caller, named: Iterable[Reference]) -> None:
-    for each in named:
-        check_may_use(caller, f"{each.kind}:{each.name}", each.field)
 
 
 def require_references(txn: Txn, named: Iterable[Reference]) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from tickwork.cli.apply.plan import Difference, deletion
 from tickwork.client import Client
+from tickwork.model.references import references
 from tickwork.resources.batches.request import Named
-from tickwork.resources.kinds import references
 from tickwork.wire import LIVE
 
 HEADER = "X-Tickwork-Job"

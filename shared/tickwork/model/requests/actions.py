@@ -1,13 +1,13 @@
 """The request bodies that several resources, or the layers below them, need. The others are in `resources`."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked, Duration, Id, Json, Note, Time, Word, lasting, text
-from tickwork.model.requests.schedule import Overlap, TimingRequest, ZonedTime
+from tickwork.model.requests.schedule import TimingRequest, ZonedTime
 from tickwork.model.schedule import Pause
 from tickwork.model.text.jsontext import EMPTY
 from tickwork.model.text.masks import unmasked
@@ -42,27 +42,6 @@ class PauseRequest(Checked):
         if until is not None and until <= now:
             raise Refusal("INVALID_REQUEST", f"{self.until} has passed; give a later time, or none", "until")
         return Pause(now, self.note, until)
-
-
-def _issued_secret(value: Any) -> str:
-    """Comes before pydantic's own checks, whose findings quote the value."""
-    if not isinstance(value, str):
-        raise ValueError("expected text; put it in quotes")
-    secret = value.removeprefix("\ufeff").strip()
-    if not 16 <= len(secret.removeprefix("whsec_")) <= 256:
-        raise ValueError('expected 16 to 256 characters, not counting "whsec_"; to have one made, leave it out')
-    if not secret.isascii() or not secret.isprintable() or "\\" in secret:
-        raise ValueError("expected one line of printable ASCII, with no backslash")
-    return secret
-
-
-class HookRequest(Checked):
-    secret: Annotated[str, BeforeValidator(_issued_secret)] | None = Field(
-        None, repr=False, description="One that the sender issued. By default Tickwork makes one."
-    )
-    overlap: Overlap | None = Field(None, description="buffer_all for a new webhook. A rotation keeps the old one.")
-    in_url: bool | None = None
-    rotate: bool = False
 
 
 class Occurrence(Checked):

@@ -9,12 +9,13 @@ from pydantic import Field
 
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import KIB
+from tickwork.model.references import Reference, references
 from tickwork.model.requests.checks import Checked, Note, parse, require_id
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.text.jsontext import shown
 from tickwork.model.text.masks import refuse_masked
 from tickwork.resources.batches.forms import FORMATS
-from tickwork.resources.kinds import KINDS, SCHEDULE, Kind, Reference, references
+from tickwork.resources.kinds import KINDS, SCHEDULE, Kind
 from tickwork.rules.preconditions import Precondition, tags_in
 from tickwork.rules.schedules.editing import checked_request
 

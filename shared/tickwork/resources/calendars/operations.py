@@ -123,4 +123,3 @@ RESOURCE = Resource[Calendar](
     always_lists_warnings=True,
 )
 put_calendar = RESOURCE.save
-save_calendar, SavedCalendar = put_calendar, Saved

@@ -9,6 +9,7 @@ from yarl import URL
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import BUILT_IN, Caller
 from tickwork.model.recipients import recipient_of
+from tickwork.model.references import NAMING_FIELDS
 from tickwork.model.requests.checks import Checked, Id, Time, Word, in_any_case, is_http_url, is_id
 from tickwork.model.text.jsontext import shown
 from tickwork.wire import Role
@@ -36,7 +37,7 @@ def _grant(grant: str) -> str:
             return "scripts"
         case "secret" if re.fullmatch(r"[A-Za-z0-9_]{1,100}", name):
             return f"secret:{name}"
-        case "workflow" | "queue" | "calendar" if is_id(name):
+        case definition if definition in NAMING_FIELDS.values() and is_id(name):
             return f"{kind.lower()}:{name}"
         case "oidc" | "oauth":
             if (

@@ -8,6 +8,7 @@ from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution, Ticket
 from tickwork.model.queue import Queue, queue_id
+from tickwork.model.references import references
 from tickwork.model.requests.actions import PauseRequest
 from tickwork.model.requests.checks import is_id, parse
 from tickwork.records.changes.history import definition_of, record_pause
@@ -23,16 +24,16 @@ from tickwork.resources.definitions import (
     Resource,
     Saved,
     SaveRequest,
-    check_grants,
     delete_definition,
     record_edit,
     require_references,
 )
-from tickwork.resources.kinds import QUEUE, references
+from tickwork.resources.kinds import QUEUE
 from tickwork.resources.queues.request import QueueRequest
 from tickwork.resources.queues.view import queue_views
 from tickwork.rules.preconditions import Precondition
 from tickwork.rules.queues import line, states
+from tickwork.rules.security.access import check_grants
 from tickwork.store.queries import LINE, QUEUES
 
 

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.actions import HookRequest
 from tickwork.model.schedule import Hook, Schedule
 from tickwork.records.changes.lookups import require_schedule
 from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.resources.schedules.operations import change_schedule
+from tickwork.resources.schedules.request import HookRequest
 from tickwork.resources.schedules.triggers import Triggered, schedule_lock, suffix_for
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.security.access import check_may_use

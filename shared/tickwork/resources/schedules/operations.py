@@ -11,6 +11,7 @@ from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.memory import Cursor
+from tickwork.model.references import references
 from tickwork.model.requests.actions import PauseRequest
 from tickwork.model.requests.checks import is_id, parse
 from tickwork.model.requests.schedule import ScheduleRequest
@@ -34,7 +35,7 @@ from tickwork.resources.definitions import (
     require_precondition,
     require_references,
 )
-from tickwork.resources.kinds import SCHEDULE, references
+from tickwork.resources.kinds import SCHEDULE
 from tickwork.resources.memory.operations import forget_owner
 from tickwork.resources.schedules.view import schedule_views
 from tickwork.rules.memory import memory_scope, own_owner, private_memory_marker_id

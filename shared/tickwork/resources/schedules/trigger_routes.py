@@ -4,11 +4,10 @@ from fastapi import APIRouter, Header, Request, Response
 
 from tickwork import wire
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.actions import HookRequest
 from tickwork.model.requests.checks import parse
 from tickwork.resources.schedules import hooks, triggers
 from tickwork.resources.schedules.backfill import backfill
-from tickwork.resources.schedules.request import BackfillRequest, TriggerRequest
+from tickwork.resources.schedules.request import BackfillRequest, HookRequest, TriggerRequest
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import bearer_of
 from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, takes, unpack

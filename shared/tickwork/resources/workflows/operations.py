@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tickwork.engine.context import Engine
 from tickwork.model.memory import Cursor
+from tickwork.model.references import references
 from tickwork.model.workflow import Workflow
 from tickwork.records.changes.memory import end_generation, new_workflow
 from tickwork.records.encoding import Unreadable
@@ -17,11 +18,10 @@ from tickwork.resources.definitions import (
     Resource,
     Saved,
     SaveRequest,
-    check_grants,
     delete_definition,
     record_edit,
 )
-from tickwork.resources.kinds import WORKFLOW, references
+from tickwork.resources.kinds import WORKFLOW
 from tickwork.resources.memory.operations import forget_owner
 from tickwork.resources.memory.sharing import SharingEnds, record_sharing, scheduled_inputs
 from tickwork.resources.workflows.request import parse_workflow
@@ -29,7 +29,7 @@ from tickwork.resources.workflows.view import workflow_views
 from tickwork.resources.workflows.warnings import save_warnings
 from tickwork.rules.deployable import check_deployable
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
-from tickwork.rules.security.access import check_workflow
+from tickwork.rules.security.access import check_grants, check_workflow
 from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import WORKFLOWS
 

@@ -1,6 +1,6 @@
 """What a caller may create, name and see. Each route's `Policy` says who may call it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 from yarl import URL
@@ -8,13 +8,12 @@ from yarl import URL
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
 from tickwork.model.recipients import recipient_of
+from tickwork.model.references import NAMING_FIELDS, Reference, references
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Schedule, Skip
 from tickwork.model.text.jsontext import shown
 from tickwork.model.workflow import SECRET_REFERENCE, CallStep, Definition, ReviewStep, ScriptStep, Step, UrlStep
 from tickwork.rules.security.audience import audience_url
-
-_REACHABLE = ("workflow", "queue", "calendar")
 
 
 def check_may_create(caller: Caller, name: str, field: str | None = None) -> None:
@@ -28,13 +27,19 @@ def may_use(caller: Caller, grant: str) -> bool:
     kind, _, name = grant.partition(":")
     if kind == "oidc" and f"oidc:{URL(name).origin()}" in caller.grants:  # A whole host covers each function there.
         return True
-    return caller.role == "admin" or grant in caller.grants or (kind in _REACHABLE and caller.reaches(name))
+    is_own_definition = kind in NAMING_FIELDS.values() and caller.reaches(name)
+    return caller.role == "admin" or grant in caller.grants or is_own_definition
 
 
 def check_may_use(caller: Caller, grant: str, field: str) -> None:
     """Call this before the lookup, so that the error does not reveal whether the name exists."""
     if not may_use(caller, grant):
         raise Refusal("FORBIDDEN", f'the key "{caller.name}" needs the grant {shown(grant)}; ask an admin', field)
+
+
+def check_grants(caller: Caller, named: Iterable[Reference]) -> None:
+    for each in named:
+        check_may_use(caller, f"{each.kind}:{each.name}", each.field)
 
 
 def check_workflow(caller: Caller, definition: Definition, *, at_top: bool) -> None:
@@ -85,11 +90,7 @@ def _whatever_the_secrets(template: str, part_of: Callable[[URL], str]) -> str |
 
 def allowed_schedule(caller: Caller, request: ScheduleRequest) -> ScheduleRequest:
     """A schedule of a workflow that is only granted gets its own memory, and learns nothing of other runs."""
-    check_may_use(caller, f"workflow:{request.workflow}", "workflow")
-    if request.notify:
-        check_may_use(caller, f"workflow:{request.notify}", "notify")
-    if request.calendar:
-        check_may_use(caller, f"calendar:{request.calendar}", "calendar")
+    check_grants(caller, references(request))
     if caller.reaches(request.workflow):
         return request
     for field in ("memory", "overlap_scope"):
