@@ -20,7 +20,7 @@ def replica(world, name):
 
     async def look(engine):
         report = TickReport()
-        with share.look() as takes:
+        with share.poll() as takes:
             await tick(engine, report, engine.now() + 45_000, takes=takes)
         return report.started
 

@@ -96,12 +96,12 @@ class _Alarms:
             if not alarm.is_set() and any(due is not None and due < until for due in due_times):
                 alarm.set()
 
-    async def sleep(self, engine: Engine, query: Query, looked_at: int) -> None:
+    async def sleep(self, engine: Engine, query: Query, polled_at: int) -> None:
         if self.stopped:
             return
         alarm = asyncio.Event()
         self._sleepers[query.kind] = (until := engine.now() + POLL, alarm)
-        due = await earliest_due(engine, Scan(query, start=sortable(looked_at + 1), stop=sortable(until)))
+        due = await earliest_due(engine, Scan(query, start=sortable(polled_at + 1), stop=sortable(until)))
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(alarm.wait(), max((due or until) - engine.now(), 1) / SECOND)
         alarm.set()  # Marks this loop as awake, so that `written` skips it.
@@ -120,19 +120,19 @@ async def _looping(
         if abs(engine.now() - beaten_at) >= BEAT_EVERY:  # Also at once when the clock is set back.
             await beat(engine)
             beaten_at = engine.now()
-        with schedules.look() as takes:
+        with schedules.poll() as takes:
             await tick(engine, report, engine.now() + BUDGET, takes=takes)
 
     async def scan_once() -> None:
-        with executions.look() as takes:
+        with executions.poll() as takes:
             await runner.scan(takes=takes)
 
-    async def repeat(query: Query, look: Callable[[], Awaitable[object]]) -> None:
+    async def repeat(query: Query, poll: Callable[[], Awaitable[object]]) -> None:
         while not alarms.stopped:
             try:
-                looked_at = engine.now()
-                await look()
-                await alarms.sleep(engine, query, looked_at)
+                polled_at = engine.now()
+                await poll()
+                await alarms.sleep(engine, query, polled_at)
             except Exception as error:
                 outage = isinstance(error, StoreUnavailable)
                 logger.error("Cannot look for due %s: %s", query.kind, error, exc_info=not outage)

@@ -25,27 +25,27 @@ class Assignment:
     def __init__(self, now: Callable[[], int], name: str = "") -> None:
         self._now, self._name = now, name
         self.names: list[str] = []
-        self._looks: deque[tuple[int, int]] = deque()
+        self._polls: deque[tuple[int, int]] = deque()
         """When recent polls for due work began and ended."""
 
     @contextlib.contextmanager
-    def look(self) -> Iterator[Callable[[Record], bool]]:
+    def poll(self) -> Iterator[Callable[[Record], bool]]:
         """Wraps one poll. Yields a predicate for whether this replica should take a due record.
 
         Turns count from the end of the first poll that could have seen the record, not from its due time. After an
         outage or late in a burst, every record is long overdue although no replica has failed.
         """
         began = self._now()
-        while self._looks and self._looks[-1][1] > began:  # The clock was set back.
-            self._looks.pop()
+        while self._polls and self._polls[-1][1] > began:  # The clock was set back.
+            self._polls.pop()
         seen_by = [
-            sortable(1 + max((start for start, end in self._looks if end <= began - turns * TURN), default=0))
+            sortable(1 + max((start for start, end in self._polls if end <= began - turns * TURN), default=0))
             for turns in range(MAX_TURNS + 1)
         ]
         yield partial(self._takes, seen_by)
-        self._looks.append((began, self._now()))
-        while len(self._looks) > 1 and self._looks[1][1] <= began - MAX_TURNS * TURN:
-            self._looks.popleft()
+        self._polls.append((began, self._now()))
+        while len(self._polls) > 1 and self._polls[1][1] <= began - MAX_TURNS * TURN:
+            self._polls.popleft()
 
     def _takes(self, seen_by: list[str], record: Record) -> bool:
         if len(self.names) < 2:

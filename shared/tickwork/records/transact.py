@@ -32,7 +32,7 @@ GROUP_BYTES = 3_000_000
 
 
 async def transact(engine: Engine, change: Change[Answer], *, dry_run: bool = False) -> Answer:
-    [answer] = await transact_each(engine, [rehearsed(change) if dry_run else change])
+    [answer] = await transact_each(engine, [as_dry_run(change) if dry_run else change])
     if isinstance(answer, Exception):
         raise answer
     return answer
@@ -52,15 +52,15 @@ async def transact_or_skip(engine: Engine, changes: Sequence[Change[Any]], have:
             raise answer
 
 
-def rehearsed(change: Change[Answer]) -> Change[Answer]:
+def as_dry_run(change: Change[Answer]) -> Change[Answer]:
     """A dry run of `change`: it returns the same answer, and writes nothing."""
 
-    def rehearsal(txn: Txn) -> Answer:
+    def dry_run(txn: Txn) -> Answer:
         answer = change(txn)
         txn.discard()
         return answer
 
-    return rehearsal
+    return dry_run
 
 
 async def transact_each(

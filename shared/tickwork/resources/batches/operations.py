@@ -14,7 +14,7 @@ from tickwork.model.schedule import Pause, Schedule
 from tickwork.model.text.jsontext import JsonText, shown
 from tickwork.records.encoding import KIND_OF, Unreadable, decode
 from tickwork.records.paging import Scan, read_page, within_prefixes
-from tickwork.records.transact import Change, rehearsed, transact_each
+from tickwork.records.transact import Change, as_dry_run, transact_each
 from tickwork.records.txn import Txn
 from tickwork.resources.batches.plan import PlannedSave, compare, in_stages
 from tickwork.resources.batches.request import DefinitionsRequest, Entry, Named, read_entries
@@ -166,7 +166,7 @@ async def _rehearse(
 ) -> dict[Named, Any]:
     """Runs the saves as if the `planned` values were stored, and writes nothing. Returns what they would store."""
     have = [Stored(value, "planned") for value in planned.values()]
-    results = await _run(engine, [rehearsed(prepared.change) for _, prepared in stage], have)
+    results = await _run(engine, [as_dry_run(prepared.change) for _, prepared in stage], have)
     values = {}
     for (save, prepared), result in zip(stage, results, strict=True):
         if isinstance(result, Saved):

@@ -12,7 +12,7 @@ from tickwork.model.execution import Execution
 from tickwork.model.schedule import Pause, Schedule
 from tickwork.records.changes.lookups import require_execution, require_queue
 from tickwork.records.clock import check_clock
-from tickwork.records.transact import rehearsed, transact, transact_each
+from tickwork.records.transact import as_dry_run, transact, transact_each
 from tickwork.records.txn import Txn
 from tickwork.resources.incidents.request import (
     BulkCancelRequest,
@@ -134,7 +134,7 @@ async def _act(
     answers = []
     for first in range(0, len(ids), AT_ONCE):
         part = ids[first : first + AT_ONCE]
-        changes = [rehearsed(partial(change, each)) if dry_run else partial(change, each) for each in part]
+        changes = [as_dry_run(partial(change, each)) if dry_run else partial(change, each) for each in part]
         for each, answer in zip(part, await transact_each(engine, changes), strict=True):
             if isinstance(answer, Refusal):
                 result["left"].append(_left(each, answer))

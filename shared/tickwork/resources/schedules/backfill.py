@@ -39,7 +39,7 @@ async def backfill(engine: Engine, schedule_id: str, request: BackfillRequest) -
     outcomes = {execution_id: "created" if time in new else "existing" for time, execution_id in times.items()}
     blocker = await blocker_for(engine, planned)
 
-    rehearsal = backfilling.rehearsed(planned, (times[time] for time in new), request.overlap, blocker)
+    rehearsal = backfilling.with_runs_admitted(planned, (times[time] for time in new), request.overlap, blocker)
     admitted = {each.execution_id for each in rehearsal.live[len(planned.live) :]}
 
     def start_page(txn: Txn) -> list[Outcome]:

@@ -10,7 +10,7 @@ from tickwork.rules.schedules.pending import pending_at
 from tickwork.timing import format_time
 
 
-def rehearsed(schedule: Schedule, ids: Iterable[str], policy: OverlapPolicy, blocker: str | None) -> Schedule:
+def with_runs_admitted(schedule: Schedule, ids: Iterable[str], policy: OverlapPolicy, blocker: str | None) -> Schedule:
     """A dry run: the schedule with each of `ids` that the overlap policy admits added to `live`."""
     for execution_id in ids:
         schedule, _ = overlap.admit(schedule, execution_id, policy, blocker, backfill=True)
