@@ -161,7 +161,7 @@ def test_progress_goes_over_pages_and_can_be_stopped(page, world, stops):
         expect(page.locator("#toasts")).to_contain_text("Stopped. Retried 2 runs")
         assert sent == [None, "empty"]
     else:
-        expect(dialog).to_contain_text("Retried 3 runs.1 run left:Its flow is <u>gone.")
+        expect(dialog).to_contain_text("Retried 3 runs.1 run left:Its workflow is <u>gone.")
         expect(link(dialog, "d")).to_be_visible()
 
 

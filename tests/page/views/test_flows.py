@@ -235,7 +235,7 @@ def test_a_fan_out_is_capped_and_a_save_warns_until_its_failures_are_decided(pag
         expect(page.locator("h1")).to_have_text("sync")
 
     edit(lambda: field(page, "Items at once").fill("5"))
-    expect(page.locator(".toast")).to_contain_text('has no "Tell items apart by"')
+    expect(page.locator(".toast")).to_contain_text("has nothing to tell items apart by")
     assert stored(world, "sync")["steps"][1]["on_item_failure"] == "fail"
     edit(lambda: field(page, "If an item fails").select_option("continue"))
     edit(lambda: field(page, "Items at once").fill("6"))

@@ -32,7 +32,7 @@ def _places_of_credentials(step: Step) -> list[str]:
 
 
 def missing_workflow_warning(name: str) -> str:
-    return f'There is no workflow "{name}", so a step that calls it will fail. Save that workflow, or correct "call".'
+    return f'There is no workflow "{name}", so a step that calls it will fail. Save that workflow, or correct the name.'
 
 
 def _of_unset_secrets(definition: Definition, secrets: Collection[str]) -> list[str]:
@@ -46,8 +46,8 @@ def _of_unset_secrets(definition: Definition, secrets: Collection[str]) -> list[
 
 def _of_fan_out(definition: Definition) -> list[str]:
     return [
-        f'Step "{step.name}" has no "unique", so after one item fails, the next run repeats every item. '
-        'Add "unique" with the fields that identify an item.'
+        f'Step "{step.name}" has nothing to tell items apart by ("unique"), so after one item fails, the next run '
+        "repeats every item. Give the fields that identify an item."
         for step in definition.steps
         if isinstance(step, CallStep) and step.on_item_failure == "fail" and not step.unique
     ]

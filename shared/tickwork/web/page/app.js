@@ -5,10 +5,10 @@ import { get, path, post, send, session } from "./parts/api.js";
 import { hasRole } from "./parts/caller.js";
 import { dialog, mayDiscard, unsavedIn } from "./parts/dialogs.js";
 import { fill, h, toast } from "./parts/dom.js";
-import { FieldError, reworded } from "./parts/errors.js";
+import { FieldError } from "./parts/errors.js";
 import { field, form, input, submit } from "./parts/forms.js";
 import { card, empty, href } from "./parts/widgets.js";
-import { absolute, refreshRelativeTimes, setServerTime } from "./parts/words.js";
+import { absolute, asSentence, refreshRelativeTimes, setServerTime } from "./parts/words.js";
 import { attentionView } from "./views/attention/index.js";
 import { calendarView, calendarsView } from "./views/calendars/index.js";
 import { flowView, flowsView } from "./views/flows/index.js";
@@ -187,7 +187,7 @@ async function checkTicks() {
   const advice = " Nothing fires until they return, so check the job that calls the tick function.";
   const stopped = [h("strong", {}, "Ticks have stopped. "), last, advice];
   const [cause, message] = Object.entries(status.problems ?? {})[0] ?? [];
-  const heldUp = cause && [h("strong", {}, "Work is held up. "), reworded(message)];
+  const heldUp = cause && [h("strong", {}, "Work is held up. "), asSentence(message)];
   steadily(() => fill(ticksBanner, cause === "ticks" ? stopped : heldUp));
 }
 

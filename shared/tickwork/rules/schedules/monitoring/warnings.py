@@ -11,7 +11,7 @@ from tickwork.rules.schedules.pending import pending_at, runs_left
 from tickwork.timing import TimingError, format_time, parse_time, timing_warnings
 from tickwork.timing.calendars.cautions import data_warnings
 
-_OWN_SCOPE = 'Set overlap_scope to "schedule" to count only its own runs.'
+_OWN_SCOPE = 'Have it blocked by only its own runs (overlap_scope "schedule").'
 _TIMES_COMPARED = 3
 _RIVALS_NAMED = 3
 
@@ -84,7 +84,7 @@ def _why_spent(schedule: Schedule, now: int) -> str | None:
         if time and parse_time(time) <= now:
             return (
                 f'"{field}" is {time}, which has passed, so this schedule will not fire. '
-                "Give a later time, or trigger it to run now."
+                "Give a later time, or run it now by hand."
             )
     return 'This schedule has no time still to come, so it will not fire. Check "start_at", "end_at" and "exclude".'
 

@@ -57,7 +57,7 @@ export async function send(method, url, body, { key, headers } = {}) {
     return answer;
   }
   const code = giveUp.signal.aborted ? "TIMEOUT" : response ? "GATEWAY" : "UNREACHABLE";
-  throw new ApiError({ code, status: response?.status }, isChange);
+  throw new ApiError({ code, params: { status: response?.status } }, isChange);
 }
 
 /** A parameter that is a list is repeated, and an empty one is left out. */

@@ -4,10 +4,9 @@ import { post } from "./api.js";
 import { canOperate } from "./caller.js";
 import { cancelButton, dialog } from "./dialogs.js";
 import { fill, h, toast } from "./dom.js";
-import { reworded } from "./errors.js";
 import { form, markSaved, submit } from "./forms.js";
 import { someLinks } from "./widgets.js";
-import { absolute, counted } from "./words.js";
+import { absolute, asSentence, counted } from "./words.js";
 
 const REASONS_SHOWN = 20;
 
@@ -44,7 +43,7 @@ function walkOf(url, request) {
 /** Those that needed nothing share a sentence, since a reason that names a run would be a group of its own. */
 function whyLeft(job, { reason, already, until }) {
   if (until !== undefined) return `It is disabled already, ${until ? `until ${absolute(until)}` : "with no end"}.`;
-  return already ? job.already : reworded(reason);
+  return already ? job.already : asSentence(reason);
 }
 
 function leftList(job, left, outcome) {

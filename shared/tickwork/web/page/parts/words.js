@@ -1,4 +1,4 @@
-// Times, statuses and reasons, as people read them.
+// Times, statuses and messages, as people read them.
 import { h } from "./dom.js";
 
 export const viewerZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -31,6 +31,17 @@ export function inBothZones(iso, zone) {
   const [there, here] = [absolute(iso, zone), absolute(iso)];
   return there === here ? there : `${there} ${zone} (${here} your time)`;
 }
+
+// A timestamp after a colon is the end of a run's id.
+const TIMESTAMPS = /(?<![:\w])("?)(\d{4}-\d\d-\d\dT[\d:.]+Z)\1/g;
+
+/** Formats the RFC 3339 timestamps in a text, and changes nothing else. */
+export const withLocalTimes = (text, zone = viewerZone) =>
+  text.replace(TIMESTAMPS, (_, _quote, time) => inBothZones(time, zone));
+
+/** The API's messages have no capital letter or full stop. */
+export const asSentence = (text) =>
+  text.charAt(0).toUpperCase() + text.slice(1) + (".?!".includes(text.at(-1)) ? "" : ".");
 
 const UNITS = [
   ["day", 86400],
@@ -100,18 +111,3 @@ export const TRIGGERS = {
   notify: "Alert",
   retry: "Retry",
 };
-
-const SKIPS = {
-  overlap: "an earlier run had not ended",
-  missed: "no tick came in time",
-  superseded: "a newer time was due as well",
-  buffer_full: "too many runs were waiting already",
-  start_failed: "the run could not be started",
-  edited: "the timing was changed before a tick came",
-  paused: "the schedule was disabled before a tick came",
-};
-
-export const whySkipped = (reason) => SKIPS[reason] ?? reason;
-
-export const skipSentence = ({ count, reason, note }) =>
-  `Skipped ${counted(count, "time")}${reason === "missed" && note ? "" : `: ${whySkipped(reason)}`}`;

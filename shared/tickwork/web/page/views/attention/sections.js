@@ -1,8 +1,9 @@
 // The cards of the first view. Each is drawn only if it has something to say.
 import { operation } from "../../parts/acting.js";
 import { h } from "../../parts/dom.js";
+import { whySkipped } from "../../parts/reasons.js";
 import { href, link, listCard, someLinks } from "../../parts/widgets.js";
-import { absolute, ago, counted, whySkipped } from "../../parts/words.js";
+import { absolute, ago, counted } from "../../parts/words.js";
 import { queueRow } from "../queues/list.js";
 import { retryButton } from "../runs/bulk.js";
 import { errorText } from "../runs/endings.js";

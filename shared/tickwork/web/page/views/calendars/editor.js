@@ -1,7 +1,6 @@
 // Creating and editing a calendar.
 import { get, path, send, versionOf } from "../../parts/api.js";
 import { fill, h, toast } from "../../parts/dom.js";
-import { reworded } from "../../parts/errors.js";
 import {
   NAME_HINT,
   field,
@@ -31,7 +30,7 @@ const HINTS = {
 
 const listIn = (control) => control.value.split(/[\s,]+/).filter(Boolean);
 const rehearse = (name, settings) => send("PUT", `${path("calendars", name)}?dry_run=true`, settings);
-const warningsOf = ({ warnings = [] }) => warnings.map((text) => h("p.warning", {}, reworded(text)));
+const warningsOf = ({ warnings = [] }) => warnings.map((text) => h("p.warning", {}, text));
 
 function moveOf({ schedule_id: id, from, to, runs_at_once: atOnce }) {
   const time = (at) => (at ? absolute(at) : "none");

@@ -77,11 +77,9 @@ const USES = {
   queue: (id) => ["The queue ", link("queues", id), " alerts through it."],
 };
 
-function explainUse(name, error) {
-  const [, kind, id] = error.body.error.message.match(/^the (schedule|workflow|queue) "([^"]+)"/) ?? [];
-  if (!kind) throw error;
+function explainUse(name, { user_kind, user_name }) {
   dialog(`${name} is in use`, (close) => [
-    h("p", {}, USES[kind](id), " Change or delete that first."),
+    h("p", {}, USES[user_kind](user_name), " Change or delete that first."),
     h("div.actions", {}, h("button", { onclick: () => close(), autofocus: true }, "Close")),
   ]);
 }
@@ -94,7 +92,7 @@ export function deleteButton(name) {
     try {
       await send("DELETE", path("workflows", name));
     } catch (error) {
-      if (error.code === "WORKFLOW_IN_USE") return explainUse(name, error);
+      if (error.reason === "in_use") return explainUse(name, error.params);
       if (error.code !== "WORKFLOW_NOT_FOUND") throw error; // It is gone, as after a delete whose reply was lost.
     }
     toast(`Deleted ${name}`);

@@ -6,7 +6,6 @@ import { NAME_HINT, field, form, input, markSaved, nameIn, saveOver, submit, sug
 import { formView, href } from "../../parts/widgets.js";
 import { startRun } from "./actions.js";
 import { definitionOf } from "./definition.js";
-import { inFormWords } from "./fields.js";
 import { formMode } from "./modes.js";
 
 const BLANK = { steps: [{ name: "run", url: "" }] };
@@ -14,7 +13,7 @@ const BLANK = { steps: [{ name: "run", url: "" }] };
 const tellSaved = ({ name, warnings = [] }) =>
   toast(
     `Saved ${name}`,
-    warnings.map((text) => h("p.warning", {}, inFormWords(text))),
+    warnings.map((text) => h("p.warning", {}, text)),
   );
 
 /** `save(definition, { button, key })` resolves with the address to go to, or with null if nothing was saved. */

@@ -1,7 +1,6 @@
 // The fields of a flow and of each kind of step. One line here puts a field in the form and on the flow's page.
 // `key` is its path in the definition, `type` is from controls.js, and `usual` is what the server takes for a blank.
 // `write` stands in for `withValue`.
-import { reworded } from "../../parts/errors.js";
 import {
   choice,
   count,
@@ -117,15 +116,6 @@ export const KINDS = {
     { key: "wait", label: "Wait until it ends", type: flag, usual: true, folded: true },
   ] },
 };
-
-const FORM_WORDS = [
-  ['no "unique"', 'no "Tell items apart by"'],
-  ['Add "unique"', "Fill that in"],
-  ['correct "call"', 'correct "Flow to run"'],
-];
-
-/** A save's warning, with the form's labels in place of the names of fields. */
-export const inFormWords = (text) => reworded(FORM_WORDS.reduce((sofar, pair) => sofar.replace(...pair), text));
 
 export const kindOf = (step) => Object.keys(KINDS).find((kind) => (step[kind] ?? null) !== null);
 

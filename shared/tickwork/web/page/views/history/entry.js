@@ -3,10 +3,8 @@ import { action } from "../../parts/acting.js";
 import { path, post } from "../../parts/api.js";
 import { confirmed, dialog } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
-import { reworded } from "../../parts/errors.js";
 import { json, link } from "../../parts/widgets.js";
-import { absolute } from "../../parts/words.js";
-import { inFormWords } from "../schedules/wording.js";
+import { absolute, withLocalTimes } from "../../parts/words.js";
 import { diff } from "./diff.js";
 
 /** By the API's name. `section` has a page for each one, and `actions` are its own words for some. */
@@ -50,9 +48,8 @@ async function restore(entry) {
   const { warnings } = await post(path("history", entry.entry_id, "rollback"));
   toast("Restored ", named(entry));
   if (!warnings.length) return;
-  const inWords = entry.kind === "schedule" ? inFormWords : reworded;
   dialog(`Restored ${entry.name}`, (close) => [
-    warnings.map((text) => h("p.warning", {}, inWords(text))),
+    warnings.map((text) => h("p.warning", {}, withLocalTimes(text))),
     h("div.actions", {}, h("button", { onclick: () => close(), autofocus: true }, "Close")),
   ]);
 }

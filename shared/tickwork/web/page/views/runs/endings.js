@@ -1,22 +1,20 @@
 // Why a run ended, and what a retry of it does.
 import { h } from "../../parts/dom.js";
 import { link } from "../../parts/widgets.js";
-import { STATUSES, absolute, isLive } from "../../parts/words.js";
+import { STATUSES, isLive, withLocalTimes } from "../../parts/words.js";
 
-// An error may quote a note or a target's answer, so only whole phrases of Tickwork's own are replaced.
+// A run's error is stored as text, with no reason. It may quote a note or a target's answer, so match whole phrases.
 const PHRASES = [
   [/^Cancelled$/, () => "Someone cancelled it"],
   [
     /(^Its parent|The run of "[^"]*") ended as (FAILED|TIMED_OUT|CANCELLED)(: Cancelled$)?/g,
     (_, run, status) => `${run} ${status === "CANCELLED" ? "was " : ""}${STATUSES[status].toLowerCase()}`,
   ],
-  [/There is no workflow ("[^"]*") to call/, (_, name) => `There is no flow ${name} to call`],
-  [/check whether a workflow calls itself/, () => "check whether a flow calls itself"],
-  [/(so the run waits until )(\d\S+Z)$/, (_, start, time) => start + absolute(time)],
 ];
 
 /** The error of a run or an attempt, in the page's words. */
-export const errorText = (error) => PHRASES.reduce((text, [phrase, words]) => text.replace(phrase, words), error);
+export const errorText = (error) =>
+  withLocalTimes(PHRASES.reduce((text, [phrase, words]) => text.replace(phrase, words), error));
 
 export const wasStopped = (run) => !isLive(run.status) && run.status !== "COMPLETED";
 

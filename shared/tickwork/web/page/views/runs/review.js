@@ -45,7 +45,6 @@ async function sendAnswer(id, answer) {
     return `${verdict({ approved: answer.approve })} `;
   } catch (error) {
     if (["CONFLICT", "EXECUTION_FINISHED"].includes(error.code)) return outcomeOf(id, answer.step, answer.approve);
-    if (error.field === "output") throw new FieldError("output", error.message.replace(/^The output/, "The value"));
     throw error;
   }
 }

@@ -26,10 +26,7 @@ async function cancel(id) {
 /** A run has one retry at most, so the request is safe to repeat. */
 async function retry(id) {
   const address = location.hash;
-  const { execution_id, created } = await post(path("executions", id, "retry")).catch((error) => {
-    error.message = error.message.replace("TICKWORK_RETENTION", "the time for which runs are kept");
-    throw error;
-  });
+  const { execution_id, created } = await post(path("executions", id, "retry"));
   toast(created ? "Retrying as " : "This run had been retried already, as ", link("runs", execution_id));
   if (location.hash === address) location.hash = href("runs", execution_id);
 }

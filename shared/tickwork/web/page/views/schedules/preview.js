@@ -1,9 +1,9 @@
 // What the form would do if it were saved now, from the server's own evaluator.
 import { path, post } from "../../parts/api.js";
 import { fill, h } from "../../parts/dom.js";
-import { absolute, inBothZones, now } from "../../parts/words.js";
+import { absolute, inBothZones, now, withLocalTimes } from "../../parts/words.js";
 import { monthFold } from "./month.js";
-import { LABELS, inFormWords, withLocalTimes } from "./wording.js";
+import { LABELS } from "./wording.js";
 
 const TYPING_PAUSE_MS = 150;
 const RECHECK_MS = 4000;
@@ -13,7 +13,7 @@ function previewOf({ next_fire_times: [next, ...later], description, timezone },
   return [
     h("strong", {}, `Next: ${next ? inBothZones(next, timezone) : "only when it is triggered"}`),
     h("p", {}, withLocalTimes(description, timezone), then),
-    warnings.map((text) => h("p.warning", {}, inFormWords(text, timezone))),
+    warnings.map((text) => h("p.warning", {}, withLocalTimes(text, timezone))),
   ];
 }
 
@@ -36,7 +36,7 @@ export function timingPreview({ timing, zone, dryRun, onFault }) {
     onFault(field);
     month.show(answer instanceof Error ? undefined : asking, answer.timezone);
     element.classList.toggle("wrong", answer instanceof Error);
-    if (isInvalid) fill(element, `${LABELS[field] ?? "When"}: ${inFormWords(answer.message, zone())}`);
+    if (isInvalid) fill(element, `${LABELS[field] ?? "When"}: ${withLocalTimes(answer.message, zone())}`);
     else if (answer instanceof Error) fill(element, "The next times cannot be shown just now.");
     else fill(element, previewOf(answer, (rehearsed ?? answer).warnings));
     if (!isInvalid) showAgainAt(answer instanceof Error ? 0 : Date.parse(answer.next_fire_times[0]));

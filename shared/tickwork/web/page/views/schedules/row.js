@@ -4,11 +4,11 @@ import { get, path, post, send } from "../../parts/api.js";
 import { usableFlows } from "../../parts/caller.js";
 import { confirmed, mayDiscard } from "../../parts/dialogs.js";
 import { h, icon, toast } from "../../parts/dom.js";
+import { skipSentence } from "../../parts/reasons.js";
 import { href, link } from "../../parts/widgets.js";
-import { STATUSES, absolute, ago, badge, counted, inBothZones, skipSentence } from "../../parts/words.js";
+import { STATUSES, absolute, ago, asSentence, badge, counted, inBothZones, withLocalTimes } from "../../parts/words.js";
 import { scheduleForm } from "./form.js";
 import { runNow } from "./running.js";
-import { LABELS, inFormWords, withLocalTimes } from "./wording.js";
 
 function strip({ recent }) {
   const mark = (entry) => {
@@ -64,14 +64,12 @@ function blocker({ blocked_by, recent }) {
 
 function notices(schedule) {
   const { blocked_by, state, pause, last_error, stale, expect_success_every } = schedule;
-  const [, field, fault] = last_error?.match(/^(\w+): (.*)/s) ?? [];
-  const error = Object.hasOwn(LABELS, field ?? "") ? `${LABELS[field]}: ${fault}` : last_error;
   return [
     blocked_by && blocker(schedule),
     state === "ended" && h("p.muted", {}, whyEnded(schedule)),
     pause?.note && h("p.muted", {}, pause.note),
     stale && h("p.warning", {}, `No run has completed for over ${expect_success_every}`),
-    error && h("p.error", {}, inFormWords(error)),
+    last_error && h("p.error", {}, withLocalTimes(asSentence(last_error))),
   ];
 }
 

@@ -2,11 +2,12 @@
 import { path, post } from "../../parts/api.js";
 import { cancelButton, confirmed, dialog } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
-import { FieldError } from "../../parts/errors.js";
+import { FieldError, rethrowIn } from "../../parts/errors.js";
 import { field, form, input, jsonIn, select, submit, textarea, timeInput } from "../../parts/forms.js";
+import { whySkipped } from "../../parts/reasons.js";
 import { card, link } from "../../parts/widgets.js";
-import { STATUSES, absolute, counted, viewerZone, whySkipped } from "../../parts/words.js";
-import { FORCE, choicesOf, rethrowIn } from "./wording.js";
+import { STATUSES, absolute, counted, viewerZone } from "../../parts/words.js";
+import { FORCE, choicesOf } from "./wording.js";
 
 // The answer to a repeat looks like a first one, though its run may have started long ago.
 const keysSent = new Set();

@@ -5,15 +5,16 @@ import { canOperate } from "../../parts/caller.js";
 import { confirmed } from "../../parts/dialogs.js";
 import { fill, h, icon } from "../../parts/dom.js";
 import { pagedList } from "../../parts/lists.js";
+import { skipSentence } from "../../parts/reasons.js";
 import { live } from "../../parts/refreshing.js";
 import { card, empty, facts, heading, href, json, link, listCard } from "../../parts/widgets.js";
-import { TRIGGERS, absolute, badge, counted, inBothZones, skipSentence } from "../../parts/words.js";
+import { TRIGGERS, absolute, asSentence, badge, counted, inBothZones, withLocalTimes } from "../../parts/words.js";
 import { historyCard } from "../history/index.js";
 import { scheduleRow } from "./row.js";
 import { backfillCard, runWithInput } from "./running.js";
 import { webhookCard } from "./webhook.js";
 import { whyCard } from "./why.js";
-import { LABELS, POLICIES, ROLLS, inFormWords } from "./wording.js";
+import { LABELS, POLICIES, ROLLS } from "./wording.js";
 
 const CHANGES = { created: "Created", edited: "Edited", paused: "Disabled", resumed: "Enabled", moved: "Moved" };
 const IN_THE_SUMMARY = ["schedule_id", "description", "labels", "paused"];
@@ -63,7 +64,7 @@ function timelineRow(entry) {
           "p.muted",
           {},
           entry.count > 1 && `Up to ${absolute(entry.until)}. `,
-          entry.note && inFormWords(entry.note),
+          entry.note && withLocalTimes(asSentence(entry.note)),
           entry.blocked_by && link("runs", entry.blocked_by, "See that run"),
         ),
       ),

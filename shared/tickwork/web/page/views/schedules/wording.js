@@ -1,9 +1,7 @@
-// A schedule's fields and policies as the page names them, and the server's messages about them in those names.
-import { reworded } from "../../parts/errors.js";
-import { inBothZones, viewerZone } from "../../parts/words.js";
-import { FIELDS as SCHEDULE_FIELDS } from "../../schedule-fields.js";
+// A schedule's fields and policies, as the page names them.
+import { FIELDS } from "../../schedule-fields.js";
 
-export const LABELS = Object.fromEntries(Object.entries(SCHEDULE_FIELDS).map(([name, { title }]) => [name, title]));
+export const LABELS = Object.fromEntries(Object.entries(FIELDS).map(([name, { title }]) => [name, title]));
 
 /** For each policy, its choices as `value: [name, sentence]`. */
 export const POLICIES = {
@@ -44,49 +42,5 @@ export const ROLLS = {
 };
 
 export const choicesOf = (policy) => Object.entries(POLICIES[policy]).map(([value, [name]]) => [value, name]);
-const chosen = (policy, value) => `"${POLICIES[policy][value]?.[0] ?? value}"`;
-const named = (field) => `"${LABELS[field]}"`;
 
 export const FORCE = "Include times too old to check";
-
-const PHRASES = [
-  [/Set (overlap_scope) to "(\w+)"/, (_, field, value) => `Set ${named(field)} to ${chosen(field, value)}`],
-  [
-    /^"run_all" would lose times to overlap "(\w+)".*/,
-    (_, overlap) =>
-      `${chosen("catchup", "run_all")} would lose times to ${chosen("overlap", overlap)}. ` +
-      `Set "Overlap" to ${chosen("overlap", "buffer_all")} or ${chosen("overlap", "allow")}.`,
-  ],
-  [
-    /^"workflow" works only with overlap.*/,
-    `${chosen("overlap_scope", "workflow")} works only with ${chosen("overlap", "skip")}. Change one of the two.`,
-  ],
-  [/name one in "calendar"/, 'choose one under "Calendar", or press "New calendar…"'],
-  [/remove "roll"/, `set "roll" to "${ROLLS[""]}"`],
-  [/^Nothing says when to fire.*/, "Say when it should run."],
-  [/; (?:write \S+ for the first|the gap ends at).*/, ". Choose another time."],
-  [/or trigger it to run now/, 'or press "Run now"'],
-  [/backfill with "force"/, `tick "${FORCE}"`],
-  [/is before "from"/, 'is before "From"'],
-  [/^This field is required/, "Fill this in"],
-];
-
-// A time after a colon is the end of a run's id.
-const TIMES = /(?<![:\w])("?)(\d{4}-\d\d-\d\dT[\d:.]+Z)\1/g;
-// Ids that the user chose are matched first, so that a flow called "cron" keeps its name.
-const FIELDS = /(?:run of|flow|together with) "[^"]*"(?:, "[^"]*")*|"(\w+)"/g;
-
-export const withLocalTimes = (text, zone) => text.replace(TIMES, (_, _quote, time) => inBothZones(time, zone));
-
-/** A warning or message of the API, with its times in `zone`. */
-export function inFormWords(text, zone = viewerZone) {
-  const said = PHRASES.reduce((each, [from, to]) => each.replace(from, to), reworded(text));
-  const inLabels = said.replace(FIELDS, (whole, field) => (Object.hasOwn(LABELS, field ?? "") ? named(field) : whole));
-  return withLocalTimes(inLabels, zone);
-}
-
-/** For a request's `catch`. Throws its error again, reworded. */
-export const rethrowIn = (zone) => (error) => {
-  for (const each of [error, ...(error.others ?? [])]) each.message = inFormWords(each.message, zone);
-  throw error;
-};
