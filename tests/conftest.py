@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.one_store import pytest_generate_tests, store_url  # noqa: F401
@@ -8,6 +10,9 @@ from tickwork.store import open_store
 from tickwork.web.tuning import starting_up
 
 pytest_plugins = ["tickwork.testing.fixtures", "tests.support.scheduling"]
+
+# The emulator runs too briefly to gain from Java's optimizing compiler. Without it, it takes a third less CPU.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 
 @pytest.hookimpl(wrapper=True)

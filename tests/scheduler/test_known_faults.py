@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import writes
+from tests.support.one_store import on_each_store
 from tests.support.world import LostReply, at, only_run, only_tick
 from tickwork.model.schedule import Schedule
 
@@ -36,6 +37,7 @@ def test_saving_the_same_specification_keeps_a_time_that_is_due(world, jitter):
     assert world.delivered() == [at("12:20")]
 
 
+@on_each_store
 def test_a_deploy_between_two_ticks_that_read_one_time_gives_one_execution(world):
     world.schedule(cron="0 7 * * *")
     world.jump(to=at("07:00", TOMORROW))
@@ -48,6 +50,7 @@ def test_a_deploy_between_two_ticks_that_read_one_time_gives_one_execution(world
     assert world.view()["fired"] == 1
 
 
+@on_each_store
 def test_a_takeover_counts_the_dead_ticks_run_and_lets_it_block_the_next_time(world):
     world.schedule()
     world.jump(to=at("12:01"))
@@ -60,6 +63,7 @@ def test_a_takeover_counts_the_dead_ticks_run_and_lets_it_block_the_next_time(wo
     assert [each["scheduled_at"] for each in world.executions()] == [at("12:01")]
 
 
+@on_each_store
 @pytest.mark.parametrize("write", [writes.start, writes.advance])
 def test_a_tick_that_wakes_after_a_takeover_changes_nothing(world, write):
     world.schedule()
@@ -74,6 +78,7 @@ def test_a_tick_that_wakes_after_a_takeover_changes_nothing(world, write):
     assert world.view()["fired"] == 3
 
 
+@on_each_store
 @pytest.mark.parametrize("write", [writes.claim, writes.start, writes.advance])
 def test_a_time_runs_once_when_the_reply_to_a_ticks_write_is_lost(world, write):
     world.schedule()
@@ -133,6 +138,7 @@ def test_uneven_ticks_give_one_run_for_each_minute(world):
     assert world.delivered() == [at("18:44"), at("18:45"), at("18:46")]
 
 
+@on_each_store
 @pytest.mark.parametrize(("attempts", "status", "calls"), [(3, "COMPLETED", 2), (1, "FAILED", 1)])
 def test_a_schedule_is_free_again_after_its_runner_dies_in_mid_step(world, attempts, status, calls):
     world.workflow("job", timeout="1m", retry={"attempts": attempts})
@@ -157,6 +163,7 @@ def garble(record):
     return record._replace(body="{not json")
 
 
+@on_each_store
 @pytest.mark.parametrize(("damage", "error"), [(lose_zone, "Europe/Atlantis"), (garble, "damaged")])
 def test_a_broken_schedule_shows_why_holds_up_no_other_and_can_be_mended_or_deleted(world, damage, error):
     for name in ("mended", "deleted", "sound"):
@@ -193,6 +200,7 @@ def test_an_interval_keeps_its_phase_through_a_trigger_a_pause_and_a_redeploy(wo
     assert world.delivered() == [None, at("01:00", TOMORROW)]
 
 
+@on_each_store
 def test_an_edit_of_the_input_between_a_crashed_start_and_its_takeover_starts_nothing_twice(world):
     world.schedule(input={"n": 1})
     world.jump(to=at("12:01"))
@@ -204,6 +212,7 @@ def test_an_edit_of_the_input_between_a_crashed_start_and_its_takeover_starts_no
     assert (view["fired"], view["skipped"], view["last_error"]) == (2, 0, None)
 
 
+@on_each_store
 def test_a_run_that_ends_before_its_tick_has_advanced_does_not_block_the_next(world):
     world.schedule()
     world.jump(to=at("12:01"))

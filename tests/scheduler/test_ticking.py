@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import writes
+from tests.support.one_store import on_each_store
 from tests.support.world import at, only_run, only_tick
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Edit, Schedule, Skip
@@ -18,6 +19,7 @@ def incarnation_of(world):
     return decode(world.record(Schedule, "s")).incarnation
 
 
+@on_each_store
 def test_the_url_is_called_once_per_time_with_the_envelope(world):
     world.schedule(cron="*/5 * * * *", input={"team": "web"})
     world.advance("10m")
@@ -40,6 +42,7 @@ def test_the_url_is_called_once_per_time_with_the_envelope(world):
     assert (view["fired"], view["last_fire_at"], view["next_fire_at"]) == (2, at("12:10"), at("12:15"))
 
 
+@on_each_store
 def test_times_are_skipped_as_one_entry_while_a_run_is_live(world):
     world.keep_runs_live()
     world.schedule()
@@ -61,6 +64,7 @@ def test_allow_starts_each_time_beside_the_others(world):
     assert [each["status"] for each in world.executions()] == ["RUNNING"] * 3
 
 
+@on_each_store
 def test_cancel_previous_hangs_up_on_the_run_that_it_replaces(world, monkeypatch):
     monkeypatch.setattr(attempts, "REREAD_SECONDS", 0.1)
     world.receiver.hang("/job")
@@ -111,6 +115,7 @@ def test_a_schedule_ends_after_its_last_time(world):
     ] * 2
 
 
+@on_each_store
 def test_times_that_no_tick_had_claimed_are_recorded_when_an_edit_or_a_pause_comes(world):
     world.schedule()
     world.jump("2m")
@@ -120,6 +125,7 @@ def test_times_that_no_tick_had_claimed_are_recorded_when_an_edit_or_a_pause_com
     assert world.skips() == [("edited", 2), ("paused", 1)]
 
 
+@on_each_store
 def test_a_pause_that_comes_while_a_tick_holds_the_claim_is_kept(world):
     world.schedule()
     world.jump("1m")
@@ -130,6 +136,7 @@ def test_a_pause_that_comes_while_a_tick_holds_the_claim_is_kept(world):
     assert (world.view()["pause"]["note"], world.view()["fired"], world.delivered()) == ("stop", 1, [at("12:01")])
 
 
+@on_each_store
 def test_late_writes_for_a_deleted_schedule_stay_off_a_new_one_with_its_id(world):
     world.schedule()
     world.jump("1m")
@@ -149,6 +156,7 @@ def test_an_edit_from_a_slow_clock_does_not_repeat_a_time(world):
     assert world.patch("/v1/schedules/s", {"cron": "* 12 * * *"})["next_fire_at"] == at("12:02")
 
 
+@on_each_store
 def test_racing_ticks_share_the_schedules_and_start_each_once(world):
     for number in range(30):
         world.schedule(f"s{number}")
@@ -158,6 +166,7 @@ def test_racing_ticks_share_the_schedules_and_start_each_once(world):
     assert len({call.json["execution_id"] for call in world.receiver.calls}) == len(world.receiver.calls) == 30
 
 
+@on_each_store
 def test_a_tick_stops_at_its_budget_and_the_next_goes_on(world, monkeypatch):
     monkeypatch.setattr(ticking, "SCHEDULES_PER_PAGE", 2)
     for number in range(3):
@@ -179,6 +188,7 @@ def test_a_time_whose_workflow_has_gone_is_skipped_with_the_reason(world):
     assert (world.view()["fired"], world.view()["blocked_by"]) == (0, None)
 
 
+@on_each_store
 @pytest.mark.parametrize("workflow", ["other", "job"])
 @pytest.mark.parametrize("knows_the_incarnation", [False, True])
 def test_a_time_whose_id_another_start_took_is_skipped_and_not_counted_as_fired(world, workflow, knows_the_incarnation):
@@ -192,6 +202,7 @@ def test_a_time_whose_id_another_start_took_is_skipped_and_not_counted_as_fired(
     assert f'taken by a run of "{workflow}"' in view["last_error"]
 
 
+@on_each_store
 def test_a_time_whose_id_another_workflow_takes_just_ahead_of_the_tick_is_skipped(world):
     world.workflow("other")
     world.schedule(cron="5 * * * *")
@@ -202,6 +213,7 @@ def test_a_time_whose_id_another_workflow_takes_just_ahead_of_the_tick_is_skippe
     assert (world.view()["fired"], world.skips()) == (0, [("start_failed", 1)])
 
 
+@on_each_store
 def test_a_run_is_still_the_schedules_own_if_its_workflow_was_edited_before_a_takeover(world):
     world.workflow("other")
     world.schedule(cron="5 * * * *")
@@ -215,6 +227,7 @@ def test_a_run_is_still_the_schedules_own_if_its_workflow_was_edited_before_a_ta
     assert (world.view()["fired"], world.skips(), world.delivered()) == (1, [], [at("12:05")])
 
 
+@on_each_store
 def test_a_time_whose_workflow_is_damaged_starts_once_that_is_saved_again(world):
     world.schedule(cron="1 * * * *")
     world.tamper(Workflow, "job", lambda record: record._replace(body=""))
@@ -225,6 +238,7 @@ def test_a_time_whose_workflow_is_damaged_starts_once_that_is_saved_again(world)
     assert (world.delivered(), world.view()["last_error"]) == ([at("12:01")], None)
 
 
+@on_each_store
 def test_a_damaged_execution_fails_and_frees_its_schedule(world):
     world.schedule()
     world.jump("1m")
@@ -237,6 +251,7 @@ def test_a_damaged_execution_fails_and_frees_its_schedule(world):
     assert (run["status"], run["input"], world.delivered()) == ("FAILED", {"damaged_record": "[]"}, [at("12:02")])
 
 
+@on_each_store
 def test_a_run_that_ended_while_its_schedule_was_unreadable_does_not_block_it(world):
     world.schedule()
     world.trigger()
@@ -248,6 +263,7 @@ def test_a_run_that_ended_while_its_schedule_was_unreadable_does_not_block_it(wo
     assert world.delivered() == [None, at("12:01")]
 
 
+@on_each_store
 def test_a_retry_that_is_due_as_its_successor_begins_is_not_sent(world):
     world.receiver.answer("/job", 500, 200)
     world.schedule(overlap="cancel_previous")
@@ -258,6 +274,7 @@ def test_a_retry_that_is_due_as_its_successor_begins_is_not_sent(world):
     assert world.delivered() == [at("12:01"), at("12:02")]
 
 
+@on_each_store
 def test_a_record_from_a_newer_release_is_left_untouched(world):
     world.schedule("newer")
     world.schedule("ours")

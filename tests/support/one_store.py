@@ -29,8 +29,6 @@ BY_FILE = {
     "runner/test_running.py": POOLED,
     "runner/test_shared_objects.py": EACH_KIND,
     "scheduler/test_budgets.py": EACH_KIND,
-    "scheduler/test_known_faults.py": EACH_KIND,
-    "scheduler/test_ticking.py": EACH_KIND,
     "web/test_executions.py": EACH_KIND,
     "web/test_odd_input.py": EACH_KIND,
     "web/test_preconditions.py": EACH_KIND,
