@@ -13,17 +13,17 @@ from tickwork.client import TickworkError
 from tickwork.timing import TimingError
 
 COMMANDS = {
-    "dev": ("lazy:dev", "Run Tickwork on this machine: on loopback, with no token and no set-up."),
+    "dev": ("serve:run_dev", "Run Tickwork on this machine: on loopback, with no token and no set-up."),
     "serve": (
-        "lazy:serve",
+        "serve:run_serve",
         "Run the API, the tick and the steps in one process. Needs TICKWORK_STORE and TICKWORK_API_TOKEN.",
     ),
     "apply": (
-        "lazy:apply",
+        "apply.command:apply",
         "Make the server's workflows, schedules and the rest match a file. A file with any error changes nothing.",
     ),
     "export": (
-        "lazy:export",
+        "export:run_export",
         "Print the server's workflows, schedules, queues and calendars as a file for `tickwork apply`.",
     ),
     "preview": (
@@ -43,7 +43,7 @@ COMMANDS = {
         "Save a definition again as it was before this change. Later edits of it are undone too.",
     ),
     "import": (
-        "lazy:import_jobs",
+        "importing.command:run_import",
         "Print another scheduler's jobs as a file for `tickwork apply`. Exits with 3 if any is left out.",
     ),
     "dump": (

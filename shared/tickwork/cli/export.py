@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, TypeVar
+from typing import IO, Annotated, Any, TypeVar
 
 import simplejson
+import typer
 
 from tickwork.cli.apply.plan import FILE_PAUSE
 from tickwork.cli.commands.health import read_status
@@ -33,7 +34,14 @@ _BATCH = 100
 """Entries turned into text at once. Setting up the YAML writer costs more than writing one entry."""
 
 
-def run_export(labels: list[str], *, as_json: bool) -> None:
+def run_export(
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Only schedules with this label, and all that they need."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not YAML.")] = False,
+) -> None:
+    labels = label or []
     # Warnings wait until the end, since on a terminal they would land in the middle of a line.
     with connect() as client, SpooledTemporaryFile(2**20, "w+") as warnings:
         needed = _needed(client, labels) if labels else None

@@ -1,4 +1,4 @@
-"""The servers behind `tickwork serve` and `tickwork dev`."""
+"""`tickwork serve` and `tickwork dev`."""
 
 import asyncio
 import base64
@@ -11,10 +11,12 @@ import sys
 from collections.abc import Coroutine, Mapping
 from contextlib import ExitStack, aclosing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from tickwork.cli.common.errors import UserError, as_user_error
-from tickwork.cli.jobs.reference import Reference
+from tickwork.cli.jobs.reference import SOURCE_HELP, Reference, reference_in
 from tickwork.dispatch import check_store, open_engine
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event, log_to_stdout
@@ -39,14 +41,18 @@ EMULATOR_STORE = "firestore://demo-tickwork"
 MARK_CHECK_SECONDS = 3
 
 
-def run_serve(host: str, port: int, *, ticks: bool) -> None:
+def run_serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="PORT", min=0, max=65535, help="0 takes any free port.")] = 8080,
+    no_tick: Annotated[bool, typer.Option("--no-tick", help="Fire schedules only on POST /v1/tick.")] = False,
+) -> None:
     with as_user_error(SettingsError):
         settings = Settings.from_env(os.environ)
         with _bind(host, port) as listener:
             engine = open_engine(_with_own_address(settings, listener))
             check_store(engine)
             log_to_stdout()
-            _run(_check_and_serve(engine, listener, ticks=ticks))
+            _run(_check_and_serve(engine, listener, ticks=not no_tick))
 
 
 async def _check_and_serve(engine: Engine, listener: socket.socket, *, ticks: bool) -> None:
@@ -66,7 +72,16 @@ async def _stop_if_marked(engine: Engine) -> None:
         await asyncio.wait_for(refuse_marked_store(engine.store), MARK_CHECK_SECONDS)
 
 
-def run_dev(source: Path | Reference | None, port: int, store_url: str | None = None, *, emulator: bool) -> None:
+def run_dev(
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE|MODULE:JOBS]", help=SOURCE_HELP)] = None,
+    store_url: Annotated[
+        str | None,
+        typer.Option("--store", metavar="URL", help="Use this store, not dev's own. TICKWORK_STORE is ignored."),
+    ] = None,
+    emulator: Annotated[bool, typer.Option("--emulator", help="Use the Firestore emulator, not SQLite.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
+) -> None:
+    source = file and (reference_in(file) or file)
     store_url = (store_url or "").strip()
     if emulator and store_url and not store_url.startswith("firestore:"):
         raise UserError("--store: with --emulator, expected firestore://PROJECT; or leave --store out")

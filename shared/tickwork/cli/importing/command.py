@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -19,13 +20,28 @@ from tickwork.timing import build_timing
 LARGEST_FILE = 8 * 1024 * 1024
 
 
-def run_import(source_name: str, path: Path, options: Options, *, as_json: bool) -> None:
+def run_import(
+    source_name: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="cloud-scheduler, vercel, app-engine, crontab or ics.")
+    ],
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="The source's own file, or - for standard input.")],
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Completes relative addresses.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The zone of a crontab's machine, as an IANA name.")] = None,
+    name: Annotated[str | None, typer.Option(help="The name of the calendar.")] = None,
+    paused: Annotated[bool, typer.Option("--paused", help="Pause each schedule, while the source still runs.")] = False,
+    user_column: Annotated[
+        bool | None,
+        typer.Option("--user-column/--no-user-column", help="Whether a crontab names a user before each command."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not YAML.")] = False,
+) -> None:
+    base_url, timezone, name = (each and each.strip() for each in (base_url, timezone, name))
+    options = Options(base_url, timezone, name, paused, user_column, None if str(path) == "-" else path.absolute())
     source = SOURCES.get(source_name.strip().lower())
     if source is None:
         raise typer.BadParameter(f"expected one of {', '.join(SOURCES)}", param_hint="SOURCE")
     _check(options, source, source_name)
     label = "standard input" if str(path) == "-" else str(path)
-    options = options._replace(file=None if str(path) == "-" else path.absolute())
     try:
         imported = assemble(source.read(_text_of(path, source), options), options)
     except UserError as error:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from tickwork.cli.common.errors import UserError
 
+SOURCE_HELP = "YAML or JSON with workflows, schedules, queues and calendars; or jobs in Python, such as app:jobs."
+
 
 class Reference(NamedTuple):
     module: str
