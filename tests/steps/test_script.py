@@ -21,7 +21,7 @@ from tickwork.model.workflow import LOST_DEFINITION
 from tickwork.resources.workflows.request import parse_workflow
 from tickwork.steps.performer import Performer
 from tickwork.steps.script.attempt import _variables
-from tickwork.steps.script.ends import WINDOW_BYTES, Ends
+from tickwork.steps.script.ends import WINDOW_BYTES, HeadAndTail
 
 SECRET = "correct-horse-battery-staple"
 PATIENCE = 60
@@ -153,7 +153,7 @@ async def test_secrets_are_masked_in_the_reason_and_the_excerpt():
 
 
 def shown(text, secrets, others):
-    ends = Ends()
+    ends = HeadAndTail()
     for at in range(0, len(text), 5000):
         ends.add(text[at : at + 5000].encode())
     return ends.shown(secrets, others, whole=True)
