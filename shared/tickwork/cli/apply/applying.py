@@ -80,7 +80,7 @@ def write_all(client: Client, entries: Mapping[Named, Entry], changes: list[Diff
 
 def _save(client: Client, batch: Mapping[Named, Entry], saves: Mapping[Named, list[Difference]]) -> None:
     planned = {entry.path: saves[named][0] for named, entry in batch.items()}
-    body = body_of(batch) | {
+    body: dict[str, Any] = body_of(batch) | {
         "if_match": {path: change.etag for path, change in planned.items() if change.etag},
         "if_none_match": {path: "*" for path, change in planned.items() if change.action == "create"},
     }
