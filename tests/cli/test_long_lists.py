@@ -13,6 +13,7 @@ def test_a_command_does_not_hold_every_schedule_that_it_reads(world, cli, monkey
     held, real = [], Client.list_schedules
 
     def watched(*arguments, **filters):
+        filters.pop("label", None)  # Or the server would leave out all of them.
         for view in real(*arguments, **filters):
             held.append(tracemalloc.get_traced_memory()[0])
             yield view

@@ -28,13 +28,13 @@ _EXIT_SECONDS = 2
 
 
 class Reloader:
-    """It holds the listener that workers share, so a call that comes during a reload waits and is not refused."""
+    """Owns the socket that workers share, so a call that arrives during a reload waits and is not refused."""
 
     def __init__(self, reference: Reference, tickwork_url: str, environ: Mapping[str, str]) -> None:
         self._reference, self._tickwork_url = reference, tickwork_url
         self._environ = {**environ, "TICKWORK_URL": tickwork_url, "PYTHONUNBUFFERED": "1"}
         self._folders = {Path.cwd(), *([Path(reference.module).resolve().parent] if reference.is_path else [])}
-        self._listener = _listen_as_before(reference)
+        self._listener = _listen_on_saved_port(reference)
         self._base_url = url_of(self._listener)
         self._workers: dict[Process, asyncio.StreamWriter] = {}
         self._current: Process | None = None
@@ -118,19 +118,19 @@ class Reloader:
             descriptors = (self._listener.fileno(), theirs.fileno())
             # -P: a user's queue.py must not hide the standard one while the worker starts.
             command = (sys.executable, "-P", "-m", "tickwork.cli.jobs.worker", *self._reference, self._base_url)
-            # In its own session it does not hear Ctrl-C, so jobs under way can end while Tickwork drains.
+            # In its own session the worker gets no Ctrl-C, so running jobs can finish while Tickwork drains.
             worker = await asyncio.create_subprocess_exec(
                 *command, *map(str, descriptors), env=self._environ, pass_fds=descriptors, start_new_session=True
             )
         self._workers[worker] = writer
-        self._spawn(self._see_out(worker))
+        self._spawn(self._wait_for_exit(worker))
         try:
             if not (line := await reader.readline()):
                 raise UserError(f"{self._reference}: Python ended while importing it")
             if "error" in (report := loads(line.decode())):
                 raise UserError(report["error"])
         except BaseException:
-            # A thread that the import started would keep it alive. It may have taken a call just now, which is retried.
+            # Kill it, since a thread that the import started would keep it alive. Any call it accepted is retried.
             with suppress(ProcessLookupError):
                 worker.kill()
             raise
@@ -138,7 +138,7 @@ class Reloader:
             _retire(self._current)
         self._current, self._document = worker, report["document"]
 
-    async def _see_out(self, worker: Process) -> None:
+    async def _wait_for_exit(self, worker: Process) -> None:
         try:
             status = await worker.wait()
         finally:
@@ -149,18 +149,18 @@ class Reloader:
         if worker is self._current:
             self._current = None
             _say(f"The jobs' process ended with status {status}. Starting it again.")
-            await asyncio.sleep(1)  # Code that always ends it must not keep the machine busy.
+            await asyncio.sleep(1)  # Avoid a busy loop if the code always crashes.
             self._stale.set()
 
 
 def _retire(worker: Process) -> None:
-    """It takes no more calls, and ends once it has answered those that it has."""
+    """The worker stops accepting calls, and exits once it has answered those in progress."""
     with suppress(ProcessLookupError):
         worker.terminate()
 
 
-def _listen_as_before(reference: Reference) -> socket.socket:
-    """Each app keeps its port over a restart, since the address is what tells its departed jobs from another app's."""
+def _listen_on_saved_port(reference: Reference) -> socket.socket:
+    """An app keeps its port across restarts, since pruning finds its removed jobs by their address."""
     folder, module = reference.located()
     place = os.path.relpath(folder.joinpath(*module.split(".")))
     file = _PORTS / quote(f"{place}:{reference.variable}", safe="")

@@ -35,7 +35,7 @@ def main(module: str, variable: str, base_url: str, *descriptors: str) -> None:
     except UserError as error:
         line.sendall(dumps({"error": str(error)}).encode() + b"\n")
         return
-    # A kept connection would lead the next call to this version of the code, just as it retires.
+    # With keep-alive, the next call could reach this worker after the code has been reloaded.
     headers = [("Connection", "close")]
     config = uvicorn.Config(
         jobs.asgi, interface="asgi3", lifespan="off", log_level="error", access_log=False, headers=headers
@@ -55,7 +55,7 @@ class _Server(uvicorn.Server):
 
 
 def _end_with_dev(line: socket.socket) -> None:
-    """The line closes however `dev` ends, even by SIGKILL. The group holds what the jobs have started."""
+    """The socket closes when `dev` ends, even by SIGKILL. Killing the group also ends what the jobs started."""
     with suppress(OSError):
         line.recv(1)
     os.killpg(os.getpid(), signal.SIGKILL)
