@@ -153,7 +153,7 @@ def test_a_damaged_schedule_stops_export_and_is_mended_by_apply(world, apply, cl
 
 def test_text_in_a_file_cannot_steer_the_terminal(apply):
     assert "[red]\\e[2J" in apply(HOURLY + '    description: "[red]\\e[2J"').stdout
-    assert "\\x1b[2J" in apply(HOURLY + '    "\\e[2J": 1', code=1).stderr
+    assert "\\u001b[2J" in apply(HOURLY + '    "\\e[2J": 1', code=1).stderr
 
 
 @on_each_store

@@ -10,6 +10,7 @@ from tickwork.cli.apply.document import FileFaults
 from tickwork.cli.apply.plan import Difference
 from tickwork.cli.common.diffs import diff_lines
 from tickwork.cli.common.errors import message_of
+from tickwork.cli.common.output import plain
 from tickwork.rules.security.redaction import without_credentials_in
 
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}
@@ -69,7 +70,4 @@ def _say(line: str, *, err: bool = False) -> None:
 
 
 def _styled(line: str, **style: Any) -> str:
-    """Escapes control characters, so that text from a file or a server cannot steer the terminal."""
-    if not line.isprintable():
-        line = "".join(each if each.isprintable() or each == "\t" else ascii(each)[1:-1] for each in line)
-    return typer.style(line, **style)
+    return typer.style(plain(line), **style)
