@@ -268,6 +268,7 @@ def test_memory_strictness_and_repeats_are_set_shown_and_kept_by_a_later_edit(pa
 def test_a_form_with_a_masked_value_is_not_saved_and_points_at_it(page, world):
     world.workflow("job", headers={"X-Value": world.token})
     page.goto("/#/flows/job/edit")
+    field(page, "URL").fill(world.receiver.url("/other"))  # Steps that are sent back unchanged keep their real values.
     button(page, "Save").click()
     expect_error(field(page, "Headers"), "write the real value")
     world.run()
