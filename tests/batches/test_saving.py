@@ -151,3 +151,17 @@ def test_a_workflow_can_stop_sharing_its_memory(world):
     world.put("/v1/workflows/w/memory", {"cursor": 7})
     assert listed(world.post(PATH, {"workflows": {"w": {"review": "Go?"}}}), "outcome") == [("w", "written")]
     assert world.get("/v1/workflows/w")["memory"] is None
+
+
+def test_other_workflows_may_be_called_but_not_scheduled(world):
+    batch = {"workflows": {"a": {"call": "later"}}, "other_workflows": ["later"]}
+    refused = world.post(PATH, batch | {"schedules": {"s": HOURLY | {"workflow": "later"}}}, status=404)
+    assert faults(refused) == {"schedules.s.workflow": "WORKFLOW_NOT_FOUND"}
+    assert listed(world.post(PATH, batch), "warnings") == [("a", [])]
+
+
+def test_a_cycle_does_not_replace_a_queue_that_someone_else_created(world):
+    world.put("/v1/queues/q", {"concurrency": 7})
+    batch = {"queues": {"q": {"notify": "b"}}, "workflows": {"b": {"url": "https://example.com", "queue": "q"}}}
+    refused = world.post(PATH, batch | {"if_none_match": {"queues.q": "*", "workflows.b": "*"}}, status=412)
+    assert faults(refused) == {"queues.q": "PRECONDITION_FAILED"}

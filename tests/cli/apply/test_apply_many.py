@@ -6,11 +6,14 @@ import pytest
 
 from tests.cli.apply import test_apply_and_export
 from tests.cli.apply.test_apply_and_export import NUMBERS, TEXTS, ids
+from tests.support.world import FailedWrite
 from tickwork.cli.apply import batches
 from tickwork.cli.common.output import progress_bars
 from tickwork.client import Client, TickworkError
 from tickwork.model.text.jsontext import loads
+from tickwork.model.workflow import Workflow
 from tickwork.model.yamltext.writing import fields_to_yaml, to_yaml
+from tickwork.store.port import StoreUnavailable
 
 apply = test_apply_and_export.apply
 NAMES = [f"s{number:02}" for number in range(52)]
@@ -73,6 +76,34 @@ def test_definitions_that_name_later_ones_are_sent_with_them(world, apply, monke
     )
     assert apply(text).stdout.endswith("4 created, 1 updated, 0 unchanged.\n")
     assert apply(text).stdout == "4 unchanged.\n"
+
+
+def test_a_cycle_of_calls_may_be_longer_than_a_request(apply, monkeypatch):
+    monkeypatch.setattr("tickwork.resources.batches.routes.MOST_ENTRIES", 20)
+    text = "workflows:\n" + "".join(f"  w{number}: {{call: w{(number + 1) % 25}}}\n" for number in range(25))
+    assert 'there is no workflow "w99"' in apply(text.replace("call: w0", "call: w99"), code=1).stderr
+    printed = apply(text).stdout
+    assert printed.endswith("25 created, 0 unchanged.\n") and "Warning" not in printed
+
+
+def test_a_workflow_is_updated_only_after_the_new_one_that_it_calls_is_saved(apply, monkeypatch):
+    monkeypatch.setattr(batches, "FULL_ENTRIES", 1)
+    real, written = Client.save_definitions, []
+
+    def save(self, *, dry_run=False, **fields):
+        written.extend([] if dry_run else fields["workflows"])
+        return real(self, dry_run=dry_run, **fields)
+
+    monkeypatch.setattr(Client, "save_definitions", save)
+    apply("queues: {q: {notify: job}}\nworkflows: {job: {call: new}, new: {review: Go}}")
+    assert written == ["new", "job"]
+
+
+def test_a_cycle_that_a_failed_write_left_half_saved_is_finished_by_the_retry(world, apply):
+    world.store.on_write = FailedWrite(lambda value: isinstance(value, Workflow), StoreUnavailable("it is busy"))
+    text = "queues: {q: {notify: b}}\nworkflows: {b: {url: 'https://example.com', queue: q}}"
+    assert [each["outcome"] for each in json.loads(apply(text, "--json").stdout)["changes"]] == ["written"] * 3
+    assert world.get("/v1/queues/q")["notify"] == "b"
 
 
 def test_an_entry_that_is_too_large_to_send_is_named_on_its_line(apply):

@@ -68,9 +68,12 @@ def write_all(client: Client, entries: Mapping[Named, Entry], changes: list[Diff
         if change.action in ("create", "update"):
             saves.setdefault(change.named, []).append(change)
     deletes = [change for change in changes if change.action == "delete"]
+    updated = {named for named, each in saves.items() if each[0].etag}  # A damaged one has none, and counts as new.
+    # As within a request: an updated workflow may call a new one, and schedules come last.
+    in_order = sorted(saves, key=lambda named: (named[0] == "schedule", named[0] != "schedule" and named in updated))
     with progress_bars() as add_bar:
         advance = add_bar("Writing", len(saves) + len(deletes))
-        for batch in split({named: entries[named] for named in saves}, repeat=False):
+        for batch in split({named: entries[named] for named in in_order}, repeat=False, saved=updated):
             _save(client, batch, saves)
             advance(len(batch))
         for change in deletes:
@@ -80,7 +83,7 @@ def write_all(client: Client, entries: Mapping[Named, Entry], changes: list[Diff
 
 def _save(client: Client, batch: Mapping[Named, Entry], saves: Mapping[Named, list[Difference]]) -> None:
     planned = {entry.path: saves[named][0] for named, entry in batch.items()}
-    body: dict[str, Any] = body_of(batch) | {
+    body: dict[str, Any] = body_of(batch, saves) | {
         "if_match": {path: change.etag for path, change in planned.items() if change.etag},
         "if_none_match": {path: "*" for path, change in planned.items() if change.action == "create"},
     }
@@ -105,6 +108,8 @@ def _record(answers: Iterable[Any], saves: Mapping[Named, list[Difference]]) -> 
             continue
         change = changes[0 if answer["action"] == "create" else -1]
         change.outcome = answer["outcome"]
+        if change.outcome == "written":  # So is the first save of a cycle, perhaps by an earlier try.
+            changes[0].outcome = "written"
         change.warnings += [each for each in answer["warnings"] if each not in change.warnings]
 
 

@@ -1,6 +1,6 @@
 """Splits a file's entries into requests that the server accepts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from tickwork.client.transport import as_json
@@ -12,8 +12,13 @@ FULL_BYTES = MOST_BYTES // 4
 """A request is sent at either size. That keeps it quick, and leaves room for what its last entry refers to."""
 
 
-def split(entries: Mapping[Named, Entry], *, repeat: bool) -> Iterator[dict[Named, Entry]]:
-    """An entry is sent with the entries that it refers to. Without `repeat`, those already sent are left out."""
+def split(
+    entries: Mapping[Named, Entry], *, repeat: bool, saved: Collection[Named] = ()
+) -> Iterator[dict[Named, Entry]]:
+    """An entry is sent with the entries that it needs, unless they are `saved`, or were sent and `repeat` is off.
+
+    It does not need those that it calls. A chain of calls may be too long for one request.
+    """
     position = {named: index for index, named in enumerate(entries)}
     batch: set[Named] = set()
     sent: set[Named] = set()
@@ -26,7 +31,7 @@ def split(entries: Mapping[Named, Entry], *, repeat: bool) -> Iterator[dict[Name
                 batch.add(each)
                 size += len(as_json(entries[each].data) or "")
                 new_entries += each not in sent
-                waiting += [(kind, name) for kind, name, _ in entries[each].references]
+                waiting += [needed for needed in entries[each].needs if needed not in saved]
         is_full = new_entries >= FULL_ENTRIES or len(batch) >= MOST_ENTRIES // 2 or size >= FULL_BYTES
         if is_full or (batch and position[named] == len(entries) - 1):
             yield {each: entries[each] for each in sorted(batch, key=position.__getitem__)}
@@ -34,8 +39,10 @@ def split(entries: Mapping[Named, Entry], *, repeat: bool) -> Iterator[dict[Name
             batch, new_entries, size = set(), 0, 0
 
 
-def body_of(batch: Mapping[Named, Entry]) -> dict[str, Any]:
-    return {
+def body_of(batch: Mapping[Named, Entry], in_file: Collection[Named]) -> dict[str, Any]:
+    body: dict[str, Any] = {
         kind.plural: {entry.name: entry.data for entry in batch.values() if entry.kind is kind}
         for kind in KINDS.values()
     }
+    called = {(each.kind, each.name) for entry in batch.values() for each in entry.references if not each.must_exist}
+    return body | {"other_workflows": sorted(name for kind, name in called - batch.keys() if (kind, name) in in_file)}

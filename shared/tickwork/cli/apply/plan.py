@@ -47,11 +47,11 @@ def plan(client: Client, document: Document, entries: Mapping[Named, Entry]) -> 
     checked: set[Named] = set()
     with progress_bars() as add_bar:
         advance = add_bar("Checking", len(entries))
-        # A dry run saves nothing, so each request repeats the entries that its own entries refer to.
+        # A dry run saves nothing, so each request repeats the entries that its own entries need.
         # An empty file is sent too, so that a wrong address or token is noticed.
         for batch in split(entries, repeat=True) if entries else [{}]:
             try:
-                answer = client.save_definitions(dry_run=True, pause_note=FILE_PAUSE, **body_of(batch))
+                answer = client.save_definitions(dry_run=True, pause_note=FILE_PAUSE, **body_of(batch, entries))
                 changes += [_difference(each) for each in answer if (each["kind"], each["name"]) not in checked]
             except TickworkError as error:
                 _report(document, batch, error)

@@ -16,7 +16,7 @@ from tickwork.records.encoding import KIND_OF, Unreadable, decode
 from tickwork.records.paging import Scan, read_page, within_prefixes
 from tickwork.records.transact import Change, as_dry_run, transact_each
 from tickwork.records.txn import Txn
-from tickwork.resources.batches.plan import PlannedSave, compare, in_stages
+from tickwork.resources.batches.plan import PlannedSave, compare, in_stages, lacks_only_notify
 from tickwork.resources.batches.request import DefinitionsRequest, Entry, Named, read_entries
 from tickwork.resources.calendars.operations import with_calendars
 from tickwork.resources.definitions import NeedsQuery, PreparedSave, Saved, SaveRequest, resource_of
@@ -69,21 +69,23 @@ async def save_batch(
     # What the caller may not use is not looked up, so the answer is the same whether or not it exists.
     usable = {(kind, name) for kind, name in referenced - entries.keys() if may_use(engine.caller, f"{kind}:{name}")}
     stored = await _read(engine, [*usable, *(entry.named for entry in valid)])
-    await _report_missing(engine, entries, usable - stored.keys())
+    await _report_missing(engine, entries, usable - stored.keys(), set(batch.other_workflows))
 
     saves: list[PlannedSave] = []
     stages: list[Stage] = []
     planned: dict[Named, Any] = {}
+    new = {entry.named for entry in valid if entry.path in batch.if_none_match}
     for requests in in_stages(valid, {named for named, value in stored.items() if not isinstance(value, Unreadable)}):
         stage: Stage = []
         for entry, request in requests:
             with entry.collecting_errors():
-                current = planned.get(entry.named, stored.get(entry.named))
+                current: Any = planned.get(entry.named, stored.get(entry.named))
                 saves.append(save := compare(entry, request, current, engine.caller, batch.pause_note))
                 if save.action != "unchanged":
                     precondition = batch.precondition(entry.path)
-                    if entry.named in planned:  # The second save of a cycle replaces the first.
-                        precondition = Precondition(frozenset([etag_of(planned[entry.named])]))
+                    # The second save of a cycle replaces the first, which an earlier try of the request may have made.
+                    if entry.named in planned or (entry.named in new and lacks_only_notify(save, new)):
+                        precondition = Precondition(frozenset([etag_of(current)]))
                     stage.append((save, await _prepare(engine, save, precondition, batch.pause_note, dry_run=dry_run)))
         has_errors = any(entry.errors for entry in entries.values())
         planned |= await _rehearse(engine, stage, planned, with_warnings=dry_run, has_errors=has_errors)
@@ -120,20 +122,25 @@ async def _read(engine: Engine, names: list[Named]) -> dict[Named, Any]:
     return found
 
 
-async def _report_missing(engine: Engine, entries: Mapping[Named, Entry], missing: Collection[Named]) -> None:
+async def _report_missing(
+    engine: Engine, entries: Mapping[Named, Entry], missing: Collection[Named], other_workflows: Collection[str]
+) -> None:
     """A missing `call` is an error too. A PUT only warns of it, since the called workflow may be saved next."""
+    faults = [
+        (entry, each)
+        for entry in entries.values()
+        for each in entry.references
+        if (each.kind, each.name) in missing and (each.must_exist or each.name not in other_workflows)
+    ]
     hints: dict[Named, str] = {}
-    for kind in {kind for kind, _ in missing}:
+    for kind in {each.kind for _, each in faults}:
         known = [name for each, name in entries if each == kind] + await _saved_names(engine, kind)
-        for name in sorted(name for each, name in missing if each == kind)[:_MOST_SUGGESTIONS]:
+        for name in sorted({each.name for _, each in faults if each.kind == kind})[:_MOST_SUGGESTIONS]:
             if close := await asyncio.to_thread(difflib.get_close_matches, name.lower(), known, n=1):
                 hints[kind, name] = f'did you mean "{close[0]}"?'
-    for entry in entries.values():
-        for kind, name, field in entry.references:
-            if (kind, name) in missing:
-                hint = hints.get((kind, name), f'define it under "{KINDS[kind].plural}:"')
-                message = f"there is no {kind} {shown(name)}; {hint}"
-                entry.errors.append(Refusal(f"{kind.upper()}_NOT_FOUND", message, field))
+    for entry, (kind, name, field) in faults:
+        hint = hints.get((kind, name), f'define it under "{KINDS[kind].plural}:"')
+        entry.errors.append(Refusal(f"{kind.upper()}_NOT_FOUND", f"there is no {kind} {shown(name)}; {hint}", field))
 
 
 async def _saved_names(engine: Engine, kind: str) -> list[str]:
@@ -206,7 +213,7 @@ async def _run(
 async def _add_warnings(save: PlannedSave, prepared: PreparedSave[Any], saved: Saved[Any]) -> None:
     if prepared.add_warnings:
         await prepared.add_warnings(saved)
-    # Every called workflow is stored or in the batch, though it may not be written yet.
+    # Every called workflow is stored, in the batch or in `other_workflows`, though it may not be written yet.
     unfounded = [missing_workflow_warning(each.name) for each in save.entry.references if not each.must_exist]
     save.warnings += [each for each in saved.warnings if each not in unfounded] + moves_in_words(saved.moves)
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import Caller
+from tickwork.model.references import references
 from tickwork.model.schedule import Pause
 from tickwork.records.encoding import Unreadable
 from tickwork.resources.batches.forms import FORMATS, Form
@@ -50,11 +51,11 @@ def in_stages(entries: Iterable[Entry], saved: Collection[Named]) -> Iterator[li
             new[entry.named] = entry
     unsaved = set(new)
     while new:
-        if ready := [entry for entry in new.values() if not _needs(entry) & unsaved]:
+        if ready := [entry for entry in new.values() if not entry.needs & unsaved]:
             stage = [(new.pop(entry.named), entry.request) for entry in ready]
         else:
             # Queues come first in `new`. Saving the workflow first would let it run outside its queue's limits.
-            needed = unsaved & {named for entry in new.values() for named in _needs(entry)}
+            needed = unsaved & {named for entry in new.values() for named in entry.needs}
             entry = next(entry for named, entry in new.items() if named in needed)
             kind = FORMATS[entry.kind.name]
             stage = [(entry, kind.read(_without_unsaved_notify(kind.form(entry.request), unsaved)))]
@@ -64,15 +65,19 @@ def in_stages(entries: Iterable[Entry], saved: Collection[Named]) -> Iterator[li
     yield schedules
 
 
-def _needs(entry: Entry) -> set[Named]:
-    return {(each.kind, each.name) for each in entry.references if each.must_exist}
-
-
 def _without_unsaved_notify(form: Mapping[str, Any], unsaved: Collection[Named]) -> Form:
     kept = {name: value for name, value in form.items() if name != "notify" or ("workflow", value) not in unsaved}
     if "steps" in kept:
         kept["steps"] = [_without_unsaved_notify(step, unsaved) for step in kept["steps"]]
     return kept
+
+
+def lacks_only_notify(save: PlannedSave, new: set[Named]) -> bool:
+    """Whether what is stored is the first of the two saves that `in_stages` makes of an entry in a cycle."""
+    if save.before is None or save.entry.kind is SCHEDULE:
+        return False
+    notified = {(each.kind, each.name) for each in references(save.before) if each.must_exist}
+    return save.before == _without_unsaved_notify(save.after, new - notified)
 
 
 def compare(entry: Entry, request: Any, stored: Any, caller: Caller, pause_note: str | None) -> PlannedSave:

@@ -36,6 +36,7 @@ class DefinitionsRequest(Checked):
     if_match: dict[str, str] = Field(default_factory=dict, description="ETags, by paths such as `schedules.nightly`.")
     if_none_match: dict[str, Literal["*"]] = Field(default_factory=dict, description="Paths that must not exist yet.")
     pause_note: Note | None = Field(None, description="`paused: true` leaves this note. `false` lifts no other pause.")
+    other_workflows: list[str] = Field(default_factory=list, description="Saved by other requests, for `call` to name.")
 
     def precondition(self, path: str) -> Precondition:
         given = (self.if_match.get(path), self.if_none_match.get(path))
@@ -62,6 +63,11 @@ class Entry:
     @property
     def path(self) -> str:
         return f"{self.kind.plural}.{self.name}"
+
+    @property
+    def needs(self) -> set[Named]:
+        """What must be saved before it."""
+        return {(each.kind, each.name) for each in self.references if each.must_exist}
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:
