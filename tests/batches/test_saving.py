@@ -1,5 +1,7 @@
 """POST /v1/definitions."""
 
+import asyncio
+
 import pytest
 
 from tests.keys.callers import key, team
@@ -165,3 +167,15 @@ def test_a_cycle_does_not_replace_a_queue_that_someone_else_created(world):
     batch = {"queues": {"q": {"notify": "b"}}, "workflows": {"b": {"url": "https://example.com", "queue": "q"}}}
     refused = world.post(PATH, batch | {"if_none_match": {"queues.q": "*", "workflows.b": "*"}}, status=412)
     assert faults(refused) == {"queues.q": "PRECONDITION_FAILED"}
+
+
+def test_a_pause_made_while_the_batch_is_being_saved_is_not_lifted(world):
+    async def pause_first(values, write):
+        world.store.on_write = None
+        await asyncio.to_thread(world.post, "/v1/schedules/s/pause", {"note": "Incident"})
+        return await write()
+
+    world.post(PATH, {"schedules": {"s": HOURLY | {"paused": True}}, "pause_note": "File"})
+    world.store.on_write = pause_first
+    world.post(PATH, {"schedules": {"s": HOURLY | {"paused": False}}, "pause_note": "File"}, status=412)
+    assert world.view()["pause"]["note"] == "Incident"

@@ -157,3 +157,10 @@ def test_a_diff_spells_values_as_an_export_does():
     plain = {"a": {"b c": 1, "d": {"e": "Europe/Paris", "f": -2}}, "t": True, "e": {}, "l": [1], "n": loads(NUMBERS)}
     for value in (plain, *({text: "a", "v": text, "in": {"v": text}} for text in TEXTS)):
         assert fields_to_yaml(value) == to_yaml(value)
+
+
+def test_a_resume_made_after_the_check_survives_since_the_diff_showed_no_pause(world, apply, monkeypatch):
+    apply(many("workflow: job, interval: 1h, paused: true", "s"))
+    before_each_request(monkeypatch, lambda _, dry_run: dry_run or world.post("/v1/schedules/s/resume"))
+    apply(many("workflow: job, interval: 2h, paused: true", "s"))
+    assert (world.view()["interval"], world.view()["paused"]) == ("2h", False)

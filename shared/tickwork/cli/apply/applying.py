@@ -87,6 +87,10 @@ def _save(client: Client, batch: Mapping[Named, Entry], saves: Mapping[Named, li
         "if_match": {path: change.etag for path, change in planned.items() if change.etag},
         "if_none_match": {path: "*" for path, change in planned.items() if change.action == "create"},
     }
+    for change in planned.values():
+        # The ETag does not cover a pause, so `paused` would undo a pause or a resume that the diff did not show.
+        if change.kind == "schedule" and change.action == "update" and "paused" not in change.fields:
+            body["schedules"][change.name] = body["schedules"][change.name] | {"paused": None}
     changes = [change for named in batch for change in saves[named]]
     _mark(changes, "unknown")
     try:

@@ -16,7 +16,7 @@ from tickwork.records.encoding import KIND_OF, Unreadable, decode
 from tickwork.records.paging import Scan, read_page, within_prefixes
 from tickwork.records.transact import Change, as_dry_run, transact_each
 from tickwork.records.txn import Txn
-from tickwork.resources.batches.plan import PlannedSave, compare, in_stages, lacks_only_notify
+from tickwork.resources.batches.plan import PlannedSave, compare, in_stages, is_protected, lacks_only_notify
 from tickwork.resources.batches.request import DefinitionsRequest, Entry, Named, read_entries
 from tickwork.resources.calendars.operations import with_calendars
 from tickwork.resources.definitions import NeedsQuery, PreparedSave, Saved, SaveRequest, resource_of
@@ -158,7 +158,15 @@ async def _prepare(
     prepared = await resource_of(entry.kind.name).prepare(engine, request)
     if save.set_paused and pause_note:
         return prepared._replace(change=partial(_save_and_note_pause, prepared.change, pause_note))
+    if save.set_paused is False and pause_note:
+        return prepared._replace(change=partial(_save_unless_paused_again, prepared.change, entry.name, pause_note))
     return prepared
+
+
+def _save_unless_paused_again(change: Change[Saved[Schedule]], name: str, note: str, txn: Txn) -> Saved[Schedule]:
+    if (old := txn.get_unless_damaged(Schedule, name)) and is_protected(old.pause, note):
+        raise Refusal("PRECONDITION_FAILED", "someone has just paused it; send the request again", "paused")
+    return change(txn)
 
 
 def _save_and_note_pause(change: Change[Saved[Schedule]], note: str, txn: Txn) -> Saved[Schedule]:

@@ -107,10 +107,13 @@ def compare(entry: Entry, request: Any, stored: Any, caller: Caller, pause_note:
     return save
 
 
-def _plan_pause(save: PlannedSave, wanted: bool | None, pause: Pause | None, note: str | None) -> None:
+def is_protected(pause: Pause | None, note: str | None) -> bool:
     """With a `note`, only a pause that has that note is lifted. A merge must not undo a pause made in an incident."""
-    is_protected = note and pause and (pause.note, pause.until) != (note, None)
-    paused = bool(pause) if is_protected or wanted is None else wanted
+    return bool(note and pause and (pause.note, pause.until) != (note, None))
+
+
+def _plan_pause(save: PlannedSave, wanted: bool | None, pause: Pause | None, note: str | None) -> None:
+    paused = bool(pause) if is_protected(pause, note) or wanted is None else wanted
     if pause and save.before:
         save.before["paused"] = True
     if paused:
@@ -119,7 +122,7 @@ def _plan_pause(save: PlannedSave, wanted: bool | None, pause: Pause | None, not
         save.set_paused = paused
         if save.action == "update":
             save.fields.append("paused")
-    if is_protected and wanted is False:
+    if is_protected(pause, note) and wanted is False:
         resume = f"tickwork schedule resume {save.entry.name}"
         save.warnings.append(f"It stays paused, as no file paused it. To resume: {resume}")
     elif wanted and pause and pause.until:
