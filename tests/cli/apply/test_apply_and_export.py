@@ -228,7 +228,7 @@ def test_a_workflows_warning_shows_once_and_an_export_keeps_a_chosen_continue(ap
     file = "workflows:\n  w:\n    steps:\n    - {name: a, review: Go, yields: [Items, Cursor]}\n"
     file += "    - {name: b, call: job, each: Items%s}\n"
     for options in (["--dry-run"], []):
-        assert apply(file % "", *options).stdout.count('Add "unique"') == 1
+        assert apply(file % "", *options).stdout.count('("unique")') == 1
     assert "Warning" not in apply(file % ", on_item_failure: continue").stdout
     assert "on_item_failure: continue" in cli("export").stdout
 
