@@ -20,7 +20,7 @@ PARTS = {
     "Encoding and decoding records": ("records/encoding", "records/formats", "tickwork/model/"),
     "Next times": ("tickwork/timing/",),
     "The rules": ("tickwork/rules/",),
-    "Logs and metrics": ("engine/logs", "tickwork/telemetry/", "records/measuring"),
+    "Logs and metrics": ("engine/logs", "tickwork/telemetry/", "records/changes/measuring"),
     "The engine: batching changes, the tick, the runner": ("tickwork/",),
 }
 

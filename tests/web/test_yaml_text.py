@@ -41,3 +41,14 @@ def test_a_syntax_error_has_its_line(text, line):
 
 def test_emoji_and_scripts_with_tabs_are_written_readably():
     assert to_yaml({"a": "😀 b", "c": "d\n\te\n"}) == "a: '😀 b'\nc: |\n  d\n  \te\n"
+
+
+@pytest.mark.parametrize("text", ["\ufdd0c285\ufdef", "\ufdd0\u2028\ufdef", r"\uFDD0 \\ufdd0"])
+def test_text_that_looks_like_the_parsers_own_markers_is_unchanged(text):
+    assert YamlDocument(to_yaml([text])).value == [text]
+    assert YamlDocument(json.dumps([text], ensure_ascii=False)).value == [text]
+
+
+def test_a_wrong_anchor_name_is_explained():
+    with pytest.raises(Unparsable, match="only letters, digits, - and _"):
+        YamlDocument("x-retry: &sync.retry {attempts: 5}")

@@ -18,8 +18,9 @@ _PASTED_SPACE = re.compile(r"^ *(?:- +)?([\w.-]+:|-)?\xa0", re.MULTILINE)
 
 # libyaml refuses JSON's surrogate escapes, such as "\ud83d\ude00", and takes three Unicode separators for line breaks.
 # Both are text in YAML 1.2, so they pass through the parser as hex between two Unicode noncharacters.
-_TO_PROTECT = re.compile(r"\\\\|\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x85\u2028\u2029]")
-_PROTECTED = re.compile("\ufdd0((?:5c75(?:[3-6][0-9]){4})|c285|e280a[89])\ufdef")
+# So does the first of those noncharacters, or the user's text could be mistaken for such hex.
+_TO_PROTECT = re.compile(r"\\\\|\\u(?i:d[89a-f][0-9a-f]{2}|fdd0)|[\x85\u2028\u2029\ufdd0]")
+_PROTECTED = re.compile("\ufdd0((?:5c75(?:[3-6][0-9]){4})|c285|e280a[89]|efb790)\ufdef")
 
 
 class Fault(NamedTuple):
@@ -103,6 +104,8 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str) -> str:
         return f'YAML gives a leading {example[0]} its own meaning; put the value in quotes: "{example}"'
     if text.startswith("\t", mark.index):
         return "YAML does not allow a tab here; use spaces"
+    if error.context == "while scanning an anchor":
+        return "a leading & starts an anchor, whose name may have only letters, digits, - and _; rename or quote it"
     if "nesting depth" in str(error.problem):
         return f"it is nested more than {MAX_DEPTH} deep"
     if text.startswith("```", mark.index):
