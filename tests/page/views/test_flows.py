@@ -265,10 +265,13 @@ def test_memory_strictness_and_repeats_are_set_shown_and_kept_by_a_later_edit(pa
     assert (saved["memory"], saved["steps"][0]["idempotent"], saved["steps"][1]["strict"]) == ("input", False, False)
 
 
-def test_a_form_with_a_masked_value_is_not_saved_and_points_at_it(page, world):
+def test_a_masked_value_is_kept_by_a_save_and_refused_once_its_step_is_edited(page, world):
     world.workflow("job", headers={"X-Value": world.token})
     page.goto("/#/flows/job/edit")
-    field(page, "URL").fill(world.receiver.url("/other"))  # Steps that are sent back unchanged keep their real values.
+    button(page, "Save").click()
+    expect(page.locator(".toast")).to_have_text("Saved job")
+    link(page, "Edit").click()
+    field(page, "URL").fill(world.receiver.url("/other"))
     button(page, "Save").click()
     expect_error(field(page, "Headers"), "write the real value")
     world.run()
