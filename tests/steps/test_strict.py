@@ -166,7 +166,7 @@ async def test_text_that_only_looks_like_a_command_is_left_alone():
     [
         "trap 'echo bye $?; exit' EXIT; exit 4",
         "trap 'echo a' EXIT; old=$(trap -p EXIT); trap 'echo b' EXIT; eval \"$old\"",
-        "trap 'echo got' USR1; (sleep .1; kill -USR1 $$) & sleep 30 & wait || echo $?",
+        "trap 'echo got' USR1; (sleep .5; kill -USR1 $$) & sleep 30 & wait || echo $?",
         "f() { trap 'echo returned' RETURN; true & wait; echo last; }; f",
         "set +e; trap 'echo line $LINENO' ERR\nfalse\necho after",
         'set -eu -- a; true & wait; words=(set -e); echo "$1 ${words[*]} ${x:-"a & b"}"',

@@ -26,7 +26,7 @@ def test_each_route_needs_a_token_and_a_read_token_changes_nothing(tickwork_sqli
                 )
         assert [status("POST", "/v1/tick", header) for header in ("Bearer old", "bearer new")] == [200, 200]
         assert [status(method, "/v1/health", None) for method in ("GET", "HEAD", "GET")] == [200] * 3
-        assert status("GET", "/v1/unknown", None) == 401
+        assert [status("GET", path, None) for path in ("/openapi.json", "/v1/unknown")] == [200, 401]
 
 
 def test_status_is_503_after_five_minutes_with_no_tick_and_health_asks_no_store(world):

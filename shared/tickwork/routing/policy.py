@@ -52,10 +52,10 @@ def policy_of(request: Request) -> Policy:
 class OpenPaths:
     """The paths that need no token. A route with parameters opens every path that starts as its own does."""
 
-    def __init__(self, routes: Iterable[Any], *mounts: str) -> None:
+    def __init__(self, routes: Iterable[Any], *prefixes: str) -> None:
         policies = ((route.path, getattr(route.endpoint, "policy", None)) for route in routes)
         self._paths = {path for path, policy in policies if policy and policy.role == "anyone"}
-        self._prefixes = (*(path.partition("{")[0] for path in self._paths if "{" in path), *mounts)
+        self._prefixes = (*(path.partition("{")[0] for path in self._paths if "{" in path), *prefixes)
 
     def __contains__(self, path: str) -> bool:
         return path in self._paths or path.startswith(self._prefixes)

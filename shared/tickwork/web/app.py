@@ -61,7 +61,8 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
     routers = [*(import_module(f"tickwork.resources.{name}").router for name in ROUTE_MODULES), page_routes.router]
     for router in routers:
         app.include_router(router)
-    app.state.open_paths = OpenPaths((route for router in routers for route in router.routes), "/page/")
+    routes = (route for router in routers for route in router.routes)
+    app.state.open_paths = OpenPaths(routes, "/page/", "/openapi.json")
     app.mount("/page", page_routes.files)
     if tick_by:
         app.state.dispatch = tick_by

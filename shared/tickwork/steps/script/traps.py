@@ -145,7 +145,11 @@ tickwork_wait_for_all() {
     [[ ${tickwork_jobs[pid]} == "$BASHPID" ]] || continue
     builtin wait "$pid" && continue
     code=$?
-    ((code > 128)) && kill -0 "$pid" 2>/dev/null && return "$code"  # A trap interrupted the wait.
+    if ((code > 128)); then  # A trap interrupted the wait if the job is still running, or has ended with another code.
+      kill -0 "$pid" 2>/dev/null && return "$code"
+      builtin wait "$pid" 2>/dev/null && return "$code"
+      (($? == code || $? == 127)) || return "$code"
+    fi
     ((first || code > 128)) || tickwork_job_was_excused "$pid" "$code" || first=$code
   done
   tickwork_jobs=()
