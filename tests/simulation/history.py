@@ -22,7 +22,7 @@ from tickwork.model.config.settings import Settings
 from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import UrlStep
-from tickwork.records import clock, marks
+from tickwork.records import clock, marks, transact
 from tickwork.records.encoding import due_of, sortable
 from tickwork.resources.workflows.operations import put_workflow
 from tickwork.runner import due_scanner
@@ -46,6 +46,7 @@ def run_history(seed, store_url=None, parts=None):
         mock.patch.object(remote_start, "start_remotely", history.start_over_network),
         mock.patch.multiple(logger, handlers=[history], propagate=False, level=logging.ERROR),
         mock.patch.object(clock, "_monotonic", true_time),
+        mock.patch.object(transact, "check_clock", _check_clock_unobserved),
         # Small enough for a few schedules to fill.
         mock.patch.object(capacity, "URL_PERMITS", history.dice.choice((8, capacity.URL_PERMITS))),
         mock.patch.object(due_scanner, "BURST", history.dice.choice((1, due_scanner.BURST))),
@@ -58,6 +59,14 @@ def run_history(seed, store_url=None, parts=None):
         finally:
             history.store.close()
     return history
+
+
+async def _check_clock_unobserved(engine):
+    """The check between a decision and its write reads the clock too, and can stall. The checker ignores it."""
+    process = engine.store
+    reading = process.last_reading
+    await clock.check_clock(engine)
+    process.last_reading = reading
 
 
 def _work_due(value):

@@ -110,6 +110,7 @@ class Process:
         self.skew = self.dice.randint(-SKEW, SKEW) if history.skewed else 0
         self.dead, self._stamps = False, {}
         self.jump, self.jumped_at = 0, None
+        self.last_reading = None
         self.steps_under_way = []
         self.engine = Engine(
             history.settings,

@@ -7,6 +7,7 @@ from tickwork.model.schedule import Skip
 HOUR = 3_600_000
 DURATIONS = {"30s": 30_000, "70s": 70_000, "100s": 100_000, "3m": 180_000, "7d": 7 * 24 * HOUR, None: 0}
 GAPS = PERIODS | {"1h": HOUR}
+CLAIM_TTL = 30_000
 DECIDING = 50
 """The most that passes between a look at the clock and the write that follows."""
 
@@ -53,7 +54,9 @@ class SkipWitness:
         spec, limit = schedule.spec, limit_of(schedule)
         self._expect(all(now - each > limit for each in missed), 2, f"{schedule.id} called a time missed too soon")
         # A time that a calendar moves back runs however late.
-        if spec.catchup == "skip_missed" and schedule.id != calendar_witness.NAME:
+        if starts and spec.catchup == "skip_missed" and schedule.id != calendar_witness.NAME:
+            # A stalled read for another schedule of the page can come between the decision and its write.
+            now = min(now, schedule.claim.expires_at - CLAIM_TTL)
             latest = limit + DURATIONS[spec.jitter] + DECIDING
             self._expect(all(now - each <= latest for each in starts), 2, f"{schedule.id} started a missed time")
 
