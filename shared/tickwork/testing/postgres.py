@@ -80,7 +80,9 @@ class Postgres:
 
     def _run(self, program: str, *arguments: str) -> str:
         command = [str(self._programs / program), *arguments]
-        done = subprocess.run(command, input="", capture_output=True, text=True, **unprivileged(self._folder))
+        # psql may run as root. Changing the user needs a full fork, which gRPC's fork handlers sometimes crash.
+        options = _isolated(self._folder) if program == "psql" else unprivileged(self._folder)
+        done = subprocess.run(command, input="", capture_output=True, text=True, **options)
         if done.returncode:
             log = self._folder / "log"
             logged = log.read_text(errors="replace")[-1000:] if program == "pg_ctl" and log.exists() else ""
@@ -107,10 +109,15 @@ def postgres_cluster(*, durable: bool = False) -> Iterator[Postgres]:
         yield cluster
 
 
-def unprivileged(folder: Path) -> dict[str, Any]:
-    """Options for `subprocess`. PostgreSQL refuses to run as root, and any PG* settings are for other servers."""
+def _isolated(folder: Path) -> dict[str, Any]:
+    """Options for `subprocess`. Any PG* settings are for other servers."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-    options: dict[str, Any] = {"cwd": folder, "env": env | {"LC_ALL": "C"}, "start_new_session": True}
+    return {"cwd": folder, "env": env | {"LC_ALL": "C"}, "start_new_session": True}
+
+
+def unprivileged(folder: Path) -> dict[str, Any]:
+    """Options for `subprocess`. PostgreSQL's server refuses to run as root."""
+    options = _isolated(folder)
     if os.geteuid() == 0:
         import pwd  # Windows has none, and the other fixtures work there.
 
