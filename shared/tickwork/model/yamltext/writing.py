@@ -21,13 +21,19 @@ class _Dumper(yaml.BaseDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)  # Indent a list under its key.
 
-    def choose_scalar_style(self) -> Any:
-        # PyYAML would put a whole script in quotes because of one tab or trailing space.
-        return (
-            "|"
-            if isinstance(self.event, yaml.ScalarEvent) and self.event.style == "|"
-            else super().choose_scalar_style()
-        )
+    def analyze_scalar(self, scalar: str) -> Any:
+        # `_text` has checked each block. PyYAML would quote a whole script because of one tab or trailing space.
+        is_block = isinstance(self.event, yaml.ScalarEvent) and self.event.style == "|"
+        analysis = super().analyze_scalar("a\nb" if is_block else scalar)
+        analysis.scalar = scalar
+        return analysis
+
+    def write_literal(self, text: str) -> None:
+        """Writes whole lines. PyYAML's loop over each character takes seconds for thousands of scripts."""
+        self.write_indicator("|" if text.endswith("\n") else "|-", True)
+        indent = " " * (self.indent or 0)
+        self.stream.write("".join(f"\n{line and indent}{line}" for line in text.removesuffix("\n").split("\n")))
+        self.write_line_break()
 
 
 def to_yaml(value: Any) -> str:
