@@ -1,6 +1,7 @@
 """One history: five minutes of the real engine under faults, then calm until all has ended. A seed fixes all of it."""
 
 import asyncio
+import functools
 import logging
 import random
 from collections import Counter, defaultdict
@@ -46,7 +47,7 @@ def run_history(seed, store_url=None, parts=None):
         mock.patch.object(remote_start, "start_remotely", history.start_over_network),
         mock.patch.multiple(logger, handlers=[history], propagate=False, level=logging.ERROR),
         mock.patch.object(clock, "_monotonic", true_time),
-        mock.patch.object(transact, "check_clock", _check_clock_unobserved),
+        mock.patch.object(transact, "check_clock", functools.partial(_unobserved, transact.check_clock)),
         # Small enough for a few schedules to fill.
         mock.patch.object(capacity, "URL_PERMITS", history.dice.choice((8, capacity.URL_PERMITS))),
         mock.patch.object(due_scanner, "BURST", history.dice.choice((1, due_scanner.BURST))),
@@ -61,11 +62,11 @@ def run_history(seed, store_url=None, parts=None):
     return history
 
 
-async def _check_clock_unobserved(engine):
+async def _unobserved(check_clock, engine):
     """The check between a decision and its write reads the clock too, and can stall. The checker ignores it."""
     process = engine.store
     reading = process.last_reading
-    await clock.check_clock(engine)
+    await check_clock(engine)
     process.last_reading = reading
 
 
