@@ -29,10 +29,10 @@ BY_FILE = {
     "runner/test_running.py": POOLED,
     "runner/test_shared_objects.py": EACH_KIND,
     "scheduler/test_budgets.py": EACH_KIND,
-    "web/test_executions.py": EACH_KIND,
-    "web/test_odd_input.py": EACH_KIND,
-    "web/test_preconditions.py": EACH_KIND,
-    "web/test_schedules.py": EACH_KIND,
+    "web/input/test_odd_input.py": EACH_KIND,
+    "web/resources/test_executions.py": EACH_KIND,
+    "web/resources/test_preconditions.py": EACH_KIND,
+    "web/resources/test_schedules.py": EACH_KIND,
 }
 
 on_each_store = pytest.mark.stores(*EACH_KIND)
