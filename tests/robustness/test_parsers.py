@@ -22,7 +22,8 @@ from tickwork.model.schedule import Hook
 from tickwork.model.spec import stored_spec
 from tickwork.model.text.jsontext import JsonText, dumps, loads
 from tickwork.model.workflow import stored_definition
-from tickwork.records.encoding import KIND_OF, Unreadable, decode, encode
+from tickwork.records.encoding import Unreadable, decode, encode
+from tickwork.records.formats import KIND_OF
 from tickwork.records.page_tokens import position_in, token_for
 from tickwork.resources.workflows.request import STEP_MODELS, parse_workflow
 from tickwork.routing.inputs import parse_json

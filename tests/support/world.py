@@ -12,7 +12,8 @@ from tickwork.engine.capacity import Capacity
 from tickwork.engine.context import ClockCheck
 from tickwork.model.requests.checks import parse
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.records.encoding import KIND_OF, decode, encode
+from tickwork.records.encoding import decode, encode
+from tickwork.records.formats import KIND_OF
 from tickwork.rules.schedules.editing import created
 from tickwork.scheduler.tick import TickReport, tick
 from tickwork.store.port import Expect, Key, Unwritten, Write

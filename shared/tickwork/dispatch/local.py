@@ -11,7 +11,8 @@ from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.model.errors import Refusal
 from tickwork.model.text.jsontext import shown
-from tickwork.records.encoding import KIND_OF, due_of, sortable
+from tickwork.records.encoding import due_of, sortable
+from tickwork.records.formats import KIND_OF
 from tickwork.records.paging import Scan, earliest_due
 from tickwork.runner.runner import Runner
 from tickwork.scheduler.heartbeat import beat

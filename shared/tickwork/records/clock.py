@@ -6,7 +6,8 @@ import time
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event
 from tickwork.model.memory import Heartbeat
-from tickwork.records.encoding import KIND_OF, decode, encode
+from tickwork.records.encoding import decode, encode
+from tickwork.records.formats import KIND_OF
 from tickwork.records.marks import MOVED, check_marks
 from tickwork.rules.clock import TOLERANCE, after_beat
 from tickwork.store.port import Expect, Key, Outcome, StoreUnavailable, Unwritten, Write

@@ -2,7 +2,7 @@
 
 from tickwork.engine.context import Engine
 from tickwork.model.memory import Heartbeat
-from tickwork.records.encoding import KIND_OF
+from tickwork.records.formats import KIND_OF
 from tickwork.store.port import Key, Store, StoreUnavailable
 from tickwork.timing import SECOND
 

@@ -6,7 +6,6 @@ A new field needs no migration if its default is right for older records.
 from functools import lru_cache
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from tickwork.model.calendar import Calendar
@@ -76,13 +75,13 @@ def _with_default_weekend(stored: JsonText) -> JsonText:
 @lru_cache(maxsize=512)
 def _with_old_step_defaults(stored: JsonText) -> tuple[JsonText, tuple[str, ...]]:
     """The workflow's definition with the old defaults made explicit, and the names of the fields that were added."""
-    steps = msgspec.json.decode(stored.encoded_json)["steps"]
+    definition = stored.value()
+    steps = definition.pop("steps")
     added = [_old_defaults_of(step) for step in steps]
     own = {"memory": "workflow"} if any(map(_may_remember, steps)) else {}
     if not any(added) and not own:
         return stored, ()
-    definition = {name: value for name, value in stored.value().items() if name != "steps"} | own
-    definition["steps"] = [step | fields for step, fields in zip(stored.value()["steps"], added, strict=True)]
+    definition |= own | {"steps": [step | fields for step, fields in zip(steps, added, strict=True)]}
     return JsonText.of(definition), tuple(sorted({name for fields in (own, *added) for name in fields}))
 
 

@@ -11,8 +11,8 @@ from tickwork.engine.logs import Event
 from tickwork.model.calendar import Calendar
 from tickwork.model.execution import Execution, SharedObjects
 from tickwork.model.schedule import Schedule
-from tickwork.records.encoding import KIND_OF, Unreadable, Value, encode, key_of, sortable
-from tickwork.records.formats import AnyValue
+from tickwork.records.encoding import Unreadable, Value, encode, key_of, sortable
+from tickwork.records.formats import KIND_OF, AnyValue
 from tickwork.store.port import Expect, Key, Record, Stored, Write
 
 # A change with much to do stops at these limits and stays due. They leave room for its final writes.

@@ -15,7 +15,7 @@ from tickwork.model.workflow import Workflow
 from tickwork.records.changes.lookups import not_found, require_workflow
 from tickwork.records.changes.memory import check_input
 from tickwork.records.changes.saving import save_execution
-from tickwork.records.encoding import KIND_OF
+from tickwork.records.formats import KIND_OF
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.security.access import check_may_create

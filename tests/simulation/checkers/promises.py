@@ -14,7 +14,8 @@ from tests.simulation.machine import SKEW, true_time
 from tickwork.model.execution import Execution
 from tickwork.model.memory import Cursor, Heartbeat
 from tickwork.model.schedule import Schedule, Skip
-from tickwork.records.encoding import KIND_OF, decode
+from tickwork.records.encoding import decode
+from tickwork.records.formats import KIND_OF
 
 _BEATS = KIND_OF[Heartbeat]
 
