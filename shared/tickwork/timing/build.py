@@ -33,14 +33,11 @@ def build_timing(
     exclude: tuple[str, ...] = (),
     jitter: str | None = None,
 ) -> Timing:
-    _check_one_kind(cron=cron, interval=interval, at=at, rrule=rrule)
+    kind, text = _only_kind(cron=cron, interval=interval, at=at, rrule=rrule)
     zone = named_zone(cron, timezone, rrule) or find_zone("UTC")
     start, end = _bounds(start_at, end_at)
-    if rrule is None:
-        series = _series(cron, interval, at, zone, start or 0)
-    else:
-        with blaming("rrule"):
-            series = rule_series(rrule, zone, start)
+    with blaming(kind):
+        series = _series(kind, text, zone, start)
     with blaming("exclude"):
         excluded = parse_exclusions(exclude)
     with blaming("jitter"):
@@ -59,13 +56,14 @@ def named_zone(cron: str | None, timezone: str | None, rrule: str | None = None)
         return zone if cron is None else _take_zone_prefix(cron, zone)[1]
 
 
-def _check_one_kind(**kinds: str | None) -> None:
-    given = [name for name, text in kinds.items() if text is not None]
+def _only_kind(**kinds: str | None) -> tuple[str, str]:
+    given = {name: text for name, text in kinds.items() if text is not None}
     expected = 'expected exactly one of "cron", "interval", "at" and "rrule"'
     if not given:
         raise TimingError(f'Nothing says when to fire; {expected}, such as "cron": "0 9 * * *".', "cron", "no_timing")
     if len(given) > 1:
-        raise TimingError(f"{' and '.join(map(quoted, given))} came together; {expected}. Keep one.", given[-1])
+        raise TimingError(f"{' and '.join(map(quoted, given))} came together; {expected}. Keep one.", [*given][-1])
+    return given.popitem()
 
 
 def _take_zone_prefix(cron: str, zone: Zone | None) -> tuple[str, Zone | None]:
@@ -98,21 +96,19 @@ def _bounds(start_at: str | None, end_at: str | None) -> tuple[int | None, int |
     return start, end
 
 
-def _series(cron: str | None, interval: str | None, at: str | None, zone: Zone, anchor: int) -> Series:
-    if at is not None:
-        with blaming("at"):
-            return Listed((parse_time(at),))
-    if interval is not None:
-        with blaming("interval"):
-            return _interval(interval, anchor)
-    assert cron is not None
-    with blaming("cron"):
-        expression, named = _take_zone_prefix(cron, None)
-        try:
-            return _cron_series(expression, zone, anchor)
-        except TimingError as error:
-            prefix = f"TZ={named.name} " if named else ""
-            raise dialect_error(expression, prefix, _check_cron) or error from None
+def _series(kind: str, text: str, zone: Zone, start: int | None) -> Series:
+    if kind == "at":
+        return Listed((parse_time(text),))
+    if kind == "interval":
+        return _interval(text, start or 0)
+    if kind == "rrule":
+        return rule_series(text, zone, start)
+    expression, named = _take_zone_prefix(text, None)
+    try:
+        return _cron_series(expression, zone, start or 0)
+    except TimingError as error:
+        prefix = f"TZ={named.name} " if named else ""
+        raise dialect_error(expression, prefix, _check_cron) or error from None
 
 
 def _check_cron(cron: str) -> None:

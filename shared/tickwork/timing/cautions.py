@@ -3,6 +3,7 @@
 from tickwork.timing.cron.expression import Cron, nth_weekdays
 from tickwork.timing.cron.fields import DAYS, HOURS, MONTHS, Item
 from tickwork.timing.durations import DAY, MINUTE, format_duration
+from tickwork.timing.english import plural
 from tickwork.timing.errors import quoted
 from tickwork.timing.instants import date_of, format_clock
 from tickwork.timing.occurrences import Timing
@@ -94,7 +95,7 @@ def _uneven_step(item: Item) -> str:
         gap = "the gap at its end varies"
     else:
         length = field.size - item.values[-1] + item.values[0]
-        gap = f"one gap is {length} {field.unit}{'s' if length > 1 else ''}"
+        gap = f"one gap is {length} {plural(field.unit, length)}"
     instead = "" if field is MONTHS else f' For even gaps write "@every {step}{field.unit[0]}".'
     return (
         f'The {field.name} "{item.text}" is not every {step} {field.unit}s: '

@@ -9,7 +9,7 @@ from tickwork.timing.calendars.origins import calendar_of
 from tickwork.timing.cron.expression import LAST, Days
 from tickwork.timing.cron.fields import HOURS, MINUTES, MONTH_NAMES, MONTHS, WEEKDAY_NAMES
 from tickwork.timing.durations import DAY, HOUR, MINUTE, format_duration, split_duration
-from tickwork.timing.english import listed, ordinal
+from tickwork.timing.english import listed, plural, position
 from tickwork.timing.instants import format_clock, format_time
 from tickwork.timing.occurrences import Timing
 from tickwork.timing.rrule.series import ZonedRule
@@ -18,7 +18,6 @@ from tickwork.timing.series import Interval, Listed, ZonedCron
 from tickwork.timing.windows import DateRange
 
 _UNIT_WORDS = {"d": "day", "h": "hour", "m": "minute", "s": "second", "ms": "millisecond"}
-_ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", LAST: "last"}
 _ROLLS = {
     "previous": "or the open day before",
     "next": "or the next open day",
@@ -42,7 +41,7 @@ def describe(timing: Timing) -> str:
     else:
         return "Only when triggered"
     if calendar := calendar_of(timing):
-        parts = [f"{_on_calendar(parts[0], timing)} (calendar {calendar.name})", *parts[1:]]
+        parts[0] = f"{_on_calendar(parts[0], timing)} (calendar {calendar.name})"
     if timing.start_at is not None:
         parts.append(f"from {format_time(timing.start_at)}")
     if timing.end_at is not None:
@@ -61,17 +60,10 @@ def _on_calendar(plain: str, timing: Timing) -> str:
     if not wall.moves.business_days:
         return f"{plain}, {_ROLLS[str(wall.moves.roll)]}"
     numbers = sorted(wall.moves.business_days, key=lambda number: (number < 0, number))
-    days = (
-        f"on the {listed([_nth(number) for number in numbers])} business day{'s' if numbers[1:] else ''} of the month"
-    )
+    days = f"on the {listed(map(position, numbers))} business {plural('day', len(numbers))} of the month"
     if plain.startswith("At") and " every day (" in plain:
         return plain.replace("every day", days, 1)
     return f"{plain}, only {days}"
-
-
-def _nth(number: int) -> str:
-    word = _ORDINALS.get(abs(number)) or ordinal(abs(number))
-    return word if number > 0 else "last" if number == -1 else f"{word}-to-last"
 
 
 def _cron(series: ZonedCron) -> str:
@@ -96,7 +88,7 @@ def _clock(series: ZonedCron) -> str:
     step = gaps.pop() if len(gaps) == 1 else 0
     all_day = step * len(times) == DAY
     if len(times) <= _MAX_TIMES_LISTED:
-        return f"At {listed([format_clock(time) for time in times])}"
+        return f"At {listed(map(format_clock, times))}"
     if all_day and times[0] == 0:
         return _every(step)
     if all_day and step == HOUR:
@@ -112,7 +104,7 @@ def _clock(series: ZonedCron) -> str:
 def _days(days: Days) -> str:
     of_month = [_numbered("day", sorted(days.of_month - {LAST}))] if days.of_month - {LAST} else []
     of_month += ["the last day"] if LAST in days.of_month else []
-    of_month += [f"the {_ORDINALS[nth]} {WEEKDAY_NAMES[weekday]}" for weekday, nth in sorted(days.nth)]
+    of_month += [f"the {position(nth)} {WEEKDAY_NAMES[weekday]}" for weekday, nth in sorted(days.nth)]
     phrases = [f"on {listed(of_month)} of the month"] if of_month else []
     if days.of_week:
         phrases.append(f"on {_weekdays(days.of_week)}")
@@ -131,7 +123,7 @@ def _every(step: int) -> str:
     parts = split_duration(step)
     if len(parts) == 1 and parts[0][0] == 1:
         return f"Every {_UNIT_WORDS[parts[0][1]]}"
-    return "Every " + " ".join(f"{number} {_UNIT_WORDS[unit]}{'s' if number > 1 else ''}" for number, unit in parts)
+    return "Every " + " ".join(f"{number} {plural(_UNIT_WORDS[unit], number)}" for number, unit in parts)
 
 
 def _exclusions(excluded: tuple[DateRange, ...]) -> str:
@@ -142,7 +134,7 @@ def _exclusions(excluded: tuple[DateRange, ...]) -> str:
 
 
 def _numbered(noun: str, values: Sequence[int]) -> str:
-    return f"{noun}{'s' if len(values) > 1 else ''} {_runs(values, str)}"
+    return f"{plural(noun, len(values))} {_runs(values, str)}"
 
 
 def _runs(values: Iterable[int], name: Callable[[int], str]) -> str:

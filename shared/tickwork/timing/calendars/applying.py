@@ -34,9 +34,8 @@ def on_calendar(
 
 
 def moved_wall(timing: Timing) -> MovedWall | None:
-    return (
-        timing.series.wall if isinstance(timing.series, Zoned) and isinstance(timing.series.wall, MovedWall) else None
-    )
+    series = timing.series
+    return series.wall if isinstance(series, Zoned) and isinstance(series.wall, MovedWall) else None
 
 
 def with_pinned(timing: Timing, pins: tuple[Pin, ...], occurrence: int, now: int) -> tuple[Pin, ...]:

@@ -53,7 +53,8 @@ def times_rolled_onto(timing: Timing, days: range, most_a_day: int) -> Iterator[
     if (wall := _rolled_wall(timing)) is None:
         return
     for day in wall.days(days[0], days[-1]):
-        for time in _times_from_elsewhere(wall, day)[:most_a_day]:
+        moved = {times for origin, times in wall.origins_on(day).items() if origin != day}
+        for time in sorted({time for times in moved for time in times})[:most_a_day]:
             if (found := occurrence_at(timing, day * DAY + time)) is not None:
                 yield found
 
@@ -61,11 +62,6 @@ def times_rolled_onto(timing: Timing, days: range, most_a_day: int) -> Iterator[
 def _rolled_wall(timing: Timing) -> MovedWall | None:
     wall = moved_wall(timing)
     return wall if wall and not wall.moves.business_days else None
-
-
-def _times_from_elsewhere(wall: MovedWall, day: int) -> list[int]:
-    moved = {times for origin, times in wall.origins_on(day).items() if origin != day}
-    return sorted({time for times in moved for time in times})
 
 
 def clock_around(timing: Timing, t: int) -> tuple[int, int]:

@@ -72,13 +72,15 @@ def parse_cron(text: str) -> Cron:
     days = Days(frozenset(_values(of_month) + last_day), frozenset(v % 7 for v in _values(of_week)), nth)
     if len(days.of_month - {LAST}) == DAYS.size or len(days.of_week) == WEEKDAYS.size:
         days = Days()
+    lists = (minutes, hours, of_month, months, of_week)
     cron = Cron(
         minutes=_values(minutes),
         hours=_values(hours),
         days=days,
         months=_values(months),
         fixed=not minute.startswith("*") and not hour.startswith("*"),
-        uneven=tuple(item for items in (minutes, hours, of_month, months, of_week) for item in _lone_uneven(items)),
+        # "*/7" alone looks like "every 7 minutes" and earns a warning. In a list, nobody expects even gaps.
+        uneven=tuple(items[0] for items in lists if len(items) == 1 and items[0].uneven),
         either_day=None if day in _ANY or weekday in _ANY else (day, weekday),
     )
     if days.of_month and not days.of_week and min(days.of_month) > max(_LONGEST_MONTHS[m - 1] for m in cron.months):
@@ -121,11 +123,6 @@ def _items(kind: Field, text: str) -> list[Item]:
 
 def _values(items: list[Item]) -> tuple[int, ...]:
     return tuple(sorted({value for item in items for value in item.values}))
-
-
-def _lone_uneven(items: list[Item]) -> list[Item]:
-    # "*/7" alone looks like "every 7 minutes" and earns a warning. In a list, nobody expects even gaps.
-    return items if len(items) == 1 and items[0].uneven else []
 
 
 def _days_of_month(text: str) -> tuple[list[Item], tuple[int, ...]]:

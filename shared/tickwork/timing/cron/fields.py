@@ -44,14 +44,8 @@ class Item(NamedTuple):
     text: str
     field: Field
     values: range
-    # A step over the whole field, such as "*/7", from which people expect even gaps.
-    reads_as_even: bool
-
-    @property
-    def uneven(self) -> bool:
-        if not self.reads_as_even or self.values.step == 1:
-            return False
-        return self.field is DAYS or len(self.values) * self.values.step != self.field.size
+    # A step over the whole field, such as "*/7", whose gaps are not as even as people expect.
+    uneven: bool
 
 
 def parse_item(field: Field, text: str) -> Item:
@@ -74,7 +68,8 @@ def parse_item(field: Field, text: str) -> Item:
             f'Write "{start % 7}-6/{step}" or "{start}-7/{step}".'
         )
     whole = last is None or (start == field.low and end >= field.high)
-    return Item(text, field, range(start, end + 1, step), whole and stride is not None)
+    values = range(start, end + 1, step)
+    return Item(text, field, values, whole and step > 1 and (field is DAYS or len(values) * step != field.size))
 
 
 def parse_value(field: Field, text: str) -> int:

@@ -1,10 +1,10 @@
 """App Engine's schedules in words, such as `1st monday of month 09:00`. Importers and cron's errors both use this."""
 
-import calendar
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from tickwork.timing.cron.fields import MONTH_NAMES, WEEKDAY_NAMES
 from tickwork.timing.durations import MINUTE, guess_duration
 from tickwork.timing.errors import TimingError, quoted
 
@@ -20,13 +20,8 @@ _DAYS = re.compile(
 )
 _ORDINALS = ("1st first", "2nd second", "3rd third", "4th fourth", "5th fifth")
 _WEEKS = {word: f"#{number}" for number, words in enumerate(_ORDINALS, 1) for word in words.split()} | {"every": ""}
-
-
-def _names(full: Iterable[str]) -> dict[str, str]:
-    return {word.lower(): name[:3].upper() for name in full if name for word in (name, name[:3])}
-
-
-_WEEKDAYS, _MONTHS = _names(calendar.day_name), _names(calendar.month_name)
+_WEEKDAYS = {word.lower(): name[:3].upper() for name in WEEKDAY_NAMES for word in (name, name[:3])}
+_MONTHS = {word.lower(): name[:3].upper() for name in MONTH_NAMES for word in (name, name[:3])}
 
 
 def parse_app_engine(text: str) -> int | range | str | None:

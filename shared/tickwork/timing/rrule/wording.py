@@ -1,16 +1,13 @@
 """A rule in plain English."""
 
-from collections.abc import Iterable
-
 from tickwork.timing.cron.fields import MONTH_NAMES, WEEKDAY_NAMES
 from tickwork.timing.durations import MINUTE, SECOND
-from tickwork.timing.english import listed, ordinal
+from tickwork.timing.english import listed, ordinal, plural, position
 from tickwork.timing.instants import END_OF_TIME, date_of, format_clock
 from tickwork.timing.rrule.parts import Days, Rule, Weekday
 from tickwork.timing.rrule.series import ZonedRule
 
 _UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
-_ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _WORKING_WEEK = tuple(map(Weekday, range(5)))
 _MAX_LISTED = 7
 
@@ -29,16 +26,15 @@ def describe_rule(series: ZonedRule) -> str:
     elif series.wall.end < END_OF_TIME:
         parts.append(f"ending {date_of(series.wall.end)}")
     if series.exdates:
-        parts.append(f"less {series.exdates} excluded date{'s' if series.exdates > 1 else ''}")
+        parts.append(f"less {series.exdates} excluded {plural('date', series.exdates)}")
     return ", ".join(parts)
 
 
 def _days(days: Days) -> list[str]:
     kinds = []
     if days.of_week:
-        kinds.append(
-            "weekdays" if days.of_week == _WORKING_WEEK else _listed(_weekday(days, each) for each in days.of_week)
-        )
+        names = (_weekday(days, each) for each in days.of_week)
+        kinds.append("weekdays" if days.of_week == _WORKING_WEEK else listed(names, _MAX_LISTED))
     if days.of_month:
         kinds.append(f"the {_ordinals(days.of_month)} day{'' if days.months else ' of the month'}")
     if days.of_year:
@@ -47,13 +43,13 @@ def _days(days: Days) -> list[str]:
     if days.weeks:
         phrases.append(f"in the {_ordinals(days.weeks)} week")
     if days.months:
-        phrases.append(f"in {_listed((MONTH_NAMES[month - 1] for month in days.months), most=12)}")
+        phrases.append(f"in {listed(MONTH_NAMES[month - 1] for month in days.months)}")
     return phrases
 
 
 def _weekday(days: Days, weekday: Weekday) -> str:
     name = WEEKDAY_NAMES[(weekday.number + 1) % 7]
-    return f"the {_in_words(weekday.nth)} {name}{'' if days.nth_of_month else ' of the year'}" if weekday.nth else name
+    return f"the {position(weekday.nth)} {name}{'' if days.nth_of_month else ' of the year'}" if weekday.nth else name
 
 
 def _clock(rule: Rule) -> str:
@@ -62,23 +58,10 @@ def _clock(rule: Rule) -> str:
 
     if len(rule.times) > _MAX_LISTED:
         return f"at {len(rule.times)} times from {shown(rule.times[0])} to {shown(rule.times[-1])}"
-    return f"at {_listed(map(shown, rule.times))}"
+    return f"at {listed(map(shown, rule.times))}"
 
 
 def _ordinals(numbers: tuple[int, ...]) -> str:
-    in_words = all(number <= len(_ORDINALS) for number in numbers)
+    in_words = max(numbers) <= 5
     ordered = sorted(numbers, key=lambda number: (number < 0, number))
-    return _listed(_in_words(number) if in_words or number < 0 else ordinal(number) for number in ordered)
-
-
-def _in_words(number: int) -> str:
-    if number < 0:
-        return "last" if number == -1 else f"{_in_words(-number)} to last"
-    return _ORDINALS.get(number) or ordinal(number)
-
-
-def _listed(each: Iterable[str], most: int = _MAX_LISTED) -> str:
-    words = list(each)
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1} more"]
-    return listed(words)
+    return listed((position(number) if in_words or number < 0 else ordinal(number) for number in ordered), _MAX_LISTED)
