@@ -75,6 +75,11 @@ class Zone:
             reason="time_skipped",
         )
 
+    def clock_around(self, t: int) -> tuple[int, int]:
+        """The first and last wall times that fire at `t`. They differ if daylight saving skips times at `t`."""
+        shown = t + self.offset(t)
+        return min(shown, t + self.offset(t - 1)), shown
+
     def format_local(self, t: int) -> str:
         moment = datetime.fromtimestamp(t // SECOND, self.info)
         fraction = f".{t % SECOND:03}" if t % SECOND else ""

@@ -43,9 +43,9 @@ def with_pinned(timing: Timing, pins: tuple[Pin, ...], occurrence: int, now: int
     oldest = now // DAY - LONGEST_ROLL - 31
     if (wall := moved_wall(timing)) is None or not wall.moves.can_move:
         return pins if any(pin.day >= oldest for pin in pins) else ()
-    shown = occurrence + timing.zone.offset(occurrence)
+    first, shown = timing.zone.clock_around(occurrence)
     # A time that daylight saving skips fires when the clock jumps, which may be on the next day.
-    for day in range(min(shown, occurrence + timing.zone.offset(occurrence - 1)) // DAY, shown // DAY + 1):
+    for day in range(first // DAY, shown // DAY + 1):
         for origin, times in wall.unpinned_on(day).items():
             if passed := bisect_right(times, shown - day * DAY):
                 # Extend only the origin's last pin. Each pin covers the times after the origin's earlier pins.

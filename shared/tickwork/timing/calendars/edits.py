@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from tickwork.timing.calendars.moves import Landing, MovedWall, Moves, Overdue, Pin, month_of_origin
-from tickwork.timing.calendars.origins import clock_around, local_day, occurrence_at
+from tickwork.timing.calendars.origins import local_day, occurrence_at
 from tickwork.timing.durations import DAY
 from tickwork.timing.occurrences import Timing
 
@@ -15,7 +15,7 @@ OriginTime = tuple[int, int]
 
 def pins_between(wall: MovedWall, timing: Timing, first: int, last: int) -> Iterator[Pin]:
     """Pins for the unpinned times from `first` to `last`."""
-    start, end = clock_around(timing, first)[0], clock_around(timing, last)[1]
+    start, end = timing.zone.clock_around(first)[0], timing.zone.clock_around(last)[1]
     for day in wall.days(max(start // DAY, 0), end // DAY):
         for origin, times in wall.unpinned_on(day).items():
             if (passed := bisect_right(times, end - day * DAY)) and day * DAY + times[passed - 1] >= start:
@@ -59,7 +59,7 @@ def pins_still_valid(before: Moves, after: Moves, pins: Iterable[Pin]) -> Iterat
 
 def times_from(moves: Moves, timing: Timing, landings: Iterable[Landing], first: int) -> Iterator[OriginTime]:
     """The times of these landings that lie at or after the instant `first`."""
-    start = clock_around(timing, first)[0]
+    start = timing.zone.clock_around(first)[0]
     for origin, day in landings:
         yield from ((origin, time) for time in moves.times_of(origin, day) if day * DAY + time >= start)
 

@@ -25,7 +25,7 @@ def unrolled_days(timing: Timing, occurrence: int) -> list[int]:
     """The days whose times land on this occurrence, its own among them. Empty unless the timing rolls."""
     if (wall := _rolled_wall(timing)) is None:
         return []
-    first, last = clock_around(timing, occurrence)
+    first, last = timing.zone.clock_around(occurrence)
     return sorted(
         origin
         for day in range(first // DAY, last // DAY + 1)
@@ -38,7 +38,7 @@ def rolled_to(timing: Timing, unrolled: int) -> int | None:
     """The occurrence on another day that this time of the plain timing became."""
     if (wall := _rolled_wall(timing)) is None:
         return None
-    first, last = clock_around(timing, unrolled)
+    first, last = timing.zone.clock_around(unrolled)
     if (shown := wall.moves.base.first(first, last + 1)) is None:
         return None
     origin, time = divmod(shown, DAY)
@@ -64,16 +64,10 @@ def _rolled_wall(timing: Timing) -> MovedWall | None:
     return wall if wall and not wall.moves.business_days else None
 
 
-def clock_around(timing: Timing, t: int) -> tuple[int, int]:
-    """The first and last local times that fire at `t`. They differ if daylight saving skips times at `t`."""
-    shown = t + timing.zone.offset(t)
-    return min(shown, t + timing.zone.offset(t - 1)), shown
-
-
 def occurrence_at(timing: Timing, shown: int) -> int | None:
     """The occurrence for this wall time, unless it is out of bounds or excluded."""
     offsets = (timing.zone.offset(shown - DAY), timing.zone.offset(shown + DAY))
     found = timing.after(shown - max(offsets) - 1)
-    while found is not None and clock_around(timing, found)[1] < shown:
+    while found is not None and timing.zone.clock_around(found)[1] < shown:
         found = timing.after(found)
-    return found if found is not None and clock_around(timing, found)[0] <= shown else None
+    return found if found is not None and timing.zone.clock_around(found)[0] <= shown else None

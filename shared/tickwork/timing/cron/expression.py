@@ -16,6 +16,7 @@ from tickwork.timing.cron.fields import (
     parse_item,
     parse_value,
 )
+from tickwork.timing.english import plural
 from tickwork.timing.errors import TimingError, quoted
 
 # Stands for "L": the last day of the month, or the last such weekday in it.
@@ -110,7 +111,7 @@ def _five_fields(text: str) -> list[str]:
     fields = text.split()
     if len(fields) != 5:
         raise TimingError(
-            f"{quoted(text)} has {len(fields)} field{'' if len(fields) == 1 else 's'}; "
+            f"{quoted(text)} has {len(fields)} {plural('field', len(fields))}; "
             "expected 5 (minute hour day month weekday). "
             'For example, "0 9 * * *" is 09:00 every day.'
         )

@@ -24,21 +24,19 @@ class WallTimes(Wall):
         return self._cron
 
     def times_on(self, day: int) -> tuple[int, ...]:
-        opens, _, days = self._month(day)
-        return self.times if day - opens in days else ()
+        opens, month, shape = _month_around(day)
+        matches = month in self._cron.months and day - opens in _matching_days(self._cron.days, shape)
+        return self.times if matches else ()
 
     def days(self, first: int, last: int, *, backwards: bool = False) -> Iterator[int]:
         while first <= last:
-            opens, closes, days = self._month(last if backwards else first)
-            within = days[bisect_left(days, first - opens) : bisect_right(days, last - opens)]
-            for day in reversed(within) if backwards else within:
-                yield opens + day
-            first, last = (first, opens - 1) if backwards else (closes, last)
-
-    def _month(self, day: int) -> tuple[int, int, tuple[int, ...]]:
-        """The first day of this day's month and of the next, and the matching days as offsets from the former."""
-        opens, month, shape = _month_around(day)
-        return opens, opens + shape[1], _matching_days(self._cron.days, shape) if month in self._cron.months else ()
+            opens, month, shape = _month_around(last if backwards else first)
+            if month in self._cron.months:
+                days = _matching_days(self._cron.days, shape)
+                within = days[bisect_left(days, first - opens) : bisect_right(days, last - opens)]
+                for day in reversed(within) if backwards else within:
+                    yield opens + day
+            first, last = (first, opens - 1) if backwards else (opens + shape[1], last)
 
 
 # The weekday that a month starts on, and its length. Months of one shape have the same matching days.
@@ -47,6 +45,7 @@ _Shape = tuple[int, int]
 
 @lru_cache(maxsize=4096)
 def _month_around(day: int) -> tuple[int, int, _Shape]:
+    """The first day of this day's month, the month's number and its shape."""
     first = date_of(day * DAY).replace(day=1)
     return midnight_of(first) // DAY, first.month, monthrange(first.year, first.month)
 

@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from tickwork.timing.durations import HOUR, MINUTE, SECOND
+from tickwork.timing.durations import SECOND
 from tickwork.timing.errors import TimingError, quoted
-from tickwork.timing.instants import midnight_of
 from tickwork.timing.zones import Zone, find_zone
 
 LONGEST_RULE = 20_000
@@ -81,8 +80,7 @@ def read_stamp(name: str, text: str, zone: Zone | None = None) -> Stamp:
         raise error
     if match[7] and zone and not zone.is_utc:
         raise TimingError(f"{name} has both TZID={zone.name} and a Z, which means UTC; expected one of the two.")
-    wall = midnight_of(when.date()) + hour * HOUR + minute * MINUTE + second * SECOND
-    return Stamp(wall, find_zone("UTC") if match[7] else zone, match[4] is None)
+    return Stamp(int(when.timestamp()) * SECOND, find_zone("UTC") if match[7] else zone, match[4] is None)
 
 
 def _unfolded(text: str) -> list[str]:

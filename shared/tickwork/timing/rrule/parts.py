@@ -1,7 +1,7 @@
 """The parts of an RRULE line, checked, with what it leaves out taken from DTSTART."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tickwork.timing.durations import DAY, HOUR, MINUTE, SECOND
@@ -58,21 +58,20 @@ class Rule:
     days: Days
     times: tuple[int, ...]
     positions: tuple[int, ...]
-    count: int | None = None
-    until: Stamp | None = None
+    count: int | None
+    until: Stamp | None
 
 
 def parse_rule(line: str, start: int) -> Rule:
     parts = _split(line)
     frequency = _frequency(parts)
     interval = _number("INTERVAL", parts.get("INTERVAL", "1"), 1, _LONGEST_INTERVAL[frequency])
-    days, times = _days(parts, frequency, start), _times(parts, start)
-    rule = Rule(start, frequency, interval, days, times, _numbers(parts, "BYSETPOS"))
+    days, times, positions = _days(parts, frequency, start), _times(parts, start), _numbers(parts, "BYSETPOS")
     if "COUNT" in parts and "UNTIL" in parts:
         raise TimingError("COUNT and UNTIL came together; expected at most one of the two.")
-    if "COUNT" in parts:
-        return replace(rule, count=_number("COUNT", parts["COUNT"], 1, _MAX_COUNTED))
-    return replace(rule, until=read_stamp("UNTIL", parts["UNTIL"])) if "UNTIL" in parts else rule
+    count = _number("COUNT", parts["COUNT"], 1, _MAX_COUNTED) if "COUNT" in parts else None
+    until = read_stamp("UNTIL", parts["UNTIL"]) if "UNTIL" in parts else None
+    return Rule(start, frequency, interval, days, times, positions, count, until)
 
 
 def _split(line: str) -> dict[str, str]:
