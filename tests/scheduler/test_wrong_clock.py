@@ -181,7 +181,8 @@ def test_a_clock_that_was_found_right_costs_no_further_write(cloud):
     assert cloud.cost_of(cloud.start)[1] == 1
     assert cloud.cost_of(lambda: cloud.get("/v1/workflows"))[1] == 0
     cloud.tick()
-    assert cloud.cost_of(cloud.tick) == (2, 1)
+    looks_for_unused_objects = cloud.now.minute % 10 == 7  # This test's clock is the real one.
+    assert cloud.cost_of(cloud.tick) == (2 + looks_for_unused_objects, 1)
 
 
 @pytest.mark.parametrize("tickwork_env", [{"TICKWORK_TRUST_CLOCK": "true"}])
