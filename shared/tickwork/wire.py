@@ -344,6 +344,8 @@ class ExecutionSummary(TypedDict):
     finished_at: str | None
     next_attempt_at: str | None
     error: str | None
+    reason: str | None
+    params: dict[str, str]
     waiting: Waiting | None
     steps: list[Step]
 
@@ -484,6 +486,8 @@ class HistoryEntry(TypedDict):
     before: Any
     after: Any
     note: str | None
+    reason: str | None
+    params: dict[str, str]
 
 
 class HistoryPage(TypedDict):

@@ -13,6 +13,17 @@ Trigger = Literal["schedule", "manual", "webhook", "backfill", "api", "call", "n
 WaitKind = Literal["review", "callback", "children", "queue"]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
+NO_REASON_GIVEN = "Cancelled"
+"""The error of a run that someone cancelled without saying why."""
+_STATUS_IN_WORDS = {
+    "QUEUED": "is queued",
+    "RUNNING": "is still running",
+    "WAITING": "is waiting",
+    "COMPLETED": "completed",
+    "FAILED": "failed",
+    "CANCELLED": "was cancelled",
+    "TIMED_OUT": "timed out",
+}
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
@@ -171,6 +182,10 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def was_stopped(self) -> bool:
         return not self.is_live and self.status != "COMPLETED"
+
+    @property
+    def status_in_words(self) -> str:
+        return _STATUS_IN_WORDS[self.status]
 
     @property
     def delayed_until(self) -> int | None:

@@ -25,14 +25,11 @@ def check_deployable(definition: Definition, settings: Settings, *, at_top: bool
 def _fault_of(step: Step, settings: Settings) -> tuple[str, str] | None:
     if isinstance(step, ScriptStep) and not settings.allow_scripts:
         return "script", "scripts are off here; set TICKWORK_ALLOW_SCRIPTS=true, or use a url step"
-    if isinstance(step, UrlStep) and step.callback and not settings.public_url:
-        return "callback", "a callback needs an address to come to; set TICKWORK_PUBLIC_URL"
-    if (
-        isinstance(step, UrlStep)
-        and (step.oidc or step.oauth)
-        and (fault := token_fault(step, _known_url(step), settings))
-    ):
-        return "oauth" if step.oauth else "oidc", fault
+    if isinstance(step, UrlStep):
+        if step.callback and not settings.public_url:
+            return "callback", "a callback needs an address to come to; set TICKWORK_PUBLIC_URL"
+        if (step.oidc or step.oauth) and (fault := token_fault(step, _known_url(step), settings)):
+            return "oauth" if step.oauth else "oidc", fault
     if isinstance(step, AttemptedStep) and parse_duration(step.timeout) > settings.max_step_timeout:
         most = format_duration(settings.max_step_timeout)
         advice = 'Lower the timeout, or for longer jobs use "callback"'

@@ -37,10 +37,9 @@ def failure_of(run: Execution) -> Failure:
 
 def needs_retry(run: Execution) -> bool:
     """Includes a retry that was cancelled by a later occurrence, since its work is still not done."""
-    was_replaced = (
-        run.status == "CANCELLED" and run.original_id is not None and (run.error or "").startswith(REPLACED_BY)
-    )
-    return was_replaced or run.status in ("FAILED", "TIMED_OUT")
+    if run.status == "CANCELLED":
+        return run.original_id is not None and (run.error or "").startswith(REPLACED_BY)
+    return run.status in ("FAILED", "TIMED_OUT")
 
 
 def cause_of(error: str) -> str:

@@ -38,7 +38,7 @@ def put(
     **flags: Any,
 ) -> None:
     """Create a calendar, or change the settings that you name. The others stay."""
-    from tickwork.rules.schedules.moved import moves_in_words
+    from tickwork.rules.schedules.preview import moves_in_words
 
     changes = with_unset(read_flags(FIELDS, flags), several(unset), FIELDS)
     if [day.lower() for day in changes.get("weekend") or ()] == ["none"]:

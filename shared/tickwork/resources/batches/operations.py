@@ -26,7 +26,7 @@ from tickwork.routing.answers import as_refusal
 from tickwork.rules.preconditions import Precondition, etag_of
 from tickwork.rules.runs.warnings import missing_workflow_warning
 from tickwork.rules.schedules import editing
-from tickwork.rules.schedules.moved import moves_in_words
+from tickwork.rules.schedules.preview import moves_in_words
 from tickwork.rules.security.access import check_may_create, may_use
 from tickwork.store.port import Key, Stored
 

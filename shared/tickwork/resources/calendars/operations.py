@@ -30,8 +30,7 @@ from tickwork.resources.definitions import (
 )
 from tickwork.resources.kinds import CALENDAR
 from tickwork.rules.preconditions import Precondition
-from tickwork.rules.schedules.moved import moved_by
-from tickwork.rules.schedules.preview import preview
+from tickwork.rules.schedules.preview import moved_by, preview
 from tickwork.rules.security.access import check_may_use
 from tickwork.store.queries import CALENDARS, SCHEDULES_BY
 from tickwork.timing.calendars.cautions import calendar_warnings

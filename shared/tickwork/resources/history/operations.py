@@ -23,10 +23,11 @@ from tickwork.resources.history.request import HistoryFilters
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.schedules.operations import restore_schedule
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
-from tickwork.rules.schedules.moved import moves_in_words
+from tickwork.rules.schedules.preview import moves_in_words
 from tickwork.store.queries import HISTORY, HISTORY_BY
 from tickwork.timing import parse_time
 
+ROLLBACK_OF = "Rollback of "
 _AT_ONE_INSTANT = 10
 
 
@@ -83,7 +84,7 @@ async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
         message = f"this entry {what}, and has no earlier definition; choose an edit or a delete of one"
         raise Refusal("CONFLICT", message)
     # A rollback is an ordinary save, so it cannot restore a definition that the key may not use.
-    data, note = entry.before.value(), f"Rollback of {entry.id}"
+    data, note = entry.before.value(), ROLLBACK_OF + entry.id
     save = restore_schedule if entry.kind == "schedule" else resource_of(entry.kind).save
     saved = await save(engine, entry.name, data, note=note)
     return {"kind": entry.kind, "name": entry.name, "warnings": saved.warnings + moves_in_words(saved.moves)}

@@ -32,6 +32,8 @@ async def roll_back(engine: TheEngine, entry_id: str) -> Response:
 
 
 def _view(entry: HistoryEntry) -> wire.HistoryEntry:
+    # Only a rollback puts a note on a save.
+    restored = entry.note.removeprefix(operations.ROLLBACK_OF) if entry.note and entry.after else None
     return {
         "entry_id": entry.id,
         "at": format_time(entry.at),
@@ -42,4 +44,6 @@ def _view(entry: HistoryEntry) -> wire.HistoryEntry:
         "before": entry.before,
         "after": entry.after,
         "note": entry.note,
+        "reason": "rollback" if restored else None,
+        "params": {"entry_id": restored} if restored else {},
     }

@@ -7,7 +7,7 @@ from functools import partial
 
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
-from tickwork.model.execution import Execution
+from tickwork.model.execution import NO_REASON_GIVEN, Execution
 from tickwork.model.queue import Queue, queue_id
 from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.owners import record_for_run
@@ -61,7 +61,7 @@ async def cancel_execution(engine: Engine, execution_id: str, reason: str | None
 
 def cancel_live(txn: Txn, execution_id: str, reason: str | None) -> Execution:
     record_for_run(txn, "cancelled", run := require_live(require_execution(txn, execution_id)), reason)
-    return cancel(txn, run, reason or "Cancelled").value
+    return cancel(txn, run, reason or NO_REASON_GIVEN).value
 
 
 async def cancel_children(engine: Engine, cancelled: Iterable[Execution]) -> None:

@@ -7,12 +7,13 @@ import msgspec
 
 from tickwork import wire
 from tickwork.engine.context import Engine
-from tickwork.model.execution import Attempt, Execution
+from tickwork.model.execution import NO_REASON_GIVEN, Attempt, Execution
 from tickwork.model.keys import TICKWORK, Caller
 from tickwork.model.workflow import ReviewStep
 from tickwork.resources.runs.operations import max_waits
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
+from tickwork.rules.schedules.overlap import REPLACED_BY
 from tickwork.rules.security.credential_search import credentials_of_definition, credentials_of_input
 from tickwork.rules.security.redaction import Redactor, sees_credentials, without_echoes
 from tickwork.timing import format_time, parse_time
@@ -27,6 +28,7 @@ def without_nulls(**fields: Any) -> dict[str, Any]:
 
 
 def execution_summary(execution: Execution, retried_by: str | None = None) -> wire.ExecutionSummary:
+    reason, params = _why_cancelled(execution)
     summary: wire.ExecutionSummary = {
         "execution_id": execution.id,
         "workflow": execution.workflow,
@@ -43,6 +45,8 @@ def execution_summary(execution: Execution, retried_by: str | None = None) -> wi
         "finished_at": time_or_null(execution.finished_at),
         "next_attempt_at": time_or_null(next_attempt_at(execution)),
         "error": execution.error,
+        "reason": reason,
+        "params": params,
         "waiting": _waiting(execution),
         "steps": [_step(execution, index) for index in range(len(execution.plan))],
     }
@@ -63,6 +67,15 @@ def execution_view(caller: Caller, execution: Execution, retried_by: str | None 
         values["objects"] = Redactor(written, masks_credentials=False).data(execution.objects)
     values = {name: without_echoes(value, execution.echoes, caller) for name, value in values.items()}
     return cast(wire.Execution, {**summary, **values, **links})
+
+
+def _why_cancelled(execution: Execution) -> tuple[str | None, dict[str, str]]:
+    error = execution.error or ""
+    if execution.status == "CANCELLED" and error.startswith(REPLACED_BY):
+        newer = error.removeprefix(REPLACED_BY)
+        if newer.startswith(f"{execution.schedule_id}:"):  # Otherwise these are the words of whoever cancelled it.
+            return "replaced", {"execution_id": newer}
+    return "cancelled" if error == NO_REASON_GIVEN else None, {}
 
 
 def _waiting(execution: Execution) -> wire.Waiting | None:

@@ -15,7 +15,7 @@ from tickwork.records.changes.saving import without_ended
 from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
 from tickwork.resources.schedules.request import BackfillRequest
-from tickwork.rules.schedules import backfilling, past
+from tickwork.rules.schedules import past
 from tickwork.rules.schedules.editing import as_of, checked_timing
 from tickwork.rules.schedules.overlap import lane
 from tickwork.scheduler.admission import admit, blocker_for, exists, start_for
@@ -39,7 +39,7 @@ async def backfill(engine: Engine, schedule_id: str, request: BackfillRequest) -
     outcomes = {execution_id: "created" if time in new else "existing" for time, execution_id in times.items()}
     blocker = await blocker_for(engine, planned)
 
-    rehearsal = backfilling.with_runs_admitted(planned, (times[time] for time in new), request.overlap, blocker)
+    rehearsal = past.with_runs_admitted(planned, (times[time] for time in new), request.overlap, blocker)
     admitted = {each.execution_id for each in rehearsal.live[len(planned.live) :]}
 
     def start_page(txn: Txn) -> list[Outcome]:
@@ -75,7 +75,7 @@ async def backfill(engine: Engine, schedule_id: str, request: BackfillRequest) -
         answer["statuses"] = {each: statuses[each] for each in answer["existing"]}
     if request.dry_run and (would_skip := [each for each in answer["created"] if each not in admitted]):
         answer["would_skip"] = would_skip
-    if admitted and answer["created"] and (clash := backfilling.clash(rehearsal, request.overlap)):
+    if admitted and answer["created"] and (clash := past.clash(rehearsal, request.overlap)):
         answer["clash"] = clash
     return answer
 

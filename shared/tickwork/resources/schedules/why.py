@@ -10,9 +10,8 @@ from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.rules.runs.calling import RETRY_SUFFIX
 from tickwork.rules.schedules.editing import as_of, checked_timing
-from tickwork.rules.schedules.why.calendars import calendar_note
-from tickwork.rules.schedules.why.history import skip_around
-from tickwork.rules.schedules.why.lateness import lateness_note
+from tickwork.rules.schedules.ledger import skip_around
+from tickwork.rules.schedules.why.notes import calendar_note, lateness_note
 from tickwork.rules.schedules.why.verdicts import Evidence, Verdict, default_time, occurrence_near
 from tickwork.rules.security.access import as_seen_by
 from tickwork.timing import Timing, TimingError, format_time

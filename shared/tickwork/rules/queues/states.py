@@ -34,13 +34,12 @@ def probing_now(queue: Queue, now: int) -> Queue:
 
 
 def after_result(queue: Queue, result: Result, now: int, *, is_probe: bool) -> Queue:
-    if result.postponed:
+    # An attempt that never reached the target, as when a secret is not set, says nothing about the target.
+    never_reached = result.error and not result.retryable and result.status_code is None and result.exit_code is None
+    if result.postponed or never_reached:
         return probing_now(queue, now) if is_probe else queue
     if result.status_code in (429, 503) and result.retry_after:
         queue = replace(queue, held_until=max(queue.held_until, now + min(result.retry_after, LONGEST_HOLD)))
-    if result.error and not result.retryable and result.status_code is None and result.exit_code is None:
-        # The attempt never reached the target, as when a secret is not set, so it says nothing about the target.
-        return probing_now(queue, now) if is_probe else queue
     if result.error is None or not result.retryable:
         # A slow answer to a call from before the trip does not show that the target is back.
         return replace(queue, failures=0, probe_at=None) if is_probe or queue.probe_at is None else queue

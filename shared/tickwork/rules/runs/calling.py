@@ -56,35 +56,36 @@ def _child_inputs_in(stored: JsonText, name: str, unique: tuple[str, ...], count
     if not isinstance(listed := objects.pop(name), list):
         raise BadOutput(f'"{name}" is not a list, so "each" cannot go through it')
     objects.pop(CURSOR, None)
-    inputs = [_child_input(item, unique, f"{name}[{index}]") for index, item in enumerate(listed)]
-    first: dict[str, int] = {}
-    for index, child_input in enumerate(inputs):
-        if (
-            child_input.unique_values is not None
-            and first.setdefault(child_input.unique_values.encoded_json, index) != index
-        ):
-            inputs[index] = child_input._replace(is_repeat=True)
-    seen: Counter[str] = Counter()
-    for index, child_input in enumerate(inputs if counts_equals else ()):
-        inputs[index] = child_input._replace(equals_before=seen[canonical := child_input.input.canonical()])
-        seen[canonical] += 1
+    inputs: list[ChildInput] = []
+    seen: set[str] = set()
+    equals: Counter[str] = Counter()
+    for index, item in enumerate(listed):
+        given, values = _input_and_unique_values(item, unique, f"{name}[{index}]")
+        is_repeat, equals_before = False, 0
+        if values is not None:
+            is_repeat = values.encoded_json in seen
+            seen.add(values.encoded_json)
+        if counts_equals:
+            equals_before = equals[canonical := given.canonical()]
+            equals[canonical] += 1
+        inputs.append(ChildInput(given, values, is_repeat, equals_before))
     return ChildInputs(tuple(inputs), JsonText.of(objects))
 
 
-def _child_input(item: Any, unique: tuple[str, ...], place: str) -> ChildInput:
+def _input_and_unique_values(item: Any, unique: tuple[str, ...], place: str) -> tuple[JsonText, JsonText | None]:
     if (given := JsonText.of(item)).size > limits.INPUT_BYTES:
         raise BadOutput(f"{place} is too large for an input: {limits.too_large(given.size, limits.INPUT_BYTES)}")
     for attribute in unique:
         if not isinstance(item, dict) or attribute not in item:
             raise BadOutput(f'{place} has no {shown(attribute)}, which "unique" names')
     if not unique:
-        return ChildInput(given, None)
+        return given, None
     values = JsonText(dumps({attribute: item[attribute] for attribute in unique}, sort_keys=True))
     if values.size > limits.UNIQUE_BYTES:
         raise BadOutput(
             f"The unique values of {place} are too large: {limits.too_large(values.size, limits.UNIQUE_BYTES)}"
         )
-    return ChildInput(given, values)
+    return given, values
 
 
 def without_cursor(objects: JsonText) -> JsonText:

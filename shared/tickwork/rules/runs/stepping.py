@@ -77,23 +77,20 @@ def after_attempt(execution: Execution, result: Result, now: int) -> Execution:
         if step.callback_wait:
             return waiting_for(execution, "callback", now, now + parse_duration(step.callback_wait))
         return step_completed(execution, result.yielded or result.output, now)
+    status: Status = "TIMED_OUT" if result.timed_out else "FAILED"
     if result.retryable and execution.tries < step.retry.attempts:
         if _could_repeat_work(step, result):
-            return step_failed(execution, f"{result.error} ({NOT_REPEATED})", now, _status_after(result))
+            return step_failed(execution, f"{result.error} ({NOT_REPEATED})", now, status)
         # No back-off after a lost attempt, which has waited out its lease, or a script that our own shutdown killed.
         wait = 0 if result is LOST or result is KILLED or result.postponed else _backoff(step.retry, execution)
         return replace(execution, due_at=now + max(wait, result.retry_after))
-    return step_failed(execution, result.error, now, _status_after(result))
+    return step_failed(execution, result.error, now, status)
 
 
 def _could_repeat_work(step: AttemptedStep, result: Result) -> bool:
     """A lost attempt counts as sent, since its runner may have died at any point of the call."""
     was_turned_away = result.unsent or result.postponed or result.status_code in (429, 503)
     return isinstance(step, UrlStep) and step.idempotent is False and not was_turned_away
-
-
-def _status_after(failure: Result) -> Status:
-    return "TIMED_OUT" if failure.timed_out else "FAILED"
 
 
 def unleased(execution: Execution, now: int) -> Execution:

@@ -10,18 +10,26 @@ from tickwork.rules.security.credentials import written_credentials
 
 def workflow_warnings(definition: Definition, secrets: Collection[str] | None) -> list[str]:
     """`secrets` names those that are set where steps run, and is None if that is not known."""
-    unset = [] if secrets is None else _of_unset_secrets(definition, secrets)
-    return _of_credentials(definition) + unset + _of_fan_out(definition)
-
-
-def _of_credentials(definition: Definition) -> list[str]:
-    return [
+    written = [
         f'Step "{step.name}" seems to have a credential written into {", ".join(places)}. It is stored as plain '
         f"text, also in the history. Set {SECRET_PREFIX}NAME, and "
         + ("write ${secret:NAME} there." if isinstance(step, UrlStep) else 'list NAME under "secrets".')
         for step in definition.steps
         if (places := _places_of_credentials(step))
     ]
+    used = (name for step in definition.steps if isinstance(step, UrlStep | ScriptStep) for name in step.secrets)
+    unset = [
+        f"The secret {name} is not set, so a step that uses it will fail. Set {SECRET_PREFIX}{name}."
+        for name in dict.fromkeys(used)
+        if secrets is not None and name not in secrets
+    ]
+    repeating = [
+        f'Step "{step.name}" has nothing to tell items apart by ("unique"), so after one item fails, the next run '
+        "repeats every item. Give the fields that identify an item."
+        for step in definition.steps
+        if isinstance(step, CallStep) and step.on_item_failure == "fail" and not step.unique
+    ]
+    return written + unset + repeating
 
 
 def _places_of_credentials(step: Step) -> list[str]:
@@ -33,21 +41,3 @@ def _places_of_credentials(step: Step) -> list[str]:
 
 def missing_workflow_warning(name: str) -> str:
     return f'There is no workflow "{name}", so a step that calls it will fail. Save that workflow, or correct the name.'
-
-
-def _of_unset_secrets(definition: Definition, secrets: Collection[str]) -> list[str]:
-    used = (name for step in definition.steps if isinstance(step, UrlStep | ScriptStep) for name in step.secrets)
-    return [
-        f"The secret {name} is not set, so a step that uses it will fail. Set {SECRET_PREFIX}{name}."
-        for name in dict.fromkeys(used)
-        if name not in secrets
-    ]
-
-
-def _of_fan_out(definition: Definition) -> list[str]:
-    return [
-        f'Step "{step.name}" has nothing to tell items apart by ("unique"), so after one item fails, the next run '
-        "repeats every item. Give the fields that identify an item."
-        for step in definition.steps
-        if isinstance(step, CallStep) and step.on_item_failure == "fail" and not step.unique
-    ]

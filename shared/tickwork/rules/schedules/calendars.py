@@ -75,7 +75,7 @@ def _with_overdue(schedule: Schedule, moved: Iterable[OriginTime], now: int) -> 
     held = (each for each in schedule.overdue if each.time in pinned.get(each.at, {}).get(each.origin, ()))
     times = (*moved, *((each.origin, each.time) for each in schedule.overdue))
     found = (*held, *overdue_among(wall, timing, times, max(now, schedule.handled_until)))
-    return replace(schedule, overdue=tuple(sorted(each for each in found if not _was_skipped(schedule, each.at))))
+    return replace(schedule, overdue=tuple(sorted(each for each in found if not ledger.skip_around(schedule, each.at))))
 
 
 def _wall_of(schedule: Schedule, days: OpenDays | None = None) -> MovedWall | None:
@@ -88,10 +88,6 @@ def _wall_of(schedule: Schedule, days: OpenDays | None = None) -> MovedWall | No
         return None
     days = days or (schedule.calendar.days if schedule.calendar else EVERY_DAY)
     return MovedWall(Moves(series.wall, days, spec.roll or "skip", spec.business_days), schedule.pins)
-
-
-def _was_skipped(schedule: Schedule, instant: int) -> bool:
-    return any(isinstance(each, Skip) and each.at <= instant <= each.until for each in schedule.timeline)
 
 
 def decide_overdue(schedule: Schedule, now: int, blocker: str | None, most: int) -> tuple[Schedule, tuple[int, ...]]:
@@ -191,8 +187,10 @@ def with_overdue_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
     return _with_overdue(replace(new, overdue=old.overdue), moved, now)
 
 
-def with_planned_days_carried(old: Schedule, new: Schedule, now: int) -> Schedule:
+def with_planned_days_updated(old: Schedule, new: Schedule, now: int) -> Schedule:
     """Like `with_overdue_carried`, during a pause. Only updates `planned_days`, which `with_overdue_found` reads."""
+    if not keeps_origins(old, new):  # The cron, rrule or zone has changed, so plan from now.
+        return replace(new, planned_days=planned_days_from(new.timing, new.timing.after(now)))
     if (before := _wall_of(old)) is None or (after := _wall_of(new)) is None:
         return new
     landings = old.planned_days
@@ -200,11 +198,6 @@ def with_planned_days_carried(old: Schedule, new: Schedule, now: int) -> Schedul
         landings = landings_from(before, old.spec.timing, now)
     nearby = _nearby_successors(before.moves, after.moves, (origin for origin, _ in landings))
     return replace(new, planned_days=tuple(Landing(nearby.get(origin, origin), day) for origin, day in landings))
-
-
-def with_planned_days_reset(paused: Schedule, now: int) -> Schedule:
-    """Plan from now, after the cron, rrule or zone of a paused schedule has changed."""
-    return replace(paused, planned_days=planned_days_from(paused.timing, paused.timing.after(now)))
 
 
 def _nearby_successors(before: Moves, after: Moves, origins: Iterable[int]) -> dict[int, int]:

@@ -10,17 +10,7 @@ from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.schedule import TIMING_KINDS, ScheduleRequest, TimingRequest
 from tickwork.model.schedule import Edit, Pause, Schedule, SkipReason
-from tickwork.rules.schedules import ledger
-from tickwork.rules.schedules.calendars import (
-    keeps_origins,
-    up_to_date,
-    with_overdue_carried,
-    with_overdue_found,
-    with_overdue_skipped,
-    with_pins_carried,
-    with_planned_days_carried,
-    with_planned_days_reset,
-)
+from tickwork.rules.schedules import calendars, ledger
 from tickwork.rules.schedules.monitoring.blocking import to_report_again
 from tickwork.rules.schedules.monitoring.missed import with_paused_one_off_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
@@ -120,7 +110,8 @@ def edited(schedule: Schedule, request: ScheduleRequest, now: int, calendar: Cal
 
 def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: Calendar | None) -> Schedule:
     new = replace(old, stored=request.stored(), input=request.input, not_before=0, calendar=calendar)
-    is_same = _same_occurrences(old, new := with_pins_carried(old, new, now))
+    new = calendars.with_pins_carried(old, new, now)
+    is_same = _same_occurrences(old, new)
     if not is_same:
         check_open_days(new.spec.timing_on(calendar), now)
     new = replace(new, stale=old.stale and is_stale(new, now), last_error=old.last_error if old.claim else None)
@@ -128,17 +119,17 @@ def _with_new_spec(old: Schedule, request: ScheduleRequest, now: int, calendar: 
         new = replace(new, failing=False, missing=False, stale=False, items_failing=False)
         new = to_report_again(new, now)
     if old.pause:
-        return (
-            with_planned_days_carried(old, new, now) if keeps_origins(old, new) else with_planned_days_reset(new, now)
-        )
+        return calendars.with_planned_days_updated(old, new, now)
     pending = pending_at(old)
     if pending is not None and pending_at(new) is not None and is_same:
         return replace(new, next_fire_at=new.timing.fire_time(new.id, pending))
-    is_carried = keeps_origins(old, new)
+    is_carried = calendars.keeps_origins(old, new)
     kept = tuple(each for each in old.overdue if is_carried and new.timing.is_open(each.at))
     closed = _skip_pending(replace(old, overdue=tuple(each for each in old.overdue if each not in kept)), now, "edited")
     new = replace(new, timeline=closed.timeline, skipped=closed.skipped, handled_until=closed.handled_until, overdue=())
-    return pending_after(with_overdue_carried(replace(old, overdue=kept), new, now) if is_carried else new, now)
+    if is_carried:
+        new = calendars.with_overdue_carried(replace(old, overdue=kept), new, now)
+    return pending_after(new, now)
 
 
 def _same_occurrences(old: Schedule, new: Schedule) -> bool:
@@ -150,9 +141,9 @@ def _same_occurrences(old: Schedule, new: Schedule) -> bool:
 
 def _skip_pending(schedule: Schedule, now: int, reason: SkipReason) -> Schedule:
     """Record due times that no tick has claimed as skipped, so that an edit or a pause drops none silently."""
-    schedule = with_overdue_skipped(schedule, reason)
+    schedule = calendars.with_overdue_skipped(schedule, reason)
     if (pending := pending_at(schedule)) is not None and pending <= now:
-        schedule = ledger.with_pending_skipped(schedule, now, reason)
+        schedule = ledger.with_skip(schedule, ledger.pending_skip(schedule, now, reason), schedule.handled_until)
     return replace(schedule, next_at=None, next_fire_at=None)
 
 
@@ -168,7 +159,7 @@ def resumed(schedule: Schedule, now: int, *, after: int | None = None, note: str
         return schedule
     checked_timing(schedule)
     paused_at, after = schedule.pause.at, now if after is None else after
-    schedule = pending_after(replace(with_overdue_found(schedule, after), pause=None, failures=0), after)
+    schedule = pending_after(replace(calendars.with_overdue_found(schedule, after), pause=None, failures=0), after)
     schedule = with_paused_one_off_listed(schedule, paused_at, now)
     return ledger.with_edit(schedule, Edit(now, "resumed", note))
 
@@ -184,5 +175,5 @@ def with_pause_lapsed(schedule: Schedule, now: int) -> Schedule:
 def as_of(schedule: Schedule, now: int) -> Schedule:
     """The schedule as the next tick will find it: an expired pause lifted, and its calendar's changes applied."""
     with suppress(Refusal, TimingError):
-        return up_to_date(with_pause_lapsed(schedule, now), now)
+        return calendars.up_to_date(with_pause_lapsed(schedule, now), now)
     return schedule

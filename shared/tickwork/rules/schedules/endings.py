@@ -35,10 +35,8 @@ def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule
     )
     if was_blocking:
         schedule = after_run_ended(schedule)
-    if execution.trigger == "backfill":
-        return schedule  # A backfill's result does not count towards failures or alerts.
-    if execution.status == "CANCELLED":
-        return schedule
+    if execution.trigger == "backfill" or execution.status == "CANCELLED":
+        return schedule  # Neither counts towards failures or alerts.
     items_failing = item_counts(execution)[0] > 0
     if execution.status == "COMPLETED":
         return replace(

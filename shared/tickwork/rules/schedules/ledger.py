@@ -25,10 +25,6 @@ def with_skip(schedule: Schedule, skip: Skip, previous: int) -> Schedule:
     )
 
 
-def with_pending_skipped(schedule: Schedule, instant: int, reason: SkipReason) -> Schedule:
-    return with_skip(schedule, pending_skip(schedule, instant, reason), previous=schedule.handled_until)
-
-
 def pending_skip(schedule: Schedule, instant: int, reason: SkipReason) -> Skip:
     """One `Skip` for all the pending times up to `instant`."""
     first = schedule.next_at
@@ -52,6 +48,11 @@ def new_skips(before: Schedule, after: Schedule) -> list[Skip]:
     counted = {entry.at: entry.count for entry in before.timeline if isinstance(entry, Skip)}
     skips = (entry for entry in after.timeline if isinstance(entry, Skip))
     return [replace(skip, count=added) for skip in skips if (added := skip.count - counted.get(skip.at, 0))]
+
+
+def skip_around(schedule: Schedule, time: int) -> Skip | None:
+    """The skipped range that holds `time`, which need not be one of the schedule's times."""
+    return next((s for s in reversed(schedule.timeline) if isinstance(s, Skip) and s.at <= time <= s.until), None)
 
 
 def _appended(timeline: tuple[Skip | Edit, ...], entry: Skip | Edit) -> tuple[Skip | Edit, ...]:

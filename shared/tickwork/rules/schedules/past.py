@@ -1,9 +1,14 @@
-"""Which past occurrences may be started by hand, under their usual ids."""
+"""Starting past occurrences by hand, under their usual ids: which may start, and how they meet the other runs."""
 
+from collections.abc import Iterable
+
+from tickwork import wire
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Schedule
+from tickwork.model.spec import OverlapPolicy
 from tickwork.rules.schedules.editing import checked_timing
+from tickwork.rules.schedules.overlap import admit
 from tickwork.rules.schedules.pending import pending_at
 from tickwork.timing import format_duration, format_time
 
@@ -41,3 +46,23 @@ def check_remembered(schedule: Schedule, time: int, now: int, retention: int, fi
             'backfill with "force" to run it regardless'
         )
         raise Refusal("INVALID_REQUEST", message, field, "needs_force", time=format_time(time))
+
+
+def with_runs_admitted(schedule: Schedule, ids: Iterable[str], policy: OverlapPolicy, blocker: str | None) -> Schedule:
+    """A dry run: the schedule with each of `ids` that the overlap policy admits added to `live`."""
+    for execution_id in ids:
+        schedule, _ = admit(schedule, execution_id, policy, blocker, backfill=True)
+    return schedule
+
+
+def clash(backfilling: Schedule, policy: OverlapPolicy) -> wire.Clash | None:
+    """Describes the clash if the schedule's next time would have to wait for the backfill's runs."""
+    waits = backfilling.spec.overlap == "buffer_all"
+    if not waits or pending_at(backfilling) is None or backfilling.next_fire_at is None:
+        return None
+    return {
+        "overlap": policy,
+        "schedule_overlap": backfilling.spec.overlap,
+        "effect": "waits",
+        "next_fire_at": format_time(backfilling.next_fire_at),
+    }

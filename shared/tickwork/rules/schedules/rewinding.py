@@ -88,10 +88,10 @@ def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
     if first.at <= handled_until:
         timing = schedule.timing
         count = min(1 + timing.count(first.at + 1, handled_until), first.count)
-        until = max(timing.latest(handled_until) or 0, first.at)
-        timeline[timeline.index(first)] = replace(first, until=until, count=count)
+        too_late = replace(first, until=max(timing.latest(handled_until) or 0, first.at), count=count)
+        timeline[timeline.index(first)] = too_late
         taken_back -= count
-        schedule = with_skip_listed(schedule, replace(first, until=until, count=count), now)
+        schedule = with_skip_listed(schedule, too_late, now)
     kept = tuple(entry for entry in timeline if entry not in withdrawn)
     return replace(
         schedule, timeline=kept, skipped=schedule.skipped - taken_back, handled_until=handled_until, missing=False

@@ -46,7 +46,8 @@ class Redactor(NamedTuple):
     def answer(self, body: Any, caller: Caller, parts: Sequence[str] = ()) -> Any:
         """Mask a response body. `parts` are fragments of secrets, which are masked only in runs' output."""
         produced = self._replace(secrets=[*self.secrets, *parts])
-        return produced._walk(body, "", caller, self._replace(secrets=_distinctive(self.secrets)))
+        written = self._replace(secrets=[secret for secret in self.secrets if not _ORDINARY.fullmatch(secret)])
+        return produced._walk(body, "", caller, written)
 
     def _walk(self, value: Any, field: str, caller: Caller, written: "Redactor") -> Any:
         """`self` masks runs' output. `written` masks what users wrote, and masks less, since they may save it again."""
@@ -118,10 +119,6 @@ def without_credentials_in(definition: Any) -> Any:
 
 def present_in(json_text: str, secrets: Sequence[str]) -> list[str]:
     return [secret for secret in secrets if dumps(secret)[1:-1] in json_text]
-
-
-def _distinctive(secrets: Sequence[str]) -> list[str]:
-    return [secret for secret in secrets if not _ORDINARY.fullmatch(secret)]
 
 
 def _places(text: str, secret: str) -> Iterator[Span]:

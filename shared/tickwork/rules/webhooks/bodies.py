@@ -40,7 +40,7 @@ def unpacked(body: bytes, content_encoding: str, limit: int) -> bytes:
         raise Refusal("INVALID_REQUEST", f"got {shown(content_encoding)}; expected gzip or deflate", "Content-Encoding")
     for name in reversed(names):
         try:
-            body = _inflated(body, limit + 1) if name == "deflate" else _gunzipped(body, limit + 1)
+            body = _inflated(body, name, limit + 1)
         except (OSError, EOFError, zlib.error):
             raise Refusal("INVALID_REQUEST", f"the body is cut short, or is not {name}", "Content-Encoding") from None
         if len(body) > limit:
@@ -49,11 +49,9 @@ def unpacked(body: bytes, content_encoding: str, limit: int) -> bytes:
     return body
 
 
-def _gunzipped(body: bytes, most: int) -> bytes:
-    return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
-
-
-def _inflated(body: bytes, most: int) -> bytes:
+def _inflated(body: bytes, compression: str, most: int) -> bytes:
+    if compression != "deflate":
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
     stream = zlib.decompressobj()
     inflated = stream.decompress(body, most)
     if len(inflated) < most and (not stream.eof or stream.unused_data):

@@ -7,7 +7,7 @@ Under `max_parallel` a page ends at that limit, and each child's ending lets ano
 from msgspec.structs import replace
 
 from tickwork.model import limits
-from tickwork.model.execution import ChildCounts, Execution
+from tickwork.model.execution import NO_REASON_GIVEN, ChildCounts, Execution
 from tickwork.model.memory import Item
 from tickwork.model.text.jsontext import EMPTY, JsonText
 from tickwork.model.workflow import CallStep, Workflow
@@ -87,7 +87,9 @@ def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
     if (child := find_child(txn, parent, step, 0).latest) and child.status == "COMPLETED":
         parent = replace(parent, echoes=tuple(dict.fromkeys((*parent.echoes, *echoes_in(child, child.objects)))))
         return stepping.step_completed(parent, calling.without_cursor(child.objects), txn.now)
-    reason = f"ended as {child.status}: {(child.error or '')[-500:]}" if child else "can no longer be read"
+    reason = child.status_in_words if child else "can no longer be read"
+    if child and child.error and child.error != NO_REASON_GIVEN:
+        reason += f": {child.error[-500:]}"
     parent = replace(parent, was_rejected=bool(child and child.was_rejected))
     return stepping.step_failed(parent, f'The run of "{step.call}" {reason}', txn.now)
 
@@ -170,7 +172,7 @@ def _count_endings(
         if (child := lookup.child) and child.is_live and not stop:
             return children, child
         if child and stop:
-            child = cancel(txn, child, f"Its parent ended as {parent.status}").value if child.is_live else child
+            child = cancel(txn, child, f"Its parent {parent.status_in_words}").value if child.is_live else child
             if (child := stop_children(txn, child)).due_at is not None:
                 break  # A parent may be retried only after all its descendants are cancelled.
         kept = [each for each in (*lookup.passed, child) if each and each.kept_for_parent]

@@ -18,15 +18,12 @@ def alerts_between(
 ) -> list[JsonText]:
     """The inputs of the executions to start. `ended` is the execution whose ending made the change, if one did."""
     about = {"schedule_id": after.id, "execution_id": ended.id if ended else None}
+    # An alert about a run links to the run's page, which has its error and its retry.
+    places: dict[str, Place] = dict.fromkeys(("failing", "items_failed"), ("runs", ended.id)) if ended else {}
     return [
-        alert_input(event, about, text, _place(event, after, ended), public_url)
+        alert_input(event, about, text, places.get(event, ("schedules", after.id)), public_url)
         for event, text in _events(before, after, ended)
     ]
-
-
-def _place(event: str, schedule: Schedule, ended: Execution | None) -> Place:
-    """The page that the alert links to: the run's for its error and retry, otherwise the schedule's."""
-    return ("runs", ended.id) if ended and event in ("failing", "items_failed") else ("schedules", schedule.id)
 
 
 def _times(count: int, until: int) -> str:
@@ -44,10 +41,8 @@ def _events(before: Schedule, after: Schedule, ended: Execution | None) -> Itera
         yield "recovered", f"{name} has recovered. Its run {ended.id} completed."
     if ended and after.items_failing and not before.items_failing:
         failed, total = item_counts(ended)
-        yield (
-            "items_failed",
-            f"{name} has failed items. In its run {ended.id}, {failed:,} of {total:,} did not complete.",
-        )
+        count = f"{failed:,} of {total:,}"
+        yield "items_failed", f"{name} has failed items. In its run {ended.id}, {count} did not complete."
     for skip in new_skips(before, after):
         if skip.reason == "missed" and after.missing and not before.missing:
             yield "missed", f"{name} missed {_times(skip.count, skip.until)}. Check that ticks are coming."

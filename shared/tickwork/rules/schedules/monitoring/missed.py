@@ -14,16 +14,11 @@ _RARE_GAP = DAY + 2 * HOUR
 
 
 def with_skip_listed(schedule: Schedule, skip: Skip, now: int) -> Schedule:
-    if not _is_a_loss(schedule, skip):
-        return schedule
-    return _with_entry(schedule, Missed(skip.at, skip.until, skip.count, skip.reason, now))
-
-
-def _is_a_loss(schedule: Schedule, skip: Skip) -> bool:
-    """A skip for overlap is routine, unless the schedule runs less often than daily."""
+    """List the skip if it is a loss. A skip for overlap is routine, unless the schedule runs less often than daily."""
+    is_loss = skip.reason in ("missed", "start_failed")
     if skip.reason in ("overlap", "buffer_full"):
-        return (gap := gap_at(schedule.timing, skip.until)) is None or gap > _RARE_GAP
-    return skip.reason in ("missed", "start_failed")
+        is_loss = (gap := gap_at(schedule.timing, skip.until)) is None or gap > _RARE_GAP
+    return _with_entry(schedule, Missed(skip.at, skip.until, skip.count, skip.reason, now)) if is_loss else schedule
 
 
 def with_paused_one_off_listed(resumed: Schedule, paused_at: int, now: int) -> Schedule:

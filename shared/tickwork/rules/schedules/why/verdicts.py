@@ -7,14 +7,22 @@ from typing import NamedTuple
 from tickwork import wire
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule, Skip
-from tickwork.rules.schedules.ledger import KEPT_OF_EACH_KIND
+from tickwork.rules.schedules.ledger import KEPT_OF_EACH_KIND, skip_around
 from tickwork.rules.schedules.pending import pending_at, runs_left, state_of
-from tickwork.rules.schedules.why.history import calendar_edited_since, doubt_about_timing, pause_around, skip_around
-from tickwork.rules.schedules.why.phrases import run_story, skip_reason
+from tickwork.rules.schedules.why.history import calendar_edited_since, doubt_about_timing, pause_around
 from tickwork.timing import Timing, format_time
 
 _LOOKAHEAD = 5
 """How many coming times are checked against `max_runs`. Counting up to a far date could take seconds."""
+_REASON = {
+    "overlap": "another run was still live",
+    "missed": "no tick came in time",
+    "superseded": "a newer time was due as well",
+    "buffer_full": "there was no room for another waiting run",
+    "start_failed": "its run could not be started",
+    "edited": "the timing was edited before a tick took it",
+    "paused": "the schedule was paused before a tick took it",
+}
 
 
 class Verdict(NamedTuple):
@@ -55,10 +63,10 @@ class Evidence:
             return self._without_run(time)
         run, params = runs[0], {"status": runs[-1].status, "error": runs[-1].error}
         if run.trigger == "schedule":
-            return Verdict("ran", f"started {run_story(runs)}", run.id, "retried" if runs[1:] else None, params)
+            return Verdict("ran", f"started {_run_story(runs)}", run.id, "retried" if runs[1:] else None, params)
         first = self._without_run(time)
         lead = f"{first.predicate}, and was later" if first.outcome in ("skipped", "paused") else "was"
-        return Verdict("ran", f"{lead} backfilled as {run_story(runs)}", run.id, "backfilled", params)
+        return Verdict("ran", f"{lead} backfilled as {_run_story(runs)}", run.id, "backfilled", params)
 
     def _without_run(self, time: int) -> Verdict:
         skip, doubt = skip_around(self.schedule, time), self._doubt(time)
@@ -69,7 +77,7 @@ class Evidence:
         if not doubt and self.timing.latest(time) != time:
             return self._not_a_time(time)
         if skip and doubt:
-            stretch = f"lies in a stretch that was skipped because {skip_reason(skip)}"
+            stretch = f"lies in a stretch that was skipped because {_skip_reason(skip)}"
             return Verdict("unknown", f"{stretch}, but {doubt}, so it may not have been one of its times")
         if skip:
             return _skipped(skip)
@@ -86,13 +94,16 @@ class Evidence:
         return self._unrecorded(time)
 
     def _doubt(self, time: int) -> str | None:
-        schedule, plain, pending = self.schedule, self.timing.plain, pending_at(self.schedule)
+        schedule, plain = self.schedule, self.timing.plain
         if (doubt := doubt_about_timing(schedule, time)) or plain is None:
             return doubt
-        # A time that was due before its calendar's edit stays due.
-        is_due = (pending is not None and pending <= time) or (schedule.claim and time in schedule.claim.starts)
         could_be = time in (plain.latest(time), self.timing.latest(time))
-        return calendar_edited_since(schedule, time) if could_be and not is_due else None
+        # A time that was due before its calendar's edit stays due.
+        return calendar_edited_since(schedule, time) if could_be and not self._awaits_tick(time) else None
+
+    def _awaits_tick(self, time: int) -> bool:
+        pending, claim = pending_at(self.schedule), self.schedule.claim
+        return (pending is not None and pending <= time) or (claim is not None and time in claim.starts)
 
     def _not_a_time(self, time: int) -> Verdict:
         local = self.timing.zone.format_local
@@ -116,8 +127,8 @@ class Evidence:
         return Verdict("to_come", f"is still to come{jitter}{'' if sure else ', unless max_runs is reached first'}")
 
     def _unrecorded(self, time: int) -> Verdict:
-        schedule, pending, max_runs = self.schedule, pending_at(self.schedule), self.schedule.spec.max_runs
-        if (pending is not None and pending <= time) or (schedule.claim and time in schedule.claim.starts):
+        schedule, max_runs = self.schedule, self.schedule.spec.max_runs
+        if self._awaits_tick(time):
             if (fires := self.timing.fire_time(schedule.id, time)) > self.now:
                 delayed = self.timing.zone.format_local(fires)
                 return Verdict("to_come", f"is still to come, as its jitter delays it to {delayed}")
@@ -135,4 +146,28 @@ class Evidence:
 
 def _skipped(skip: Skip) -> Verdict:
     params = {"skip_reason": skip.reason, "blocked_by": skip.blocked_by, "note": skip.note}
-    return Verdict("skipped", f"was skipped because {skip_reason(skip)}", params=params)
+    return Verdict("skipped", f"was skipped because {_skip_reason(skip)}", params=params)
+
+
+def _skip_reason(skip: Skip) -> str:
+    if skip.reason == "missed" and skip.note:
+        return skip.note
+    # A range keeps only the blocker and the note of its last time.
+    detail = skip.blocked_by or skip.note
+    aside = f" ({'' if skip.count == 1 else 'at the end of that stretch, '}{detail})" if detail else ""
+    return _REASON[skip.reason] + aside
+
+
+def _run_story(runs: Sequence[Execution]) -> str:
+    """How a run went, and its last retry if it has any."""
+    run, *retries = runs
+    retry = f"; its retry {retries[-1].id} {_outcome(retries[-1])}" if retries else ""
+    return f"{run.id}, which {_outcome(run)}{retry}"
+
+
+def _outcome(run: Execution) -> str:
+    if ticket := run.place_in_line:
+        return f"is waiting in the queue {ticket.queue} at step {run.step.name}"
+    if run.waiting:
+        return f"is waiting for its {run.waiting.kind} at step {run.step.name}"
+    return run.status_in_words + (f" ({run.error})" if run.error else "")

@@ -3,10 +3,9 @@ import { operation } from "../../parts/acting.js";
 import { h } from "../../parts/dom.js";
 import { whySkipped } from "../../parts/reasons.js";
 import { href, link, listCard, someLinks } from "../../parts/widgets.js";
-import { absolute, ago, counted } from "../../parts/words.js";
+import { absolute, ago, counted, withLocalTimes } from "../../parts/words.js";
 import { queueRow } from "../queues/list.js";
 import { retryButton } from "../runs/bulk.js";
-import { errorText } from "../runs/endings.js";
 import { runsHref } from "../runs/filters.js";
 import { enableButton } from "../schedules/bulk.js";
 import { backfill } from "../schedules/running.js";
@@ -28,7 +27,7 @@ function failureRow({ workflow, error, count, schedules, first_at, last_at, exec
       "div.main",
       {},
       h("div.title", {}, link("flows", workflow)),
-      h("p.error", {}, errorText(error)),
+      h("p.error", {}, withLocalTimes(error)),
       h(
         "p.muted",
         {},

@@ -63,7 +63,7 @@ function earlierVersion(entry) {
 
 /** `isNamed` is for a list that has the entries of many things. */
 export function entryRow(entry, isNamed) {
-  const { actor, at, before, after, note } = entry;
+  const { actor, at, before, after, note, reason } = entry;
   return h(
     "li.row.entry",
     {},
@@ -72,7 +72,7 @@ export function entryRow(entry, isNamed) {
       {},
       isNamed && h("div.title", {}, named(entry), h("span.chip", {}, kindOf(entry).thing)),
       h("p", {}, h("strong", {}, whatHappened(entry)), ` by ${actor}`, h("span.muted", {}, ` · ${absolute(at)}`)),
-      note && h("p.muted", {}, note.replace(/^Rollback of [0-9a-f]{24}$/, "An earlier version was restored")),
+      note && h("p.muted", {}, reason === "rollback" ? "An earlier version was restored" : note),
       before && after && diff(before, after),
       before ? earlierVersion(entry) : after && fold("As it was created", after),
     ),

@@ -1,33 +1,24 @@
 // Why a run ended, and what a retry of it does.
 import { h } from "../../parts/dom.js";
 import { link } from "../../parts/widgets.js";
-import { STATUSES, isLive, withLocalTimes } from "../../parts/words.js";
+import { isLive, withLocalTimes } from "../../parts/words.js";
 
-// A run's error is stored as text, with no reason. It may quote a note or a target's answer, so match whole phrases.
-const PHRASES = [
-  [/^Cancelled$/, () => "Someone cancelled it"],
-  [
-    /(^Its parent|The run of "[^"]*") ended as (FAILED|TIMED_OUT|CANCELLED)(: Cancelled$)?/g,
-    (_, run, status) => `${run} ${status === "CANCELLED" ? "was " : ""}${STATUSES[status].toLowerCase()}`,
-  ],
-];
-
-/** The error of a run or an attempt, in the page's words. */
-export const errorText = (error) =>
-  withLocalTimes(PHRASES.reduce((text, [phrase, words]) => text.replace(phrase, words), error));
+/** A run's error, in the page's words. */
+export const errorText = ({ error, reason }) =>
+  reason === "cancelled" ? "Someone cancelled it" : withLocalTimes(error);
 
 export const wasStopped = (run) => !isLive(run.status) && run.status !== "COMPLETED";
 
-function reason({ error, status }) {
-  const [, newer] = (status === "CANCELLED" && error.match(/^Replaced by (\S+)$/)) || [];
-  return newer ? ["A newer run of its schedule replaced it: ", link("runs", newer)] : errorText(error);
-}
+const whyEnded = (run) =>
+  run.reason === "replaced"
+    ? ["A newer run of its schedule replaced it: ", link("runs", run.params.execution_id)]
+    : errorText(run);
 
 export const endedNotice = (run) =>
   h(
     "div.notice",
     { "data-status": run.status },
-    run.error && h("strong", {}, reason(run)),
+    run.error && h("strong", {}, whyEnded(run)),
     run.retried_by
       ? h("p", {}, "It has been retried, as ", link("runs", run.retried_by), ".")
       : h(

@@ -10,7 +10,7 @@ import { chosenFilter, filterControls } from "./filters.js";
 import { waitOf } from "./waiting.js";
 
 function runRow(run) {
-  const why = run.error ? errorText(run.error) : waitOf(run)?.title;
+  const why = run.error ? errorText(run) : waitOf(run)?.title;
   const origin = run.retry_of ? link("runs", run.retry_of, "Retry of an earlier run") : TRIGGERS[run.trigger];
   const retried = run.retried_by && [" · ", link("runs", run.retried_by, "Retried")];
   return h(

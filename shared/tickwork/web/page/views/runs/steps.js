@@ -1,8 +1,7 @@
 // A run's steps: what each was to do, and how its attempts went.
 import { h, icon } from "../../parts/dom.js";
 import { link, pre } from "../../parts/widgets.js";
-import { absolute, badge, counted, lasted } from "../../parts/words.js";
-import { errorText } from "./endings.js";
+import { absolute, badge, counted, lasted, withLocalTimes } from "../../parts/words.js";
 import { verdict } from "./review.js";
 
 /** From the run's own copy of the step, in which a secret is still a reference. A key that is only granted the flow gets none. */
@@ -35,7 +34,7 @@ function tried({ attempt, started_at, finished_at, error, status_code, output, o
   const cutMark = output_cut && h("p.hint", {}, "The output was longer. Only part of it is kept.");
   return [
     dotted(`Attempt ${attempt}`, absolute(started_at), finished_at && lasted(started_at, finished_at)),
-    error ? h("span.error", {}, errorText(error)) : h("span", {}, outcome),
+    error ? h("span.error", {}, withLocalTimes(error)) : h("span", {}, outcome),
     output && h("details", {}, h("summary", {}, output_cut ? "Output (cut short)" : "Output"), pre(output), cutMark),
     stderr && h("details", {}, h("summary", {}, "Standard error"), pre(stderr)),
   ];
