@@ -9,6 +9,15 @@ from tests.support.world import PATIENCE
 
 WAIT_MS = int(os.environ.get("TICKWORK_TEST_PAGE_WAIT", PATIENCE)) * 1000
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Chromium reads only the last --disable-features, so ours repeats those of Playwright's that matter here.
+DISABLED_FEATURES = [
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding"),
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    "PreconnectToSearch",
+    # Each test has a new window. These would start two more processes for it: the address bar's popup, and a spare.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+]
+ARGUMENTS = [*OFFLINE, "--disable-gpu", f"--disable-features={','.join(DISABLED_FEATURES)}"]
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +27,10 @@ def browser():
     if not executable:
         pytest.skip("there is no browser; install chromium, or set TICKWORK_TEST_BROWSER")
     expect.set_options(timeout=WAIT_MS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable, args=OFFLINE) as each:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=executable, args=ARGUMENTS) as each,
+    ):
         yield each
 
 
