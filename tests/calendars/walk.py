@@ -1,6 +1,7 @@
 """A day-by-day account of calendars, which shares no code with Tickwork."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
 from typing import NamedTuple
 
 NAMES = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
@@ -58,14 +59,15 @@ class Days(NamedTuple):
         return {"weekend": list(self.weekend), **listed}
 
 
+@cache
 def instants(day, clock, zone, fixed=True):
     """A fixed time fires once, as the clock jumps if it is skipped. A rhythm fires whenever the clock shows it."""
     wall = datetime.combine(day, time(*clock))
     readings = sorted({wall.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)})
     shown = [each for each in readings if each.astimezone(zone).replace(tzinfo=None) == wall]
     if shown or not fixed:
-        return list(map(millis, shown[:1] if fixed else shown))
+        return tuple(map(millis, shown[:1] if fixed else shown))
     moment = readings[0]
     while moment.astimezone(zone).replace(tzinfo=None) < wall:
         moment += timedelta(minutes=1)
-    return [millis(moment)]
+    return (millis(moment),)
