@@ -7,6 +7,7 @@ from tests.support.pgbouncer import PgBouncerMissing, pgbouncer
 from tests.support.receiver import Receiver
 from tests.support.world import World
 from tickwork.store import open_store
+from tickwork.store.sqlite import schema
 from tickwork.web.tuning import starting_up
 
 pytest_plugins = ["tickwork.testing.fixtures", "tests.support.scheduling"]
@@ -20,6 +21,15 @@ def pytest_collection():
     """Tune the garbage collector as a server does, or it would scan every module and test over and over."""
     with starting_up():
         return (yield)
+
+
+@pytest.fixture(autouse=True)
+def _skip_fsync(request):
+    """SQLite does not wait for the disk in this process, except in the stores' own tests. No test cuts the power."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.nodeid.startswith("tests/store/"):
+            patch.setattr(schema, "_SETTINGS", f"{schema._SETTINGS}; PRAGMA synchronous = OFF")
+        yield
 
 
 @pytest.fixture(scope="session")
