@@ -30,7 +30,7 @@ COMMANDS = {
         "commands.preview:preview",
         "Say what a timing means and when it would fire. Needs a server only for --calendar.",
     ),
-    "why": ("commands.why:why", "Say what became of one of a schedule's times."),
+    "why": ("commands.attention:why", "Say what became of one of a schedule's times."),
     "status": ("commands.health:status", "Check that the server answers and that ticks come. Fails if not."),
     "doctor": ("commands.health:doctor", "Check a deployment, and say how to fix what fails."),
     "attention": (
@@ -115,12 +115,9 @@ class LazyGroup(TyperGroup):
             return super().invoke(ctx)
         except TickworkError as error:
             others = [in_commands(other["message"]) for other in error.body.get("error", {}).get("others", ())]
-            hints = (
-                ["Set TICKWORK_API_TOKEN to your key, or to the server's token."]
-                if error.code == "UNAUTHENTICATED"
-                else []
-            )
-            fail(code_of(error), message_of(error), *others, *hints)
+            if error.code == "UNAUTHENTICATED":
+                others.append("Set TICKWORK_API_TOKEN to your key, or to the server's token.")
+            fail(code_of(error), message_of(error), *others)
         except (UserError, TimingError) as error:
             fail(Exit.REFUSED, *str(error).split("\n"))
 

@@ -28,7 +28,6 @@ from tickwork.store.port import Store, StoreUnavailable
 
 STREAM = Path("-")
 
-Counts = dict[str, int]
 Answer = TypeVar("Answer")
 
 
@@ -41,8 +40,7 @@ def run_dump(
 ) -> None:
     if as_json and path == STREAM:
         raise typer.BadParameter("the dump itself goes to standard output; name a file", param_hint="--json")
-    with as_user_error(OSError):
-        store = _store(must_exist=True)
+    store = _store(must_exist=True)
     try:
         with _standard_output() if path == STREAM else _new_file(path) as file:
             counts = _run(store, partial(dump, store, file, wall_clock(), move=move), "No dump was made")
@@ -75,8 +73,7 @@ def run_restore(
 
 
 def run_reopen(as_json: Json = False) -> None:
-    with as_user_error(OSError):
-        store = _store(must_exist=True)
+    store = _store(must_exist=True)
     was_moved = _run(store, lambda track: reopen(store), "The store may still be marked as moved")
     said = "Servers can use this store again." if was_moved else "This store is not marked as moved."
     report({"was_moved": was_moved}, as_json, said)
@@ -85,12 +82,12 @@ def run_reopen(as_json: Json = False) -> None:
 def _store(*, must_exist: bool) -> Store:
     if not (url := os.environ.get("TICKWORK_STORE", "").strip()):
         raise UserError("TICKWORK_STORE: not set. This command works on the store itself, such as sqlite:tickwork.db.")
-    with as_user_error(ValueError):
+    with as_user_error(ValueError, OSError):
         store = open_store(url)
-    # SQLite would create the file, and a mistyped path would give a dump of nothing.
-    scheme, _, place = url.partition(":")
-    if must_exist and scheme == "sqlite" and not (file := Path(place).expanduser().absolute()).exists():
-        raise UserError(f"TICKWORK_STORE: there is no file {file}.")
+        # SQLite would create the file, and a mistyped path would give a dump of nothing.
+        scheme, _, place = url.partition(":")
+        if must_exist and scheme == "sqlite" and not (file := Path(place).expanduser().absolute()).exists():
+            raise UserError(f"TICKWORK_STORE: there is no file {file}.")
     return store
 
 
@@ -108,7 +105,7 @@ def _run(store: Store, operation: Callable[[Track], Awaitable[Answer]], after_ou
         fail(Exit.UNAVAILABLE, f"{after_outage}: {outage}")
 
 
-def _summary(done: str, counts: Counts) -> list[str]:
+def _summary(done: str, counts: dict[str, int]) -> list[str]:
     total = sum(counts.values())
     rows = table((f"  {kind}", f"{count:,}") for kind, count in counts.items() if count)
     return [f"{done} {total:,} record{'' if total == 1 else 's'}.", *rows]

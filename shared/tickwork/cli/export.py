@@ -1,21 +1,17 @@
 """The file that `tickwork export` prints. It is written as it is read, so its size does not matter."""
 
 import os
-import shutil
-import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from tempfile import SpooledTemporaryFile
-from typing import IO, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import simplejson
 import typer
 
 from tickwork.cli.apply.plan import FILE_PAUSE
-from tickwork.cli.commands.health import read_status
 from tickwork.cli.common import output
 from tickwork.cli.common.errors import UserError
-from tickwork.cli.common.options import connect
+from tickwork.cli.common.options import connect, read_status
 from tickwork.client import Client
 from tickwork.model.errors import Refusal
 from tickwork.model.keys import API_TOKEN, TOKEN_PREFIX, Caller
@@ -41,28 +37,69 @@ def run_export(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not YAML.")] = False,
 ) -> None:
-    labels = label or []
+    export = _Export(connect(), label or [])
+    try:
+        _print_unfinished_until_done((_json_pieces if as_json else _yaml_pieces)(export.sections()))
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        raise
+    except BaseException:
+        output.note("", "The export is incomplete, so do not use its output.")
+        raise
     # Warnings wait until the end, since on a terminal they would land in the middle of a line.
-    with connect() as client, SpooledTemporaryFile(2**20, "w+") as warnings:
-        needed = _needed(client, labels) if labels else None
-        exported: set[Named] = set()
-        caller = _caller_of(client)
-        sections = {f"{kind}s": _definitions(client, caller, kind, needed, exported, warnings) for kind in _KINDS}
-        sections["schedules"] = _schedules(client, caller, labels, exported, warnings)
-        masked: list[str] = []
-        sections = {title: _noting_masks(entries, masked, warnings) for title, entries in sections.items()}
-        try:
-            _print_unfinished_until_done((_json_pieces if as_json else _yaml_pieces)(sections.items()))
-        except BrokenPipeError:  # The reader has had enough, as `head` does.
-            raise
-        except BaseException:
-            output.note("", "The export is incomplete, so do not use its output.")
-            raise
-        warnings.seek(0)
-        shutil.copyfileobj(warnings, sys.stderr)
-    if masked:
-        count = "1 definition has" if len(masked) == 1 else f"{len(masked):,} definitions have"
+    output.warn(export.warnings)
+    if export.masked:
+        count = "1 definition has" if export.masked == 1 else f"{export.masked:,} definitions have"
         raise UserError(f"The export is not whole: {count} masked values. Fill them in, or apply will refuse the file.")
+
+
+class _Export:
+    """Reads the entries as they are asked for, and notes what the file will lack."""
+
+    def __init__(self, client: Client, labels: list[str]) -> None:
+        self._client, self._labels = client, labels
+        self._needed = _needed(client, labels) if labels else None
+        self._caller = _caller_of(client)
+        self._exported: set[Named] = set()
+        self.warnings: list[str] = []
+        self.masked = 0
+
+    def sections(self) -> list[tuple[str, Entries]]:
+        return [*((f"{kind}s", self._definitions(kind)) for kind in _KINDS), ("schedules", self._schedules())]
+
+    def _definitions(self, title: str) -> Entries:
+        kind, needs = forms.FORMATS[title], {}
+        for view in _views(self._client, title):
+            if self._needed is None or (title, view["name"]) in self._needed:
+                self._exported.add((title, name := view["name"]))
+                yield self._entry(name, kind.form(_read(kind.read, view, f"{title} {name}")))
+                if view.get("pause"):
+                    self.warnings.append(f"the {title} {name} is paused here. A file holds no such pause.")
+                if title == "workflow":
+                    needs[name] = [each for each in references(view) if each.must_exist]
+        for name, named in needs.items():  # Only now, since a review may notify a workflow that is listed later.
+            self._warn_of_missing(name, named)
+
+    def _schedules(self) -> Entries:
+        for view in self._client.list_schedules(label=self._labels):
+            name, pause = view["schedule_id"], view["pause"]
+            paused = pause is not None and (pause["note"], pause["until"]) == (FILE_PAUSE, None)
+            request = _read(forms.read_schedule, view, f"schedule {name}")
+            yield self._entry(name, forms.schedule_form(request, paused=paused))
+            if view["paused"] and not paused:
+                self.warnings.append(f"{name} is paused here, but not in the file. On another server it runs.")
+            self._warn_of_missing(name, references(view))
+
+    def _entry(self, name: str, form: forms.Form) -> tuple[str, forms.Form]:
+        if (field := masked_field(form)) is not None:
+            self.masked += 1
+            self.warnings.append(f"{name} has a masked value in {field}.")
+        return name, form
+
+    def _warn_of_missing(self, name: str, needs: Iterable[Reference]) -> None:
+        """Something can be missing if it was saved after the export had printed its section."""
+        for kind, late in dict.fromkeys(each[:2] for each in needs if each[:2] not in self._exported):
+            why = "Export again." if self._caller.reaches(late) else "This key cannot read it."
+            self.warnings.append(f"{name} needs the {kind} {late}, which is not in the file. {why}")
 
 
 def _caller_of(client: Client) -> Caller:
@@ -90,56 +127,6 @@ def _needed(client: Client, labels: list[str]) -> set[Named]:
         needed.add(named := waiting.pop())
         waiting |= names.get(named, set()) - needed
     return needed
-
-
-def _definitions(
-    client: Client,
-    caller: Caller,
-    title: str,
-    needed: Collection[Named] | None,
-    exported: set[Named],
-    warnings: IO[str],
-) -> Entries:
-    kind, needs = forms.FORMATS[title], {}
-    for view in _views(client, title):
-        if needed is None or (title, view["name"]) in needed:
-            exported.add((title, name := view["name"]))
-            yield name, kind.form(_read(kind.read, view, f"{title} {name}"))
-            if view.get("pause"):
-                warnings.write(f"Warning: the {title} {name} is paused here. A file holds no such pause.\n")
-            if title == "workflow":
-                needs[name] = [each for each in references(view) if each.must_exist]
-    for name, named in needs.items():  # Only now, since a review may notify a workflow that is listed after its own.
-        _warn_of_missing(caller, name, named, exported, warnings)
-
-
-def _schedules(
-    client: Client, caller: Caller, labels: list[str], exported: Collection[Named], warnings: IO[str]
-) -> Entries:
-    for view in client.list_schedules(label=labels):
-        name, pause = view["schedule_id"], view["pause"]
-        paused = pause is not None and (pause["note"], pause["until"]) == (FILE_PAUSE, None)
-        yield name, forms.schedule_form(_read(forms.read_schedule, view, f"schedule {name}"), paused=paused)
-        if view["paused"] and not paused:
-            warnings.write(f"Warning: {name} is paused here, but not in the file. On another server it runs.\n")
-        _warn_of_missing(caller, name, references(view), exported, warnings)
-
-
-def _noting_masks(entries: Entries, masked: list[str], warnings: IO[str]) -> Entries:
-    for name, form in entries:
-        if (field := masked_field(form)) is not None:
-            masked.append(name)
-            warnings.write(f"Warning: {name} has a masked value in {field}.\n")
-        yield name, form
-
-
-def _warn_of_missing(
-    caller: Caller, name: str, needs: Iterable[Reference], exported: Collection[Named], warnings: IO[str]
-) -> None:
-    """Something can be missing if it was saved after the export had printed its section."""
-    for kind, late in dict.fromkeys(each[:2] for each in needs if each[:2] not in exported):
-        why = "Export again." if caller.reaches(late) else "This key cannot read it."
-        warnings.write(f"Warning: {name} needs the {kind} {late}, which is not in the file. {why}\n")
 
 
 def _batches(entries: Entries) -> Iterator[dict[str, forms.Form]]:

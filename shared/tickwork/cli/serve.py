@@ -8,8 +8,8 @@ import os
 import secrets
 import socket
 import sys
-from collections.abc import Coroutine, Mapping
-from contextlib import ExitStack, aclosing, suppress
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import ExitStack, aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -56,20 +56,23 @@ def run_serve(
 
 
 async def _check_and_serve(engine: Engine, listener: socket.socket, *, ticks: bool) -> None:
-    try:
-        await _stop_if_marked(engine)
-    except BaseException:
-        await engine.aclose()
-        raise
-    url = url_of(listener)
-    Event("listening", f"Tickwork is at {url}", {"url": url}).log()
+    async with _starting(engine):
+        url = url_of(listener)
+        Event("listening", f"Tickwork is at {url}", {"url": url}).log()
     await serve(engine, listener, ticks=ticks)
 
 
-async def _stop_if_marked(engine: Engine) -> None:
-    """A store that is down does not fail this check: the same check comes again before the first change."""
-    with suppress(StoreUnavailable, TimeoutError), as_user_error(StoreMarked):
-        await asyncio.wait_for(refuse_marked_store(engine.store), MARK_CHECK_SECONDS)
+@asynccontextmanager
+async def _starting(engine: Engine) -> AsyncIterator[None]:
+    """Refuses a marked store, and closes the engine if the start fails. Afterwards `serve` closes it."""
+    try:
+        # A store that is down does not fail this check: the same check comes again before the first change.
+        with suppress(StoreUnavailable, TimeoutError), as_user_error(StoreMarked):
+            await asyncio.wait_for(refuse_marked_store(engine.store), MARK_CHECK_SECONDS)
+        yield
+    except BaseException:
+        await engine.aclose()
+        raise
 
 
 def run_dev(
@@ -144,8 +147,7 @@ def _run(work: Coroutine[Any, Any, None]) -> None:
 
 
 async def _load_and_serve(engine: Engine, listener: socket.socket, file: Path | None, store: str) -> None:
-    try:
-        await _stop_if_marked(engine)
+    async with _starting(engine):
         if file:
             await save_file(engine, file)
         # Schedules left in the store by an earlier `dev` are listed too, since they will fire.
@@ -155,9 +157,6 @@ async def _load_and_serve(engine: Engine, listener: socket.socket, file: Path | 
             for schedule in map(decode, page)
             if isinstance(schedule, Schedule)
         ]
-    except BaseException:
-        await engine.aclose()
-        raise
     _greet(listener, store)
     print("\n".join(lines) or "  No schedules yet: name a file, or POST /v1/schedules.", flush=True)
     await serve(engine, listener, loopback_only=True)
@@ -169,12 +168,8 @@ async def _serve_with_jobs(
     from tickwork.cli.jobs.reloading import Reloader
 
     async with aclosing(Reloader(reference, url_of(listener), environ)) as reloader:
-        try:
+        async with _starting(engine):
             await reloader.start()
-            await _stop_if_marked(engine)
-        except BaseException:
-            await engine.aclose()
-            raise
         _greet(listener, store)
         reloader.follow_the_code()
         await serve(engine, listener, loopback_only=True)

@@ -48,12 +48,12 @@ def run_apply(
     try:
         document = read()
         entries = read_entries(document.sections())
-        with connect() as client:
-            changes = plan(client, document, entries)
-            changes += list(pruned(client, prune, entries)) if prune else []
-            changes += list(leftovers(client, changes)) if leftovers else []
-            if not dry_run:
-                write_all(client, entries, changes)
+        client = connect()
+        changes = plan(client, document, entries)
+        changes += list(pruned(client, prune, entries)) if prune else []
+        changes += list(leftovers(client, changes)) if leftovers else []
+        if not dry_run:
+            write_all(client, entries, changes)
     except (UserError, TickworkError, KeyboardInterrupt) as error:
         failure = error
     (apply_report.print_json if as_json else apply_report.print_text)(changes, failure, dry_run=dry_run)

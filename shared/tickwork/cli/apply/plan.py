@@ -54,7 +54,12 @@ def plan(client: Client, document: Document, entries: Mapping[Named, Entry]) -> 
                 answer = client.save_definitions(dry_run=True, pause_note=FILE_PAUSE, **body_of(batch, entries))
                 changes += [_difference(each) for each in answer if (each["kind"], each["name"]) not in checked]
             except TickworkError as error:
-                _report(document, batch, error)
+                if error.field:
+                    document.report_errors(error.body["error"])
+                elif error.code == "PAYLOAD_TOO_LARGE":  # The last entry, with what it needs, overfilled the request.
+                    document.report([*batch.values()][-1].path, error.message)
+                else:
+                    raise
             if document.has_too_many_faults:
                 break
             advance(len(batch.keys() - checked))
@@ -68,16 +73,6 @@ def _difference(change: wire.DefinitionChange) -> Difference:
     return Difference(
         kind, name, action, change["before"], change["after"], change["fields"], change["warnings"], etag=change["etag"]
     )
-
-
-def _report(document: Document, batch: Mapping[Named, Entry], error: TickworkError) -> None:
-    """Raises the error if it is no fault of the file's."""
-    if error.field:
-        document.report_errors(error.body["error"])
-    elif error.code == "PAYLOAD_TOO_LARGE":  # The last entry, with all that it refers to, overfilled the request.
-        document.report([*batch.values()][-1].path, error.message)
-    else:
-        raise error
 
 
 def pruned(client: Client, label: tuple[str, str], kept: Collection[Named]) -> Iterator[Difference]:

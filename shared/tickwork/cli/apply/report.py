@@ -10,7 +10,7 @@ from tickwork.cli.apply.document import FileFaults
 from tickwork.cli.apply.plan import Difference
 from tickwork.cli.common.diffs import diff_lines
 from tickwork.cli.common.errors import message_of
-from tickwork.cli.common.output import plain
+from tickwork.cli.common.output import note, plain, say
 from tickwork.rules.security.redaction import without_credentials_in
 
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}
@@ -31,16 +31,15 @@ def print_text(changes: list[Difference], failure: BaseException | None, *, dry_
         parts = [
             f"{counts[action]} {f'to {action}' if dry_run else _DONE[action]}" for action in counts if action in _DONE
         ]
-        _say(", ".join([*parts, f"{counts['unchanged']} unchanged."]) + (" Nothing was written." if dry_run else ""))
+        say(", ".join([*parts, f"{counts['unchanged']} unchanged."]) + (" Nothing was written." if dry_run else ""))
         return
-    for line in _message(failure).split("\n"):
-        _say(line, err=True)
+    note(*_message(failure).split("\n"))
     outcomes = Counter(change.outcome for change in changes if change.action != "unchanged")
     if outcomes["written"] or outcomes["unknown"]:
         tally = f"{outcomes['written']} written, {outcomes['unknown']} unknown, {outcomes['not_written']} not written"
-        _say(f"{tally}. Apply the file again to finish.", err=True)
+        note(f"{tally}. Apply the file again to finish.")
     else:
-        _say("Nothing was written.", err=True)
+        note("Nothing was written.")
 
 
 def print_json(changes: list[Difference], failure: BaseException | None, *, dry_run: bool) -> None:
@@ -63,10 +62,6 @@ def _diff(change: Difference) -> list[str]:
         return []
     lines = diff_lines(without_credentials_in(change.old), without_credentials_in(change.new))
     return lines or ["  A masked value changes."] * (change.action == "update")
-
-
-def _say(line: str, *, err: bool = False) -> None:
-    typer.echo(_styled(line), err=err)
 
 
 def _styled(line: str, **style: Any) -> str:

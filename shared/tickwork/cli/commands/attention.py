@@ -1,17 +1,31 @@
-"""`tickwork attention`."""
+"""`tickwork attention` and `tickwork why`."""
 
 from collections.abc import Iterator
+from typing import Annotated
+
+import typer
 
 from tickwork import wire
 from tickwork.cli.common.filters import command_line
-from tickwork.cli.common.options import Json, connect
+from tickwork.cli.common.options import Json, ScheduleId, connect
 from tickwork.cli.common.output import progress, report, table
 from tickwork.cli.common.views import waiting_for
 
 
+def why(
+    schedule_id: ScheduleId,
+    time: Annotated[
+        str | None, typer.Argument(help="In the schedule's zone unless it has an offset. By default, the latest.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    answer = connect().why(schedule_id, at=time)
+    report(answer, as_json, answer["sentence"])
+
+
 def attention(as_json: Json = False) -> None:
-    with connect() as client, progress("Looking"):
-        answer = client.attention()
+    with progress("Looking"):
+        answer = connect().attention()
     lines = [line for section in (*_failures(answer), *_lists(answer)) for line in ("", *section)]
     report(answer, as_json, *(lines[1:] or ["Nothing needs attention."]))
 

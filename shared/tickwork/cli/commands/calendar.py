@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from tickwork import wire
-from tickwork.cli.common.editing import Unset, create_or_change, with_unset
 from tickwork.cli.common.errors import UserError
-from tickwork.cli.common.field_flags import read_flags, with_flags
+from tickwork.cli.common.field_flags import Unset, create_or_change, read_flags, with_flags
 from tickwork.cli.common.filters import server_now, several
 from tickwork.cli.common.options import Json, Yes, connect
 from tickwork.cli.common.output import confirm, details, report, report_list, warn
@@ -40,11 +39,11 @@ def put(
     """Create a calendar, or change the settings that you name. The others stay."""
     from tickwork.rules.schedules.preview import moves_in_words
 
-    changes = with_unset(read_flags(FIELDS, flags), several(unset), FIELDS)
+    changes = read_flags(FIELDS, flags, several(unset))
     if [day.lower() for day in changes.get("weekend") or ()] == ["none"]:
         changes["weekend"] = []
-    with connect() as client:
-        old, saved = create_or_change(client.get_calendar, partial(client.put_calendar, dry_run=dry_run), name, changes)
+    client = connect()
+    old, saved = create_or_change(client.get_calendar, partial(client.put_calendar, dry_run=dry_run), name, changes)
     done = f"Would save {name}." if dry_run else f"Saved {name}."
     report(saved, as_json, done, *(_removals(old, saved) if old else ()), *moves_in_words(saved))
     warn(saved.get("warnings", ()))
@@ -59,8 +58,7 @@ def _removals(old: Mapping[str, Any], saved: Mapping[str, Any]) -> Iterator[str]
 @app.command("list")
 def list_calendars(as_json: Json = False) -> None:
     """List calendars, by name."""
-    with connect() as client:
-        report_list("calendars", client.list_calendars(), as_json, ("NAME", "WEEKEND", "HOLIDAYS", "DESCRIPTION"), _row)
+    report_list("calendars", connect().list_calendars(), as_json, ("NAME", "WEEKEND", "HOLIDAYS", "DESCRIPTION"), _row)
 
 
 def _row(view: wire.Calendar) -> tuple[Any, ...]:
@@ -71,8 +69,7 @@ def _row(view: wire.Calendar) -> tuple[Any, ...]:
 @app.command()
 def get(name: Name, as_json: Json = False) -> None:
     """Show a calendar's settings."""
-    with connect() as client:
-        view = client.get_calendar(name)
+    view = connect().get_calendar(name)
     report(view, as_json, *details(view))
 
 
@@ -85,10 +82,10 @@ def days(
     as_json: Json = False,
 ) -> None:
     """List the closed days, each with its reason."""
-    with connect() as client:
-        first = date_of(server_now(client)) if from_ is None else _date("--from", from_)
-        last = min(first, date.max - _YEAR) + _YEAR if to is None else _date("--to", to)
-        closed = [day for day in client.closed_days(name, first, last) if weekends or day["reason"] != WEEKEND]
+    client = connect()
+    first = date_of(server_now(client)) if from_ is None else _date("--from", from_)
+    last = min(first, date.max - _YEAR) + _YEAR if to is None else _date("--to", to)
+    closed = [day for day in client.closed_days(name, first, last) if weekends or day["reason"] != WEEKEND]
     report_list("closed days", closed, as_json, ("DATE", "DAY", "REASON"), _day_row)
 
 
@@ -106,8 +103,8 @@ def _day_row(day: wire.ClosedDay) -> tuple[str, ...]:
 @app.command()
 def delete(name: Name, yes: Yes = False, as_json: Json = False) -> None:
     """Delete a calendar that no schedule names."""
-    with connect() as client:
-        if not yes:
-            confirm(f"Delete the calendar {client.get_calendar(name)['name']}?")
-        client.delete_calendar(name)
+    client = connect()
+    if not yes:
+        confirm(f"Delete the calendar {client.get_calendar(name)['name']}?")
+    client.delete_calendar(name)
     report({"name": name, "deleted": True}, as_json, f"Deleted {name}.")

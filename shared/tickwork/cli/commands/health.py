@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import typer
 
 from tickwork import wire
 from tickwork.cli.common.errors import Exit
-from tickwork.cli.common.options import Json, connect
+from tickwork.cli.common.options import Json, connect, read_status
 from tickwork.cli.common.output import details, fail, progress, report, table
 from tickwork.client import Client, TickworkError
 from tickwork.model.errors import STATUS_OF_CODE
@@ -56,8 +56,8 @@ class Finding(NamedTuple):
 
 
 def status(as_json: Json = False) -> None:
-    with connect() as client:
-        found = read_status(client)
+    client = connect()
+    found = read_status(client)
     fields = {
         "server": client.url,
         "you are": _who(found["caller"]),
@@ -78,7 +78,8 @@ def _who(caller: wire.Caller) -> str:
 
 
 def doctor(as_json: Json = False) -> None:
-    with connect() as client, progress(f"Checking {client.url}"):
+    client = connect()
+    with progress(f"Checking {client.url}"):
         found = {finding.check: finding for finding in _findings(client)}
     # A check is missing when an earlier failure made it impossible.
     findings = [found.get(check, Finding(check, "skipped", "not checked")) for check in CHECKS]
@@ -90,16 +91,6 @@ def doctor(as_json: Json = False) -> None:
     report({"url": client.url, "ok": not failed, "checks": [each._asdict() for each in findings]}, as_json, *lines)
     if failed:
         raise typer.Exit(int(Exit.REFUSED if failed[0].check == "token" else Exit.UNAVAILABLE))
-
-
-def read_status(client: Client) -> wire.ServiceStatus:
-    """The server's status, even when it reports a problem. It then has an `error`."""
-    try:
-        return client.status()
-    except TickworkError as error:
-        if "last_tick_at" not in error.body:
-            raise
-        return cast(wire.ServiceStatus, error.body)
 
 
 def _findings(client: Client) -> Iterator[Finding]:

@@ -21,17 +21,17 @@ def history(
     as_json: Json = False,
 ) -> None:
     filters = given(kind=kind, name=name, actor=actor)
-    with connect() as client:
-        if since is not None:
-            filters["after"] = by.time_ago(since, lambda: by.server_now(client))
-        entries = client.list_history(**filters)
-        shown = islice(entries, limit or None)
-        if diff and not as_json:
-            _show_diffs(list(shown))
-        else:
-            report_list("changes", shown, as_json, ("ENTRY", "TIME", "ACTOR", "ACTION", "KIND", "NAME", "NOTE"), _row)
-        if next(entries, None):
-            note(f"These are the newest {limit}. Give --limit 0 for all.")
+    client = connect()
+    if since is not None:
+        filters["after"] = by.time_ago(since, lambda: by.server_now(client))
+    entries = client.list_history(**filters)
+    shown = islice(entries, limit or None)
+    if diff and not as_json:
+        _show_diffs(list(shown))
+    else:
+        report_list("changes", shown, as_json, ("ENTRY", "TIME", "ACTOR", "ACTION", "KIND", "NAME", "NOTE"), _row)
+    if next(entries, None):
+        note(f"These are the newest {limit}. Give --limit 0 for all.")
 
 
 def _row(entry: wire.HistoryEntry) -> tuple[Any, ...]:
@@ -53,7 +53,6 @@ def rollback(
     entry: Annotated[str, typer.Argument(help="An edit or a delete, as `tickwork history` lists it.")],
     as_json: Json = False,
 ) -> None:
-    with connect() as client:
-        done = client.rollback(entry.strip())
+    done = connect().rollback(entry.strip())
     report(done, as_json, f"The {done['kind']} {done['name']} is as it was before {entry.strip()}.")
     warn(done["warnings"])

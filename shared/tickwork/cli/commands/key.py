@@ -27,8 +27,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a key, and print its token this once."""
-    with connect() as client:
-        made = client.create_key(name, role=role, **given(prefixes=prefix or None, grants=grant, expires_at=expires_at))
+    made = connect().create_key(name, role=role, **given(prefixes=prefix or None, grants=grant, expires_at=expires_at))
     report(made, as_json, made["token"])
     note(f"Created {made['name']}. Keep its token, which is not shown again.")
     for each in map(str.strip, prefix or ()):
@@ -41,8 +40,7 @@ def create(
 @app.command("list")
 def list_keys(as_json: Json = False) -> None:
     """List keys, by name."""
-    with connect() as client:
-        report_list("keys", client.list_keys(), as_json, ("NAME", "ROLE", "PREFIXES", "GRANTS", "EXPIRES"), _row)
+    report_list("keys", connect().list_keys(), as_json, ("NAME", "ROLE", "PREFIXES", "GRANTS", "EXPIRES"), _row)
 
 
 def _row(key: wire.Key) -> tuple[Any, ...]:
@@ -55,6 +53,5 @@ def revoke(name: Name, yes: Yes = False, as_json: Json = False) -> None:
     """End a key. What it saved goes on running."""
     if not yes:
         confirm(f"Revoke the key {plain(name)}?", "Nothing was revoked. Give --yes to revoke without being asked.")
-    with connect() as client:
-        client.revoke_key(name)
+    connect().revoke_key(name)
     report({"name": name, "deleted": True}, as_json, f"Revoked {name}. It stops working everywhere within 10 s.")

@@ -6,23 +6,27 @@ import typer
 
 from tickwork import wire
 from tickwork.cli.common.errors import UserError
-from tickwork.cli.common.options import Json, Yes, connect, given, read_json
+from tickwork.cli.common.options import Json, Yes, connect, given, read_json, with_options
 from tickwork.cli.common.output import confirm, report, report_list, table
 from tickwork.model.text.jsontext import dumps
 
 app = typer.Typer()
 
-Schedule = Annotated[str | None, typer.Option(metavar="ID", help="The memory that this schedule uses.")]
-Workflow = Annotated[str | None, typer.Option(metavar="NAME", help="The memory of this workflow.")]
-Input = Annotated[
-    str | None, typer.Option("--input", metavar="JSON|@FILE", help="That of one input, under `memory: input`.")
-]
+_with_owner = with_options(
+    {
+        "schedule": Annotated[str | None, typer.Option(metavar="ID", help="The memory that this schedule uses.")],
+        "workflow": Annotated[str | None, typer.Option(metavar="NAME", help="The memory of this workflow.")],
+        "input": Annotated[
+            str | None, typer.Option(metavar="JSON|@FILE", help="That of one input, under `memory: input`.")
+        ],
+    }
+)
 
 
-def _whose(schedule: str | None, workflow: str | None, input_text: str | None) -> dict[str, Any]:
+def _whose(schedule: str | None, workflow: str | None, input: str | None) -> dict[str, Any]:
     if (schedule is None) == (workflow is None):
         raise UserError("Say whose memory: give either --schedule ID or --workflow NAME.")
-    return given(schedule=schedule, workflow=workflow, input=read_json(input_text, "--input"))
+    return given(schedule=schedule, workflow=workflow, input=read_json(input, "--input"))
 
 
 def _report(memory: wire.Memory, as_json: bool) -> None:
@@ -31,60 +35,48 @@ def _report(memory: wire.Memory, as_json: bool) -> None:
 
 
 @app.command()
-def get(schedule: Schedule = None, workflow: Workflow = None, input_text: Input = None, as_json: Json = False) -> None:
+@_with_owner
+def get(as_json: Json = False, **owner: Any) -> None:
     """Show the Cursor, and a schedule's SINCE."""
-    with connect() as client:
-        _report(client.get_memory(**_whose(schedule, workflow, input_text)), as_json)
+    _report(connect().get_memory(**_whose(**owner)), as_json)
 
 
 @app.command("set")
+@_with_owner
 def set_memory(
-    schedule: Schedule = None,
-    workflow: Workflow = None,
-    input_text: Input = None,
     cursor: Annotated[str | None, typer.Option(metavar="JSON|@FILE", help="What the next run gets.")] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="For a schedule. With an offset, or Z.")] = None,
     as_json: Json = False,
+    **owner: Any,
 ) -> None:
     """Set the Cursor or SINCE. Runs that are under way do not overwrite them."""
     if not (fields := given(cursor=read_json(cursor, "--cursor"), since=since)):
         raise UserError("Say what to set: give --cursor, --since or both.")
-    with connect() as client:
-        _report(client.set_memory(**_whose(schedule, workflow, input_text), **fields), as_json)
+    _report(connect().set_memory(**_whose(**owner), **fields), as_json)
 
 
 @app.command()
-def clear(
-    schedule: Schedule = None,
-    workflow: Workflow = None,
-    input_text: Input = None,
-    yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+@_with_owner
+def clear(yes: Yes = False, as_json: Json = False, **owner: Any) -> None:
     """Clear the Cursor, and a schedule's SINCE. Handled items stay."""
-    whose = _whose(schedule, workflow, input_text)
+    whose = _whose(**owner)
     if not yes:
-        confirm(
-            "Have the next run start from the beginning?",
-            "Nothing was cleared. Give --yes to clear without being asked.",
-        )
-    with connect() as client:
-        client.clear_memory(**whose)
+        declined = "Nothing was cleared. Give --yes to clear without being asked."
+        confirm("Have the next run start from the beginning?", declined)
+    connect().clear_memory(**whose)
     report({"cleared": True}, as_json, "Cleared.")
 
 
 @app.command()
+@_with_owner
 def items(
-    schedule: Schedule = None,
-    workflow: Workflow = None,
-    input_text: Input = None,
     failed: Annotated[bool, typer.Option("--failed", help="Those whose last run did not complete instead.")] = False,
     as_json: Json = False,
+    **owner: Any,
 ) -> None:
     """List the items that are handled, or being handled."""
-    with connect() as client:
-        found = client.list_items(**_whose(schedule, workflow, input_text), failed=failed)
-        report_list("items", found, as_json, ("KEY", "WORKFLOW", "VALUES", "RUN"), _row)
+    found = connect().list_items(**_whose(**owner), failed=failed)
+    report_list("items", found, as_json, ("KEY", "WORKFLOW", "VALUES", "RUN"), _row)
 
 
 def _row(item: wire.Item) -> tuple[Any, ...]:
@@ -92,14 +84,12 @@ def _row(item: wire.Item) -> tuple[Any, ...]:
 
 
 @app.command()
+@_with_owner
 def forget(
     key: Annotated[str, typer.Argument(help="The item's key, which `items` shows.")],
-    schedule: Schedule = None,
-    workflow: Workflow = None,
-    input_text: Input = None,
     as_json: Json = False,
+    **owner: Any,
 ) -> None:
     """Forget an item, so that it runs with new idempotency keys when it is next listed."""
-    with connect() as client:
-        client.forget_item(key, **_whose(schedule, workflow, input_text))
+    connect().forget_item(key, **_whose(**owner))
     report({"key": key, "deleted": True}, as_json, f"Forgot {key}.")

@@ -10,7 +10,6 @@ from tickwork import wire
 from tickwork.cli.common import bulk
 from tickwork.cli.common import filters as by
 from tickwork.cli.common.errors import Exit, UserError, code_of, message_of
-from tickwork.cli.common.local_times import time_flag
 from tickwork.cli.common.options import DryRun, Json, ScheduleIds, Yes, connect, given
 from tickwork.cli.common.output import fail, note, progress, report, say
 from tickwork.cli.common.views import when_next
@@ -33,29 +32,31 @@ def pause(
     """Pause schedules, by id or by filters. Paused time is not caught up."""
     filters = _checked(ids, by.read_filters(flags))
     label, others = flags["label"], filters.keys() - {"label"}
-    with connect() as client:
+    client = connect()
 
-        def ends_of(schedule_id: str | None) -> str | None:
-            return None if until is None else time_flag("--until", until, client, schedule_id)
+    def ends_of(schedule_id: str | None) -> str | None:
+        return None if until is None else by.time_flag("--until", until, client, schedule_id)
 
-        def pause_one(schedule_id: str) -> wire.Schedule:
-            try:
-                ends = ends_of(schedule_id)
-            except UserError as error:  # The time may be valid in another schedule's zone, so only this one fails.
-                raise TickworkError("INVALID_REQUEST", str(error)) from None
-            return client.pause(schedule_id, note=note, until=ends)
+    def pause_one(schedule_id: str) -> tuple[wire.Schedule, str]:
+        if keep_existing and (view := client.get_schedule(schedule_id))["paused"]:
+            return view, f"Left {schedule_id}, which is paused already."
+        try:
+            ends = ends_of(schedule_id)
+        except UserError as error:  # The time may be valid in another schedule's zone, so only this one fails.
+            raise TickworkError("INVALID_REQUEST", str(error)) from None
+        return client.pause(schedule_id, note=note, until=ends), f"Paused {schedule_id}."
 
-        if others or (label and keep_existing):
-            options = given(note=note, until=ends_of(None))
-            call = partial(client.pause_many, filters, **options)
-            again = by.command_line("schedule pause --keep-existing", filters | options)
-            bulk.carry_out(bulk.PAUSE, call, again, dry_run=dry_run, ask=bool(others) and not yes, as_json=as_json)
-            return
-        chosen = _chosen_ids(client, ids, label)
-        if dry_run:
-            _preview(bulk.PAUSE, client, chosen, lambda view: keep_existing and view["paused"], as_json)
-        else:
-            _act_on_each(chosen, "paused", pause_one, as_json, unless_paused=client if keep_existing else None)
+    if others or (label and keep_existing):
+        options = given(note=note, until=ends_of(None))
+        call = partial(client.pause_many, filters, **options)
+        again = by.command_line("schedule pause --keep-existing", filters | options)
+        bulk.carry_out(bulk.PAUSE, call, again, dry_run=dry_run, ask=bool(others) and not yes, as_json=as_json)
+        return
+    chosen = _chosen_ids(client, ids, label)
+    if dry_run:
+        _preview(bulk.PAUSE, client, chosen, lambda view: keep_existing and view["paused"], as_json)
+    else:
+        _act_on_each(chosen, "paused", pause_one, as_json)
 
 
 @by.schedule_filters
@@ -65,15 +66,16 @@ def resume(
     """Resume schedules, by id or by filters. With --pause-note, other people's pauses stay."""
     filters = _checked(ids, by.read_filters(flags))
     label, others = flags["label"], filters.keys() - {"label"}
-    with connect() as client:
-        if others:
-            filters = {"state": "paused"} | filters
-            call, again = partial(client.resume_many, filters), by.command_line("schedule resume", filters)
-            bulk.carry_out(bulk.RESUME, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
-        elif dry_run:
-            _preview(bulk.RESUME, client, _chosen_ids(client, ids, label), lambda view: not view["paused"], as_json)
-        else:
-            _act_on_each(_chosen_ids(client, ids, label), "resumed", client.resume, as_json)
+    client = connect()
+    if others:
+        filters = {"state": "paused"} | filters
+        call, again = partial(client.resume_many, filters), by.command_line("schedule resume", filters)
+        bulk.carry_out(bulk.RESUME, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+    elif dry_run:
+        _preview(bulk.RESUME, client, _chosen_ids(client, ids, label), lambda view: not view["paused"], as_json)
+    else:
+        chosen = _chosen_ids(client, ids, label)
+        _act_on_each(chosen, "resumed", lambda each: (client.resume(each), f"Resumed {each}."), as_json)
 
 
 def _checked(ids: list[str] | None, filters: dict[str, Any]) -> dict[str, Any]:
@@ -110,18 +112,14 @@ def _left_as_it_is(view: wire.Schedule) -> wire.Left:
     return {"id": view["schedule_id"], "reason": "it is not paused", "already": True}
 
 
-def _act_on_each(
-    ids: list[str], done: str, act: Callable[[str], wire.Schedule], as_json: bool, unless_paused: Client | None = None
-) -> None:
+def _act_on_each(ids: list[str], done: str, act: Callable[[str], tuple[wire.Schedule, str]], as_json: bool) -> None:
+    """`act` returns the schedule, and a sentence on what happened to it."""
     results: list[Any] = []
     failures: list[Exit] = []
     for place, schedule_id in enumerate(ids, 1):
         try:
             with progress(f"{place} of {len(ids)}: {schedule_id}"):
-                if unless_paused and (view := unless_paused.get_schedule(schedule_id))["paused"]:
-                    outcome = f"Left {schedule_id}, which is paused already."
-                else:
-                    view, outcome = act(schedule_id), f"{done.capitalize()} {schedule_id}."
+                view, outcome = act(schedule_id)
         except TickworkError as error:
             failures.append(code_of(error))
             results.append({"schedule_id": schedule_id, "error": {"code": error.code, "message": error.message}})

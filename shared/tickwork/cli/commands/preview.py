@@ -29,13 +29,10 @@ def preview(
     **flags: Any,
 ) -> None:
     fields = given(cron=cron, after=after, count=count) | read_flags(FLAGS, flags)
+    now = time.time_ns() // 1_000_000
     with as_user_error(Refusal):
         request = parse(PreviewRequest, fields)
-        if request.calendar:
-            with connect() as client:
-                answer = client.preview(**fields)
-        else:
-            answer = rules.preview(request, time.time_ns() // 1_000_000)
+        answer = connect().preview(**fields) if request.calendar else rules.preview(request, now)
     zone = request.timing.zone
     rows = [(zone.format_local(parse_time(each)), each, _moves(answer, each)) for each in answer["next_fire_times"]]
     report(answer, as_json, answer["description"], *table(rows))

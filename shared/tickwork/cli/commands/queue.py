@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tickwork import wire
-from tickwork.cli.common.editing import Unset, create_or_change, with_unset
-from tickwork.cli.common.field_flags import read_flags, with_flags
+from tickwork.cli.common.field_flags import Unset, create_or_change, read_flags, with_flags
 from tickwork.cli.common.filters import several
 from tickwork.cli.common.options import Json, Yes, connect
 from tickwork.cli.common.output import confirm, details, report, report_list, table
@@ -25,9 +24,9 @@ FIELDS = fields_of(QueueRequest)
 @with_flags(FIELDS)
 def put(name: Name, unset: Unset = None, as_json: Json = False, **flags: Any) -> None:
     """Create a queue, or change the settings that you name. The others stay, and so does a pause."""
-    changes = with_unset(read_flags(FIELDS, flags), several(unset), FIELDS)
-    with connect() as client:
-        _, saved = create_or_change(client.get_queue, client.put_queue, name, changes)
+    changes = read_flags(FIELDS, flags, several(unset))
+    client = connect()
+    _, saved = create_or_change(client.get_queue, client.put_queue, name, changes)
     report(saved, as_json, f"Saved {name}: {_limits(saved)}. It is {saved['state']}.")
 
 
@@ -40,8 +39,7 @@ def _limits(view: wire.Queue) -> str:
 def list_queues(as_json: Json = False) -> None:
     """List queues, by name."""
     header = ("NAME", "STATE", "LIMITS", "RUNNING", "WAITING", "WAITING SINCE")
-    with connect() as client:
-        report_list("queues", client.list_queues(), as_json, header, _row)
+    report_list("queues", connect().list_queues(), as_json, header, _row)
 
 
 def _row(view: wire.Queue) -> tuple[Any, ...]:
@@ -56,10 +54,10 @@ def get(
     as_json: Json = False,
 ) -> None:
     """Show a queue, the runs that hold its slots, and the front of its line."""
-    with connect() as client:
-        view = client.get_queue(name)
-        running = islice(client.list_queue_executions(name, state="running"), limit)
-        runs = [*running, *islice(client.list_queue_executions(name), limit)]
+    client = connect()
+    view = client.get_queue(name)
+    running = islice(client.list_queue_executions(name, state="running"), limit)
+    runs = [*running, *islice(client.list_queue_executions(name), limit)]
     lines = details(view)
     if runs:
         lines += ["", *table(map(_run_row, runs), ("RUN", "WORKFLOW", "STATUS", "WAITING SINCE"))]
@@ -80,8 +78,7 @@ def pause(
     as_json: Json = False,
 ) -> None:
     """Let no more attempts begin. Those under way finish, and other runs wait."""
-    with connect() as client:
-        view = client.pause_queue(name, note=note, until=until)
+    view = connect().pause_queue(name, note=note, until=until)
     end = (view["pause"] and view["pause"]["until"]) or "it is resumed"
     report(view, as_json, f"Paused {name} until {end}. {_load(view)}")
 
@@ -89,8 +86,7 @@ def pause(
 @app.command()
 def resume(name: Name, as_json: Json = False) -> None:
     """Lift a pause."""
-    with connect() as client:
-        view = client.resume_queue(name)
+    view = connect().resume_queue(name)
     report(view, as_json, f"Resumed {name}. It is {view['state']}. {_load(view)}")
 
 
@@ -101,8 +97,8 @@ def _load(view: wire.Queue) -> str:
 @app.command()
 def delete(name: Name, yes: Yes = False, as_json: Json = False) -> None:
     """Delete a queue that no workflow names and no run waits in."""
-    with connect() as client:
-        if not yes:
-            confirm(f"Delete the queue {client.get_queue(name)['name']}?")
-        client.delete_queue(name)
+    client = connect()
+    if not yes:
+        confirm(f"Delete the queue {client.get_queue(name)['name']}?")
+    client.delete_queue(name)
     report({"name": name, "deleted": True}, as_json, f"Deleted {name}.")

@@ -36,10 +36,9 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Start a workflow, and print the id of its run."""
-    with connect() as client:
-        fields = given(input=read_json(input_, "--input"), run_at=run_at, delay=delay)
-        started = client.start(workflow, execution_id=run_id, **fields)
-        _report_start(client, started, wait, as_json)
+    client = connect()
+    fields = given(input=read_json(input_, "--input"), run_at=run_at, delay=delay)
+    _report_start(client, client.start(workflow, execution_id=run_id, **fields), wait, as_json)
 
 
 @app.command("list")
@@ -55,18 +54,17 @@ def list_runs(
     def row(run: wire.ExecutionSummary) -> list[Any]:
         return [*map(run.get, columns), waiting_for(run["waiting"]) if waiting else run["finished_at"]]
 
-    with connect() as client:
-        runs = client.list_executions(**by.with_times_read(by.read_filters(flags), client))
-        report_list("runs", islice(runs, limit or None), as_json, header, row)
-        if next(runs, None):
-            note(f"These are the newest {limit}. Give --limit 0 for all.")
+    client = connect()
+    runs = client.list_executions(**by.with_times_read(by.read_filters(flags), client))
+    report_list("runs", islice(runs, limit or None), as_json, header, row)
+    if next(runs, None):
+        note(f"These are the newest {limit}. Give --limit 0 for all.")
 
 
 @app.command()
 def get(run_id: RunId, as_json: Json = False) -> None:
     """Show a run and its steps."""
-    with connect() as client:
-        show_run(client.get_execution(run_id), as_json)
+    show_run(connect().get_execution(run_id), as_json)
 
 
 @app.command()
@@ -76,8 +74,7 @@ def wait(
     as_json: Json = False,
 ) -> None:
     """Wait for a run to end. Fails unless it completed."""
-    with connect() as client:
-        follow(client, run_id, as_json, None if timeout is None else parse_duration(timeout) / SECOND)
+    follow(connect(), run_id, as_json, None if timeout is None else parse_duration(timeout) / SECOND)
 
 
 @app.command()
@@ -93,14 +90,14 @@ def cancel(
     """Cancel a live run and its children, or all the live runs that the filters match."""
     filters = by.read_filters(flags)
     _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run})
-    with connect() as client:
-        if run_id is not None:
-            report(client.cancel(run_id, reason=reason), as_json, f"Cancelled {run_id}.")
-            return
-        filters = by.with_times_read({"status": list(wire.LIVE)} | filters, client, up_to_now=True)
-        call = partial(client.cancel_many, filters, **given(reason=reason))
-        again = by.command_line("run cancel", filters | given(reason=reason))
-        bulk.carry_out(bulk.CANCEL, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+    client = connect()
+    if run_id is not None:
+        report(client.cancel(run_id, reason=reason), as_json, f"Cancelled {run_id}.")
+        return
+    filters = by.with_times_read({"status": list(wire.LIVE)} | filters, client, up_to_now=True)
+    call = partial(client.cancel_many, filters, **given(reason=reason))
+    again = by.command_line("run cancel", filters | given(reason=reason))
+    bulk.carry_out(bulk.CANCEL, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
 
 
 @app.command()
@@ -119,16 +116,16 @@ def retry(
     _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run, "--via-queue": via_queue is not None})
     if wait and run_id is None:
         raise typer.BadParameter("--wait goes with an id, not with filters")
-    with connect() as client:
-        if run_id is not None:
-            _report_start(client, client.retry(run_id), wait, as_json)
-            return
-        if "status" not in filters:
-            filters["unresolved"] = True
-        filters = by.with_times_read(filters, client, up_to_now=True)
-        call = partial(client.retry_many, filters, **given(queue=via_queue))
-        again = by.command_line("run retry", filters | given(via_queue=via_queue))
-        bulk.carry_out(bulk.RETRY, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+    client = connect()
+    if run_id is not None:
+        _report_start(client, client.retry(run_id), wait, as_json)
+        return
+    if "status" not in filters:
+        filters["unresolved"] = True
+    filters = by.with_times_read(filters, client, up_to_now=True)
+    call = partial(client.retry_many, filters, **given(queue=via_queue))
+    again = by.command_line("run retry", filters | given(via_queue=via_queue))
+    bulk.carry_out(bulk.RETRY, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
 
 
 def _check_choice(run_id: str | None, filters: dict[str, Any], needs_filters: dict[str, bool]) -> None:
@@ -161,13 +158,13 @@ def reject(run_id: RunId, by: By = None, note: Note = None, step: Step = None, a
 
 def _review(run_id: str, approve: bool, step: str | None, as_json: bool, fields: dict[str, Any]) -> None:
     """The step's name is always sent. Otherwise, if someone else answered first, this would answer the next review."""
-    with connect() as client:
-        if step is None:
-            run = client.get_execution(run_id)
-            if not run["waiting"] or run["waiting"]["kind"] != "review":
-                raise UserError(f"{run_id} is {run['status']}, and waits for no review.")
-            step = run["waiting"]["step"]
-        run = client.review(run_id, approve=approve, step=step, **fields)
+    client = connect()
+    if step is None:
+        run = client.get_execution(run_id)
+        if not run["waiting"] or run["waiting"]["kind"] != "review":
+            raise UserError(f"{run_id} is {run['status']}, and waits for no review.")
+        step = run["waiting"]["step"]
+    run = client.review(run_id, approve=approve, step=step, **fields)
     verb = "Approved" if approve else "Rejected"
     report(run, as_json, f'{verb} step "{step}" of {run_id}, which is now {run["status"]}.')
 

@@ -8,10 +8,8 @@ import typer
 from tickwork import wire
 from tickwork.cli.commands import pausing
 from tickwork.cli.common import filters as by
-from tickwork.cli.common.editing import with_unset
 from tickwork.cli.common.errors import Exit, UserError
 from tickwork.cli.common.field_flags import read_flags, with_flags
-from tickwork.cli.common.local_times import time_flag
 from tickwork.cli.common.options import Input, Json, ScheduleId, Wait, Yes, connect, given, read_json
 from tickwork.cli.common.output import confirm, details, fail, note, progress, report, report_list, warn
 from tickwork.cli.common.views import follow, schedule_row, show_schedule, when_next
@@ -42,9 +40,7 @@ def create(
 ) -> None:
     """Create a schedule. It needs --workflow, and one of --cron, --rrule, --interval and --at."""
     fields = given(schedule_id=schedule_id, paused=paused or None) | read_flags(FLAGS, flags)
-    with connect() as client:
-        saved = client.create_schedule(**fields)
-    _report_saved("Created", saved, as_json)
+    _report_saved("Created", connect().create_schedule(**fields), as_json)
 
 
 @app.command()
@@ -60,9 +56,11 @@ def update(
     """Change the fields that you name, and leave the rest."""
     dropped = {name.removeprefix("labels.") for name in unset or () if name.startswith("labels.")}
     restored = [name for name in unset or () if not name.startswith("labels.")]
-    fields = with_unset(read_flags(FLAGS, flags), restored, FLAGS)
+    fields = read_flags(FLAGS, flags, restored)
     if not fields and not dropped:
         raise UserError("Nothing to change. Give a flag such as --cron, or --unset FIELD.")
+
+    client = connect()
 
     def save() -> wire.Schedule:
         if not fields.get("labels", dropped):
@@ -72,8 +70,7 @@ def update(
         labels = {key: value for key, value in view["labels"].items() if key not in dropped} | fields.get("labels", {})
         return client.update_schedule(schedule_id, if_match=view["etag"], **fields | {"labels": labels})
 
-    with connect() as client:
-        _report_saved("Updated", repeat_on_conflict(save), as_json)
+    _report_saved("Updated", repeat_on_conflict(save), as_json)
 
 
 def _report_saved(verb: str, saved: wire.Schedule, as_json: bool) -> None:
@@ -85,9 +82,8 @@ def _report_saved(verb: str, saved: wire.Schedule, as_json: bool) -> None:
 @by.schedule_filters
 def list_schedules(as_json: Json = False, **flags: Any) -> None:
     """List schedules, by id."""
-    with connect() as client:
-        views = client.list_schedules(**by.read_filters(flags))
-        report_list("schedules", views, as_json, ("ID", "WORKFLOW", "STATE", "TIMING", "NEXT", "LAST"), schedule_row)
+    views = connect().list_schedules(**by.read_filters(flags))
+    report_list("schedules", views, as_json, ("ID", "WORKFLOW", "STATE", "TIMING", "NEXT", "LAST"), schedule_row)
 
 
 @app.command()
@@ -97,10 +93,10 @@ def get(
     as_json: Json = False,
 ) -> None:
     """Show a schedule and its recent timeline."""
-    with connect() as client:
-        view = client.get_schedule(schedule_id)
-        # A damaged schedule has a view, which reports the damage, but no timeline.
-        entries = list(islice(client.timeline(schedule_id), limit)) if view["created_at"] else []
+    client = connect()
+    view = client.get_schedule(schedule_id)
+    # A damaged schedule has a view, which reports the damage, but no timeline.
+    entries = list(islice(client.timeline(schedule_id), limit)) if view["created_at"] else []
     show_schedule(view, FLAGS, entries, as_json)
 
 
@@ -120,17 +116,17 @@ def trigger(
 ) -> None:
     """Run a schedule now, paused or not. Fails if the run is skipped."""
     fields = given(input=read_json(input_, "--input"), overlap=overlap)
-    with connect() as client:
-        if scheduled_at is not None:
-            fields["scheduled_at"] = time_flag("--scheduled-at", scheduled_at, client, schedule_id)
-        answer = client.trigger(schedule_id, idempotency_key=idempotency_key, **fields)
-        if reason := answer.get("skipped"):
-            report(answer, as_json)
-            fail(Exit.UNSUCCESSFUL, f"Skipped: {_NOT_STARTED.get(reason, reason)}.")
-        if wait:
-            follow(client, answer["execution_id"], as_json)
-        else:
-            report(answer, as_json, answer["execution_id"])
+    client = connect()
+    if scheduled_at is not None:
+        fields["scheduled_at"] = by.time_flag("--scheduled-at", scheduled_at, client, schedule_id)
+    answer = client.trigger(schedule_id, idempotency_key=idempotency_key, **fields)
+    if reason := answer.get("skipped"):
+        report(answer, as_json)
+        fail(Exit.UNSUCCESSFUL, f"Skipped: {_NOT_STARTED.get(reason, reason)}.")
+    if wait:
+        follow(client, answer["execution_id"], as_json)
+    else:
+        report(answer, as_json, answer["execution_id"])
 
 
 @app.command()
@@ -144,8 +140,9 @@ def backfill(
     as_json: Json = False,
 ) -> None:
     """Run the past times in a range that have no run, by default one after another."""
-    with connect() as client, progress(f"Backfilling {schedule_id}"):
-        from_, to = time_flag("--from", from_, client, schedule_id), time_flag("--to", to, client, schedule_id)
+    client = connect()
+    with progress(f"Backfilling {schedule_id}"):
+        from_, to = by.time_flag("--from", from_, client, schedule_id), by.time_flag("--to", to, client, schedule_id)
         answer = client.backfill(schedule_id, from_, to, **given(overlap=overlap, dry_run=dry_run, force=force))
     created, existing = answer["created"], answer["existing"]
     summary = f"{'Would start' if dry_run else 'Started'} {len(created)}; {len(existing)} had a run already."
@@ -175,17 +172,17 @@ def hook(
     )
     if revoke and options:
         raise typer.BadParameter("--revoke goes with no other option")
-    with connect() as client:
-        if revoke:
-            client.delete_hook(schedule_id)
-            report({"schedule_id": schedule_id, "deleted": True}, as_json, f"Revoked the webhook of {schedule_id}.")
-        elif secret_file:
-            address = {"url": client.create_hook(schedule_id, **options)["url"]}
-            report(address, as_json, *details(address))
-        else:
-            made = client.create_hook(schedule_id, **options)
-            report(made, as_json, *details(made))
-            note("Keep the secret now: it is not shown again.")
+    client = connect()
+    if revoke:
+        client.delete_hook(schedule_id)
+        report({"schedule_id": schedule_id, "deleted": True}, as_json, f"Revoked the webhook of {schedule_id}.")
+    elif secret_file:
+        address = {"url": client.create_hook(schedule_id, **options)["url"]}
+        report(address, as_json, *details(address))
+    else:
+        made = client.create_hook(schedule_id, **options)
+        report(made, as_json, *details(made))
+        note("Keep the secret now: it is not shown again.")
 
 
 def _secret_in(file: typer.FileText) -> str:
@@ -202,8 +199,8 @@ def delete(
     as_json: Json = False,
 ) -> None:
     """Delete a schedule. Running runs finish, and buffered ones are cancelled."""
-    with connect() as client:
-        if not yes:
-            confirm(f"Delete the schedule {client.get_schedule(schedule_id)['schedule_id']}?")
-        client.delete_schedule(schedule_id, keep_memory=keep_memory)
+    client = connect()
+    if not yes:
+        confirm(f"Delete the schedule {client.get_schedule(schedule_id)['schedule_id']}?")
+    client.delete_schedule(schedule_id, keep_memory=keep_memory)
     report({"schedule_id": schedule_id, "deleted": True}, as_json, f"Deleted {schedule_id}.")

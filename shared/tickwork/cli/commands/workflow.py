@@ -16,8 +16,7 @@ Name = Annotated[str, typer.Argument(help="The workflow.")]
 @app.command("list")
 def list_workflows(as_json: Json = False) -> None:
     """List workflows, by name."""
-    with connect() as client:
-        report_list("workflows", client.list_workflows(), as_json, ("NAME", "STEPS", "DESCRIPTION"), _row)
+    report_list("workflows", connect().list_workflows(), as_json, ("NAME", "STEPS", "DESCRIPTION"), _row)
 
 
 def _row(view: wire.Workflow) -> tuple[Any, ...]:
@@ -27,8 +26,7 @@ def _row(view: wire.Workflow) -> tuple[Any, ...]:
 @app.command()
 def get(name: Name, as_json: Json = False) -> None:
     """Show a workflow and its steps."""
-    with connect() as client:
-        workflow = client.get_workflow(name)
+    workflow = connect().get_workflow(name)
     lines = details({field: value for field, value in workflow.items() if field != "steps"})
     for place, step in enumerate(workflow["steps"], 1):
         lines += ["", f"Step {place}", *(f"  {line}" for line in details(step))]
@@ -45,9 +43,9 @@ def delete(
     as_json: Json = False,
 ) -> None:
     """Delete a workflow that no schedule or workflow names, with its Cursor and handled items."""
-    with connect() as client:
-        if not yes:
-            memory = "" if keep_memory else " and its memory"
-            confirm(f"Delete the workflow {client.get_workflow(name)['name']}{memory}?")
-        client.delete_workflow(name, keep_memory=keep_memory)
+    client = connect()
+    if not yes:
+        memory = "" if keep_memory else " and its memory"
+        confirm(f"Delete the workflow {client.get_workflow(name)['name']}{memory}?")
+    client.delete_workflow(name, keep_memory=keep_memory)
     report({"name": name, "deleted": True}, as_json, f"Deleted {name}.")

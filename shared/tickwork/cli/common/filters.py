@@ -1,4 +1,4 @@
-"""The flags that pick runs and schedules, and the API's filters that they stand for."""
+"""The flags that pick runs and schedules, the API's filters that they stand for, and flags that take a time."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, partial
@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from tickwork.cli.common.errors import UserError
-from tickwork.cli.common.local_times import time_flag
-from tickwork.cli.common.options import Command, with_options
+from tickwork.cli.common.options import Command, read_status, with_options
 from tickwork.cli.common.output import shell_word
-from tickwork.client import Client, TickworkError
+from tickwork.client import Client
 from tickwork.timing import SECOND, TimingError, format_time, parse_duration, parse_time
+from tickwork.timing.zones import find_zone
 
 _filter = partial(typer.Option, rich_help_panel="Filters")
 
@@ -80,6 +80,22 @@ def with_times_read(filters: Mapping[str, Any], client: Client, *, up_to_now: bo
     return read
 
 
+def time_flag(flag: str, text: str, client: Client, schedule_id: str | None) -> str:
+    """A flag's time in UTC. With no offset it is in the schedule's zone, which the server is then asked for."""
+
+    def local_offset(wall: int) -> int | None:
+        if schedule_id is None:
+            return None
+        view = client.get_schedule(schedule_id)
+        # A schedule whose timing cannot be read shows UTC, whatever its zone was.
+        return find_zone(view["timezone"]).offset_of_wall(wall) if view["timing_description"] else None
+
+    try:
+        return format_time(parse_time(text, local_offset))
+    except TimingError as error:
+        raise UserError(f"{flag}: {error}") from None
+
+
 def time_ago(since: str, now: Callable[[], int], hint: str = "") -> str:
     try:
         span = parse_duration(since)
@@ -90,12 +106,7 @@ def time_ago(since: str, now: Callable[[], int], hint: str = "") -> str:
 
 def server_now(client: Client) -> int:
     """Runs are stamped by the server's clock, which this machine's may not agree with."""
-    try:
-        return parse_time(client.status()["now"])
-    except TickworkError as error:
-        if "now" not in error.body:
-            raise
-        return parse_time(error.body["now"])
+    return parse_time(read_status(client)["now"])
 
 
 def refuse_blanks(filters: Mapping[str, Any]) -> None:

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, cast, get_args
 
 import typer
 
+from tickwork import wire
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.common.files import MIB, read_at_most
 from tickwork.client import Client, TickworkError
@@ -20,14 +21,26 @@ _JSON_FILE_BYTES = 2 * MIB
 
 
 def connect() -> Client:
-    """Fractions stay text, so that a user's numbers are printed and sent back as they were written."""
+    """Fractions stay text, so that a user's numbers are printed and sent back as they were written.
+
+    Commands need not close the client, since the process ends with them.
+    """
     return Client(parse_float=JsonText)
+
+
+def read_status(client: Client) -> wire.ServiceStatus:
+    """The server's status, even when it reports a problem. It then has an `error`."""
+    try:
+        return client.status()
+    except TickworkError as error:
+        if "last_tick_at" not in error.body:
+            raise
+        return cast(wire.ServiceStatus, error.body)
 
 
 def _schedule_ids(incomplete: str) -> list[str]:
     try:
-        with connect() as client:
-            return [each["schedule_id"] for each in islice(client.list_schedules(prefix=incomplete or None), 100)]
+        return [each["schedule_id"] for each in islice(connect().list_schedules(prefix=incomplete or None), 100)]
     except TickworkError:
         return []
 
