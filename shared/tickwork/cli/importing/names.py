@@ -72,11 +72,6 @@ def _mark(job: Job, detail: str = "") -> str:
     return hashlib.sha256(dumps([job.title + detail, when]).encode(errors="replace")).hexdigest()[:6]
 
 
-def schedule_names(name: str, count: int) -> list[str]:
-    """No job's name has a dot, so these names cannot collide with another job's."""
-    return [name, *(f"{name}.{number}" for number in range(2, count + 1))]
-
-
 def secret_name(*words: str) -> str:
     name = "_".join(re.findall(r"[A-Z0-9]+", " ".join(words).upper()))
     return name if name[:1].isalpha() else f"JOB_{name}"

@@ -44,8 +44,8 @@ class Job:
     place: str
     title: str
     """Any text that names the job. It must hold no credential."""
-    workflow: Form
-    schedules: list[Form]
+    workflow: Form = field(default_factory=dict)
+    schedules: list[Form] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     """How it differs from the source. Printed only if the job is kept."""
     secrets: dict[str, str] = field(default_factory=dict)
@@ -55,16 +55,14 @@ class Job:
     detail: str = ""
     """Text that distinguishes jobs with the same title and times. It must hold no credential."""
 
-
-class Calendar(NamedTuple):
-    title: str
-    form: Form
+    def set_on_schedules(self, **fields: Any) -> None:
+        self.schedules = [each | fields for each in self.schedules]
 
 
 @dataclass
 class Found:
     jobs: list[Job] = field(default_factory=list)
-    calendars: list[Calendar] = field(default_factory=list)
+    calendars: dict[str, Form] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
     def leave_out(self, place: str, reason: str) -> None:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.addresses import APP_ENGINE_HEADERS, app_engine_address, joined, title_of
 from tickwork.cli.importing.entries import entry_as, leaving_out
-from tickwork.cli.importing.google.retries import Retries, retry_of
+from tickwork.cli.importing.google.retries import retry_of
 from tickwork.cli.importing.google.times import google_times
 from tickwork.cli.importing.result import MOST_ENTRIES, Form, Found, Job, Options, check_count
 from tickwork.model.text.jsontext import JsonText
@@ -81,25 +81,20 @@ def _as_text(entry: Any, depth: int = 2) -> Any:
 
 
 def _job(place: str, cron: _Cron, base_url: str) -> Job:
-    times = google_times(cron.schedule, cron.timezone)
-    retry, retry_changes = _retry(cron.retry_parameters)
-    described = {"description": cron.description.strip()} if cron.description.strip() else {}
+    job = Job(place, f"{cron.target} {title_of(cron.url)}")
+    job.schedules = [each | {"paused": False} for each in google_times(cron.schedule, cron.timezone, job.changes)]
+    retry = _retry(cron.retry_parameters, job.changes) if cron.retry_parameters else {"attempts": 1}
+    if description := cron.description.strip():
+        job.workflow["description"] = description
     url = joined(app_engine_address(base_url, cron.target), cron.url)
-    return Job(
-        place,
-        f"{cron.target} {title_of(cron.url)}",
-        described | {"url": url, "method": "GET", "timeout": "10m", "retry": retry},
-        [schedule | {"paused": False} for schedule in times.schedules],
-        [*times.changes, *retry_changes],
-    )
+    job.workflow |= {"url": url, "method": "GET", "timeout": "10m", "retry": retry}
+    return job
 
 
-def _retry(given: _RetryParameters | None) -> tuple[Form, list[str]]:
-    if given is None:
-        return retry_of(Retries())
-    pauses = round(given.min_backoff_seconds * SECOND), round(given.max_backoff_seconds * SECOND)
+def _retry(given: _RetryParameters, changes: list[str]) -> Form:
+    first, longest = round(given.min_backoff_seconds * SECOND), round(given.max_backoff_seconds * SECOND)
     age = parse_duration(given.job_age_limit)
-    retry, changes = retry_of(Retries(given.job_retry_limit or 0, age, *pauses, given.max_doublings))
+    retry = retry_of(given.job_retry_limit or 0, age, first, longest, given.max_doublings, changes)
     if given.job_retry_limit is None:
         changes.append("job_retry_limit is taken as 0, Google's default today; its older runtimes took 5")
-    return retry, changes
+    return retry

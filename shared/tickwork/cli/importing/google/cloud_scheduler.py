@@ -6,8 +6,8 @@ from msgspec import Meta, Struct, field
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.entries import entry_as, json_of, leaving_out
-from tickwork.cli.importing.google.cloud_scheduler_targets import AppEngineTarget, HttpTarget, PubsubTarget, Request
-from tickwork.cli.importing.google.retries import Retries, retry_of
+from tickwork.cli.importing.google.cloud_scheduler_targets import AppEngineTarget, HttpTarget, PubsubTarget
+from tickwork.cli.importing.google.retries import retry_of
 from tickwork.cli.importing.google.times import google_times
 from tickwork.cli.importing.result import Found, Job, LeftOut, Options
 from tickwork.model.limits import STEP_TIMEOUT
@@ -52,7 +52,7 @@ def read_cloud_scheduler(text: str, options: Options) -> Found:
         raise UserError(f"expected {_EXPECTED}")
     for number, data in enumerate(listed, 1):
         with leaving_out(found, place := f"job {_id_of(data) or number}"):
-            found.jobs.append(_job(place, _id_of(data), entry_as(_Job, data), options))
+            found.jobs.append(_job(place, _id_of(data), entry_as(_Job, data), options.base_url))
     if any("headers" in job.workflow for job in found.jobs):
         found.note("", "a 301, 302 or 303 is followed only for GET and HEAD, and another origin gets no body or header")
     return found
@@ -63,40 +63,40 @@ def _id_of(data: Any) -> str:
     return name.rpartition("/")[2].strip() if isinstance(name, str) else ""
 
 
-def _job(place: str, job_id: str, job: _Job, options: Options) -> Job:
-    next_at = format_time(parse_time(job.schedule_time) // MINUTE * MINUTE) if job.schedule_time else None
-    times = google_times(job.schedule, job.time_zone, next_at=next_at)
-    request = _request(job_id, job, options)
-    config = job.retry_config
-    lengths = _length(config.max_retry_duration), _length(config.min_backoff_duration)
-    retry, retry_changes = retry_of(
-        Retries(config.retry_count, *lengths, _length(config.max_backoff_duration), config.max_doublings)
-    )
-    changes = [*times.changes, *request.changes, *retry_changes]
+def _job(place: str, job_id: str, given: _Job, base_url: str | None) -> Job:
+    job = Job(place, job_id, {"description": given.description} if given.description else {})
+    next_at = format_time(parse_time(given.schedule_time) // MINUTE * MINUTE) if given.schedule_time else None
+    job.schedules = google_times(given.schedule, given.time_zone, job.changes, next_at=next_at)
+    job.set_on_schedules(overlap="buffer_one")
+    if given.http_target:
+        given.http_target.add_step(job)
+        timeout = _length(given.attempt_deadline) or 3 * MINUTE
+    elif given.app_engine_http_target:
+        given.app_engine_http_target.add_step(job, base_url)
+        timeout = _length(given.attempt_deadline) or 10 * MINUTE
+    elif given.pubsub_target:
+        given.pubsub_target.add_step(job)
+        timeout = 3 * MINUTE
+    else:
+        raise LeftOut("it has no httpTarget, appEngineHttpTarget or pubsubTarget")
+
+    config = given.retry_config
+    first, longest = _length(config.min_backoff_duration), _length(config.max_backoff_duration)
+    age = _length(config.max_retry_duration)
+    retry = retry_of(config.retry_count, age, first, longest, config.max_doublings, job.changes)
     if retry["attempts"] > 1:
-        changes.append("a time that comes during retries waits for them, where the source may skip it")
-        if request.step.get("oauth"):
-            request.step["idempotent"] = True  # The source also repeats a call whose answer was lost.
-    timeout = (0 if job.pubsub_target else _length(job.attempt_deadline)) or request.default_timeout
+        job.changes.append("a time that comes during retries waits for them, where the source may skip it")
+        if job.workflow.get("oauth"):
+            job.workflow["idempotent"] = True  # The source also repeats a call whose answer was lost.
     if timeout > _LONGEST_TIMEOUT:
-        changes.append(f"its deadline of {format_duration(timeout)} became 25m, the longest; for more, use a callback")
-    if (state := job.state.strip().upper()) not in ("ENABLED", "PAUSED"):
-        changes.append(f"it is paused, since its state is {state}")
-
-    described = {"description": job.description} if job.description else {}
-    limits = {"timeout": format_duration(min(timeout, _LONGEST_TIMEOUT)), "retry": retry}
-    shared = {"overlap": "buffer_one"} | request.schedule_fields | {"paused": state != "ENABLED"}
-    return Job(place, job_id, described | request.step | limits, [each | shared for each in times.schedules], changes)
-
-
-def _request(job_id: str, job: _Job, options: Options) -> Request:
-    if job.http_target:
-        return job.http_target.request(job_id)
-    if job.app_engine_http_target:
-        return job.app_engine_http_target.request(job_id, options.base_url)
-    if job.pubsub_target:
-        return job.pubsub_target.request()
-    raise LeftOut("it has no httpTarget, appEngineHttpTarget or pubsubTarget")
+        job.changes.append(
+            f"its deadline of {format_duration(timeout)} became 25m, the longest; for more, use a callback"
+        )
+    if (state := given.state.strip().upper()) not in ("ENABLED", "PAUSED"):
+        job.changes.append(f"it is paused, since its state is {state}")
+    job.workflow |= {"timeout": format_duration(min(timeout, _LONGEST_TIMEOUT)), "retry": retry}
+    job.set_on_schedules(paused=state != "ENABLED")
+    return job
 
 
 def _length(seconds: str) -> int:

@@ -22,12 +22,6 @@ class Days(NamedTuple):
     last: date
 
 
-class Repeats(NamedTuple):
-    starts: list[date]
-    goes_on: bool
-    """Past the last day that was asked for."""
-
-
 def listed(event: Component, name: str) -> list[Any]:
     value = event.get(name, [])
     return value if isinstance(value, list) else [value]
@@ -93,8 +87,8 @@ def _nearest_midnight(value: datetime) -> date:
     return value.date() + _ONE_DAY if value.time() > time(10, 0) else value.date()
 
 
-def repeats(event: Component, start: date, within: Days) -> Repeats:
-    """Its own start and each RDATE, and what its RRULE gives `within` those days, less each EXDATE."""
+def repeats(event: Component, start: date, within: Days) -> tuple[list[date], bool]:
+    """Its start, each RDATE and what its RRULE gives `within` those days, less each EXDATE; and whether it goes on."""
     if "EXRULE" in event:
         raise LeftOut("EXRULE is not read; list the days as EXDATE")
     starts, goes_on = {start, *_dates(event, "RDATE")}, False
@@ -105,7 +99,7 @@ def repeats(event: Component, start: date, within: Days) -> Repeats:
             if goes_on := day > within.last:
                 break
             starts.add(day)
-    return Repeats(sorted(starts - set(_dates(event, "EXDATE"))), goes_on)
+    return sorted(starts - set(_dates(event, "EXDATE"))), goes_on
 
 
 def zone_of_event(event: Component) -> tzinfo | None:

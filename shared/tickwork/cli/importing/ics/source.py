@@ -10,7 +10,8 @@ from icalendar import Component
 
 from tickwork.cli.common.errors import UserError
 from tickwork.cli.importing.ics.events import Days, first_days, listed, local_day, moment, repeats, zone_of_event
-from tickwork.cli.importing.result import Calendar, Found, LeftOut, Options
+from tickwork.cli.importing.names import calendar_name
+from tickwork.cli.importing.result import Found, LeftOut, Options
 from tickwork.model import limits
 from tickwork.model.text.jsontext import shown
 from tickwork.timing import TimingError
@@ -41,8 +42,9 @@ def read_ics(text: str, options: Options) -> Found:
         closed += _days_of_series(_latest(events), zone, within, found)
         _check_events(len(closed))
     if closed := _within_the_limit(_merged(closed), today, found):
-        form = {"weekend": list(USUAL_WEEKEND), "closed": [_written(each) for each in closed]}
-        found.calendars.append(Calendar(str(calendars[0].get("X-WR-CALNAME", "")), form))
+        name = options.name or calendar_name(str(calendars[0].get("X-WR-CALNAME", "")), options.file_stem)
+        written = [str(first) if first == last else f"{first}/{last}" for first, last in closed]
+        found.calendars[name] = {"weekend": list(USUAL_WEEKEND), "closed": written}
         found.note("", 'Saturday and Sunday are closed too, since iCalendar names no weekend; edit "weekend" if not')
         found.note("", f"its last closed day is {closed[-1].last}; import it again before then")
     elif series:
@@ -175,7 +177,3 @@ def _within_the_limit(closed: list[Days], today: date, found: Found) -> list[Day
     if len(closed) > limits.CALENDAR_DATES:
         found.leave_out("", f"the days from {closed[limits.CALENDAR_DATES].first} on, since {limit}")
     return closed[: limits.CALENDAR_DATES]
-
-
-def _written(days: Days) -> str:
-    return str(days.first) if days.first == days.last else f"{days.first}/{days.last}"
