@@ -117,7 +117,12 @@ def credential_spans(text: str, name: str = "") -> list[Span]:
         return []
     spans = [found.span(1) for place in _PLACES for found in place.finditer(text)]
     spans += [found.span(1) for found in _AFTER_SCHEME.finditer(text) if _NOT_A_WORD.fullmatch(found[1])]
-    spans += (*_named_spans(text), *_cookie_spans(text), *_default_spans(text))
+    spans += _named_spans(text)
+    for cookies in _COOKIES.finditer(text):
+        spans += (found.span(1) for found in _COOKIE_VALUE.finditer(text, *cookies.span(1)))
+    for found in _SHELL_DEFAULT.finditer(text):
+        if _is_credential(found[1] or "", found[3]) or _is_credential(found[2], found[3]):
+            spans.append(found.span(3))
     return [(start, end) for start, end in spans if _is_literal(text, start, end)]
 
 
@@ -134,17 +139,6 @@ def _scheme_at(name: str, text: str, start: int, end: int) -> re.Match[str]:
     scheme = (_AUTHORIZATION_SCHEME if name.lower().endswith("authorization") else _SCHEME).match(text, start, end)
     assert scheme
     return scheme
-
-
-def _cookie_spans(text: str) -> Iterator[Span]:
-    for cookies in _COOKIES.finditer(text):
-        yield from (value.span(1) for value in _COOKIE_VALUE.finditer(text, *cookies.span(1)))
-
-
-def _default_spans(text: str) -> Iterator[Span]:
-    for found in _SHELL_DEFAULT.finditer(text):
-        if _is_credential(found[1] or "", found[3]) or _is_credential(found[2], found[3]):
-            yield found.span(3)
 
 
 def _is_literal(text: str, start: int, end: int) -> bool:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 from tickwork.jobs.fields import Duration, Fields, Time, checked_fields, plain
 from tickwork.jobs.run import Run
 from tickwork.jobs.serving.apps import AsgiApp, WsgiApp
-from tickwork.jobs.serving.receiving import Receiver
 
 if TYPE_CHECKING:
     from tickwork import wire
@@ -23,13 +22,10 @@ _NAME = re.compile(r"(?!\.+$)[A-Za-z0-9_.-]{1,100}")
 class Job(Generic[R]):
     """A decorated function. Calling it runs the function here and now, with no Tickwork involved."""
 
-    def __init__(
-        self, function: Callable[[Run], R], name: str, fields: dict[str, Any], client: "Client | None"
-    ) -> None:
+    def __init__(self, function: Callable[[Run], R], name: str, client: "Client | None") -> None:
         update_wrapper(self, function, updated=())
         self.name = name
         self._function = function
-        self._fields = fields
         self._client = client
 
     def __call__(self, run: Run) -> R:
@@ -63,11 +59,11 @@ class Jobs:
     """
 
     def __init__(self, *, signing_key: str | None = None, client: "Client | None" = None) -> None:
-        self._jobs: dict[str, Job[Any]] = {}
+        self._functions: dict[str, Callable[[Run], object]] = {}
+        self._fields: dict[str, dict[str, Any]] = {}
         self._client = client
-        receiver = Receiver(lambda name: job._function if (job := self._jobs.get(name)) else None, signing_key)
-        self.asgi = AsgiApp(receiver)
-        self.wsgi = WsgiApp(receiver)
+        self.asgi = AsgiApp(self._functions, signing_key)
+        self.wsgi = WsgiApp(self._functions, signing_key)
 
     @overload
     def job(self, function: Callable[[Run], R], /, *, name: str | None = None, **fields: Unpack[Fields]) -> Job[R]: ...
@@ -88,11 +84,12 @@ class Jobs:
                 raise ValueError(
                     f'{own_name!r} cannot name a job; give name= 1 to 100 letters, digits, "-", "_" or "."'
                 )
-            if own_name in self._jobs:
+            if own_name in self._functions:
                 raise ValueError(f'Two jobs are named "{own_name}"; give one of them another name=')
             _check_function(own_name, function)
-            job = self._jobs[own_name] = Job(function, own_name, checked_fields(own_name, fields), self._client)
-            return job
+            self._fields[own_name] = checked_fields(own_name, fields)
+            self._functions[own_name] = function
+            return Job(function, own_name, self._client)
 
         return register if function is None else register(function)
 

@@ -55,20 +55,16 @@ def leftovers(
     users = {(used.kind, used.name): named for named, form in staying.items() for used in references(form)}
     for (kind, name), view in gone.items():
         if not prune:
-            warning = "It has left the code, and is still saved. To delete it, add --prune-jobs."
-            yield Difference(kind, name, "unchanged", warnings=[warning])
+            why = "is still saved. To delete it, add --prune-jobs."
         elif (kind, name) in busy:
-            warning = (
-                "It has left the code, and is kept because it has live runs. They need the job's code; "
-                f"to drop them: tickwork run cancel --workflow {name}"
-            )
-            yield Difference(kind, name, "unchanged", warnings=[warning])
+            drop = f"tickwork run cancel --workflow {name}"
+            why = f"is kept because it has live runs. They need the job's code; to drop them: {drop}"
         elif user := users.get((kind, name)):
-            warning = f"It has left the code, and is kept because the {user[0]} {user[1]} uses it."
-            yield Difference(kind, name, "unchanged", warnings=[warning])
+            why = f"is kept because the {user[0]} {user[1]} uses it."
         else:
-            # The job may come back, as when a deploy is reverted.
-            yield deletion(kind, name, view, keep_memory=True)
+            yield deletion(kind, name, view, keep_memory=True)  # The job may come back, as when a deploy is reverted.
+            continue
+        yield Difference(kind, name, "unchanged", warnings=[f"It has left the code, and {why}"])
 
 
 def _kept_for_runs(client: Client, name: str, *, app_lacks_it: bool) -> list[Named]:

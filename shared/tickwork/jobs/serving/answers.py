@@ -26,16 +26,17 @@ def refusal(status: int, reason: str) -> Answer:
 
 def answer_to(error: BaseException) -> Answer:
     """In an exception group, any `Fail` wins, since it forbids another attempt. Otherwise the longest delay wins."""
-    members, report = members_of(error), report_of(error)
-    headers = {ERROR_LINES_HEADER: str(report.error_lines)}
+    members = members_of(error)
+    report, error_lines = report_of(error)
+    headers = {ERROR_LINES_HEADER: str(error_lines)}
     if any(isinstance(each, Fail) for each in members):
-        return _failure(422, "failed", report.text, headers)
+        return _failure(422, "failed", report, headers)
     if delays := [each.seconds for each in members if isinstance(each, RetryAfter)]:
         headers["Retry-After"] = str(max(delays))
     if len(delays) == len(members):
         # Not 429 or 503, which tell a queue and any load balancer that the whole app is overloaded.
-        return _failure(425, "postponed", report.text, headers)
-    return _failure(500, "error", report.text, headers)
+        return _failure(425, "postponed", report, headers)
+    return _failure(500, "error", report, headers)
 
 
 def _failure(status: int, outcome: Outcome, text: str, headers: dict[str, str]) -> Answer:

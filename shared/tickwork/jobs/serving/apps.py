@@ -6,16 +6,13 @@ from typing import Any
 
 from tickwork.common.job_protocol import SIGNATURE_HEADER
 from tickwork.jobs.serving.calling import call_here, call_on_loop
-from tickwork.jobs.serving.receiving import BODY_BYTES, Call, Receiver, Request
+from tickwork.jobs.serving.receiving import BODY_BYTES, Call, Receiver
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Any], Awaitable[None]]
 
 
-class AsgiApp:
-    def __init__(self, receiver: Receiver) -> None:
-        self._receiver = receiver
-
+class AsgiApp(Receiver):
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             for stage in ("startup", "shutdown"):
@@ -26,23 +23,19 @@ class AsgiApp:
         else:
             given = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
             signature, key = given.get(SIGNATURE_HEADER.lower(), ""), given.get("idempotency-key", "")
-            request = Request(scope["method"], scope["path"], signature, key, await _asgi_body(receive))
-            call = self._receiver.receive(request)
+            call = self._receive(scope["method"], scope["path"], signature, key, await _asgi_body(receive))
             answer = await call_on_loop(call) if isinstance(call, Call) else call
             headers = [(name.lower().encode(), value.encode()) for name, value in answer.headers.items()]
             await send({"type": "http.response.start", "status": answer.status, "headers": headers})
             await send({"type": "http.response.body", "body": answer.body})
 
 
-class WsgiApp:
-    def __init__(self, receiver: Receiver) -> None:
-        self._receiver = receiver
-
+class WsgiApp(Receiver):
     def __call__(self, environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
         path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
         signature = environ.get(f"HTTP_{SIGNATURE_HEADER.upper().replace('-', '_')}", "")
         key = environ.get("HTTP_IDEMPOTENCY_KEY", "")
-        call = self._receiver.receive(Request(environ["REQUEST_METHOD"], path, signature, key, _wsgi_body(environ)))
+        call = self._receive(environ["REQUEST_METHOD"], path, signature, key, _wsgi_body(environ))
         answer = call_here(call) if isinstance(call, Call) else call
         start_response(f"{answer.status} {HTTPStatus(answer.status).phrase}", list(answer.headers.items()))
         return [answer.body]

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -18,15 +18,6 @@ BODY_BYTES = 4 * 1024 * 1024
 Function = Callable[[Run], object]
 
 
-class Request(NamedTuple):
-    method: str
-    path: str
-    signature: str
-    idempotency_key: str
-    body: bytes | None
-    """None if it is over `BODY_BYTES`."""
-
-
 class Call(NamedTuple):
     name: str
     function: Function
@@ -34,27 +25,30 @@ class Call(NamedTuple):
 
 
 class Receiver:
-    def __init__(self, find: Callable[[str], Function | None], signing_key: str | None) -> None:
-        self._find = find
+    """What the ASGI and WSGI apps share."""
+
+    def __init__(self, functions: Mapping[str, Function], signing_key: str | None) -> None:
+        self._functions = functions
         self._signing_key = signing_key
 
-    def receive(self, request: Request) -> Call | Answer:
-        if request.method != "POST":
+    def _receive(self, method: str, path: str, signature: str, key: str, body: bytes | None) -> Call | Answer:
+        """`key` is the idempotency key. `body` is None if it is over `BODY_BYTES`."""
+        if method != "POST":
             return refusal(405, "a job takes only POST")
-        if request.body is None:
+        if body is None:
             return refusal(413, "it is larger than any envelope")
-        if problem := self._signature_error(request.signature, request.body):
+        if problem := self._signature_error(signature, body):
             return refusal(401, problem)
         # Frameworks differ in whether they take the base off the path.
-        name = request.path.rstrip("/").rpartition("/")[2]
+        name = path.rstrip("/").rpartition("/")[2]
         try:
-            envelope = json.loads(request.body)
-            workflow, run = envelope["workflow"], _run_of(envelope, request.idempotency_key)
+            envelope = json.loads(body)
+            workflow, run = envelope["workflow"], _run_of(envelope, key)
         except (ValueError, LookupError, TypeError, AttributeError):
             return refusal(400, "its envelope cannot be read")
         if workflow != name:
             return refusal(403, f'it is from the workflow "{workflow}", which may call only the job of that name')
-        if (function := self._find(name)) is None:
+        if (function := self._functions.get(name)) is None:
             return refusal(404, f'there is no job "{name}"; deploy the code that has it')
         return Call(name, function, run)
 

@@ -4,7 +4,6 @@ import traceback
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from tickwork.common.job_protocol import REPORT_BYTES
 from tickwork.jobs.run import Fail, RetryAfter
@@ -17,12 +16,6 @@ _SIZES = ((40, 7000), (8, 2000), (4, 400), (2, 100))
 """Frames and characters for each exception. The first size at which the whole chain fits the report is used."""
 
 
-class Report(NamedTuple):
-    text: str
-    error_lines: int
-    """How many of its first lines are the run's error."""
-
-
 def members_of(error: BaseException) -> list[BaseException]:
     """What the tasks of a TaskGroup raised, or else the error itself."""
     if isinstance(error, BaseExceptionGroup):
@@ -30,7 +23,8 @@ def members_of(error: BaseException) -> list[BaseException]:
     return [error]
 
 
-def report_of(error: BaseException) -> Report:
+def report_of(error: BaseException) -> tuple[str, int]:
+    """The report, and how many of its first lines are the run's error."""
     members = members_of(error)
     root = members[0] if len(members) == 1 else error
     chain = [
@@ -48,7 +42,7 @@ def report_of(error: BaseException) -> Report:
         if len(text.encode(errors="backslashreplace")) <= REPORT_BYTES:
             break
     # A job writes these two messages for the run. Other exceptions may go on to quote data, such as a row's values.
-    return Report(text, top.count("\n") + 1 if isinstance(root, Fail | RetryAfter) else 1)
+    return text, top.count("\n") + 1 if isinstance(root, Fail | RetryAfter) else 1
 
 
 def _summary(members: list[BaseException]) -> str:

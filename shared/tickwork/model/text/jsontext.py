@@ -78,15 +78,11 @@ def _whole_number(text: str) -> int | JsonText:
 
 def check_depth(value: Any) -> None:
     level = [value]
-    for _ in range(MAX_DEPTH):
-        containers = (each.values() if isinstance(each, dict) else each for each in level if _nests(each))
-        if not (level := [inner for container in containers for inner in container if _nests(inner)]):
+    for _ in range(MAX_DEPTH + 1):
+        if not (containers := [each for each in level if isinstance(each, dict | list)]):
             return
+        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
     raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
-
-
-def _nests(value: Any) -> bool:
-    return isinstance(value, dict | list)
 
 
 def shown(value: Any) -> str:

@@ -18,18 +18,14 @@ def masked_field(value: Any) -> str | None:
     left: list[tuple[tuple[str | int, ...], Any]] = [((), value)]
     while left:
         path, value = left.pop()
-        if isinstance(value, str | dict) and _has_mark(value):
-            return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in path).removeprefix(
-                "."
-            )
+        text = "\n".join(value) if isinstance(value, dict) else value
+        if isinstance(text, str) and MASKED in text:
+            parts = (f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in path)
+            return "".join(parts).removeprefix(".")
         if isinstance(value, dict | list):
             members = value.items() if isinstance(value, dict) else enumerate(value)
             left += [((*path, name), each) for name, each in members][::-1]
     return None
-
-
-def _has_mark(text_or_object: str | dict[str, Any]) -> bool:
-    return MASKED in (text_or_object if isinstance(text_or_object, str) else "\n".join(text_or_object))
 
 
 def refuse_masked(value: Any) -> None:

@@ -78,10 +78,9 @@ class YamlDocument:
 
     def _convert(self, node: Node, field: str) -> Any:
         if id(node) not in self._values:
-            if (kind := _kind(node)) is None:
-                self.faults.append(
-                    Fault(_line(node), field, f"the tag {node.tag} is not supported; quote or remove it")
-                )
+            if (kind := _KIND_OF_TAG.get(node.tag)) is None:
+                message = f"the tag {node.tag} is not supported; quote or remove it"
+                self.faults.append(Fault(_line(node), field, message))
             if isinstance(node, MappingNode):
                 value: Any = self._mapping(node, field)
             elif isinstance(node, SequenceNode):
@@ -97,7 +96,7 @@ class YamlDocument:
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 self.faults.append(Fault(_line(key), field, "a key must be text; put quotes around {{ }} or [ ]"))
-            elif _kind(key) == "merge":
+            elif key.tag == f"{TAG}merge":
                 for source in value.value if isinstance(value, SequenceNode) else [value]:
                     if not isinstance(self._convert(source, field), dict):
                         self.faults.append(Fault(_line(key), field, '"<<" takes a mapping, or a list of mappings'))
@@ -111,10 +110,6 @@ class YamlDocument:
         return {
             name: self._convert(value, f"{field}.{name}" if field else name) for name, (_, value) in entries.items()
         }
-
-
-def _kind(node: Node) -> str | None:
-    return _KIND_OF_TAG.get(node.tag)
 
 
 def _line(node: Node) -> int:
