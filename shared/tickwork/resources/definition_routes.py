@@ -3,57 +3,47 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Request, Response
 
 from tickwork.engine.context import Engine
 from tickwork.resources.definitions import Resource, Saved
-from tickwork.routing.answers import answer, answer_definition
-from tickwork.routing.edits import TheEdit
-from tickwork.routing.inputs import Conditions, PageParams, SaveParams, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.answers import answer
+from tickwork.routing.edits import read_edit
+from tickwork.routing.inputs import Conditions, PageParams, SaveQuery, TheEngine
+from tickwork.routing.policy import Router
 from tickwork.routing.shapes import WorkflowDeleted
 
 
-def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, without: Collection[str] = ()) -> APIRouter:
+def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, without: Collection[str] = ()) -> Router:
     """`shape` and `page_shape` describe the answers. A resource with its own "list" or "delete" names it `without`."""
     kind = resource.kind
-    router = APIRouter(prefix=f"/v1/{kind.plural}", tags=[kind.plural])
+    router = Router(prefix=f"/v1/{kind.plural}", tags=[kind.plural])
 
     if "list" not in without:
 
-        @router.get("", name=f"list_{kind.plural}", response_model=page_shape)
-        @Policy("read", "operation")
+        @router.on("GET", "read", "operation", page_shape, name=f"list_{kind.plural}")
         async def list_(engine: TheEngine, params: Annotated[PageParams, Query()]) -> Response:
             found, token = await resource.page(engine, params.limit, params.page_token)
             return answer({kind.plural: await resource.views(engine, found), "next_page_token": token})
 
-    @router.put(
-        "/{name}",
-        name=f"put_{kind.name}",
-        response_model=shape,
-        responses={201: {"model": shape}},
-        openapi_extra=takes(kind.request),
-    )
-    @Policy("write", "new")
+    @router.on("PUT /{name}", "write", "new", shape, kind.request, created=shape, name=f"put_{kind.name}")
     async def put(
-        engine: TheEngine, name: str, edit: TheEdit, precondition: Conditions, params: Annotated[SaveParams, Query()]
+        engine: TheEngine, name: str, request: Request, precondition: Conditions, params: SaveQuery
     ) -> Response:
         async def current() -> Mapping[str, Any]:
             return await resource.view(engine, await resource.get(engine, name))
 
-        body = await edit.body(engine, current)
+        body = await read_edit(engine, request, current)
         saved = await resource.save(engine, name, body, dry_run=params.dry_run, precondition=precondition)
         return await answer_saved(engine, resource, saved, dry_run=params.dry_run)
 
-    @router.get("/{name}", name=f"get_{kind.name}", response_model=shape)
-    @Policy("read", kind.name)
+    @router.on("GET /{name}", "read", kind.name, shape, name=f"get_{kind.name}")
     async def get(engine: TheEngine, name: str) -> Response:
-        return answer_definition(await resource.view(engine, await resource.get(engine, name)))
+        return answer(await resource.view(engine, await resource.get(engine, name)))
 
     if "delete" not in without:
 
-        @router.delete("/{name}", name=f"delete_{kind.name}", response_model=WorkflowDeleted)
-        @Policy("write", kind.name)
+        @router.on("DELETE /{name}", "write", kind.name, WorkflowDeleted, name=f"delete_{kind.name}")
         async def delete(engine: TheEngine, name: str, precondition: Conditions) -> Response:
             await resource.delete(engine, name, precondition)
             return answer({"name": name, "deleted": True})
@@ -65,4 +55,5 @@ async def answer_saved(engine: Engine, resource: Resource[Any], saved: Saved[Any
     view = {**await resource.view(engine, saved.value), **saved.moves}
     if saved.warnings or resource.always_lists_warnings:
         view["warnings"] = saved.warnings
-    return answer_definition(view, 201 if saved.created else 200, dry_run=dry_run)
+    # A dry run saves nothing, so it has no ETag.
+    return answer(view | {"etag": None} if dry_run else view, 201 if saved.created else 200)

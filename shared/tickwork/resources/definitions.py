@@ -14,11 +14,12 @@ from tickwork.records.changes.history import record
 from tickwork.records.changes.lookups import not_found
 from tickwork.records.encoding import Unreadable
 from tickwork.records.paging import Scan, first, list_page, values, within_prefixes
-from tickwork.records.transact import Change, transact
+from tickwork.records.transact import Change, as_dry_run, transact, transact_each
 from tickwork.records.txn import Txn
-from tickwork.resources.kinds import KINDS, SCHEDULE, Kind
+from tickwork.resources.kinds import KINDS, SCHEDULE, WORKFLOW, Kind
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.security.access import in_use
+from tickwork.store.port import Stored
 from tickwork.store.queries import SCHEDULES_BY, Query
 
 Value = TypeVar("Value")
@@ -74,7 +75,7 @@ class Resource(Generic[Value]):
     views: Callable[[Engine, Sequence[Value | Unreadable]], Awaitable[Sequence[Mapping[str, Any]]]]
     prepare_save: Callable[[Engine, SaveRequest], Awaitable[PreparedSave[Value]]]
     delete: Callable[[Engine, str, Precondition], Awaitable[None]]
-    """Calls `delete_definition`, with whatever else must go."""
+    """Calls `remove`, with whatever else must go."""
     always_lists_warnings: bool = False
     """Whether the answer to a save has `warnings` even when there are none."""
 
@@ -92,21 +93,35 @@ class Resource(Generic[Value]):
         require_id(request.name, self.kind.request.CODE, self.kind.id_field)
         return await self.prepare_save(engine, request)
 
-    async def save(
-        self,
-        engine: Engine,
-        name: str,
-        data: Any,
-        *,
-        dry_run: bool = False,
-        precondition: Precondition = UNCONDITIONAL,
-        note: str | None = None,
-    ) -> Saved[Value]:
-        prepared = await self.prepare(engine, SaveRequest(name, data, dry_run, precondition, note))
-        saved = await transact_with_queries(engine, prepared.change, dry_run=dry_run)
+    async def save(self, engine: Engine, name: str, data: Any, **options: Any) -> Saved[Value]:
+        """`options` are the other fields of `SaveRequest`."""
+        prepared = await self.prepare(engine, request := SaveRequest(name, data, **options))
+        [saved] = await run_saves(engine, [as_dry_run(prepared.change) if request.dry_run else prepared.change])
+        if isinstance(saved, Exception):
+            raise saved
         if prepared.add_warnings:
             await prepared.add_warnings(saved)
         return saved
+
+    async def remove(
+        self, engine: Engine, name: str, precondition: Precondition, also: Callable[[Txn, Value | None], Answer]
+    ) -> Answer:
+        """`also` runs in the same transaction. It is given the stored value, or None if the record is damaged."""
+        kind = self.kind
+        # A definition saved just after this check names something that is gone. It reports that when it next runs.
+        if is_id(name) and (user := await _user_of(engine, kind, name)):
+            raise in_use("WORKFLOW_IN_USE" if kind is WORKFLOW else "CONFLICT", engine.caller, user, (kind.name, name))
+
+        def change(txn: Txn) -> Answer:
+            old = None
+            with suppress(Unreadable):
+                old = require(txn, kind, name)
+            require_precondition(txn, kind, name, precondition)
+            record(txn, "deleted", kind.name, name, before=self.text_of(old) if old else None)
+            txn.delete(kind.stored_type, kind.id_prefix + name)
+            return also(txn, old)
+
+        return await transact(engine, change)
 
 
 def resource_of(kind: str) -> Resource[Any]:
@@ -114,12 +129,16 @@ def resource_of(kind: str) -> Resource[Any]:
     return resource
 
 
-async def transact_with_queries(engine: Engine, change: Change[Answer], *, dry_run: bool = False) -> Answer:
-    while True:
-        try:
-            return await transact(engine, change, dry_run=dry_run)
-        except NeedsQuery as needed:
+async def run_saves(
+    engine: Engine, changes: Sequence[Change[Answer]], have: Sequence[Stored[Any]] = ()
+) -> list[Answer | Exception]:
+    """Each change is its own atomic write, with its history entry. They share their round trips to the store."""
+    results = await transact_each(engine, changes, have)
+    for index, change in enumerate(changes):
+        while isinstance(needed := results[index], NeedsQuery):
             await needed.query()
+            [results[index]] = await transact_each(engine, [change], have)
+    return results
 
 
 def require(txn: Txn, kind: Kind, name: str, field: str | None = None) -> Any:
@@ -144,48 +163,13 @@ def require_references(txn: Txn, named: Iterable[Reference]) -> None:
         require(txn, kind, each.name, each.field)
 
 
-def record_edit(
-    txn: Txn,
-    kind: Kind,
-    request: SaveRequest,
-    before: JsonText | None,
-    after: JsonText,
-    named: Iterable[Reference] = (),
-) -> None:
-    """Check the precondition and the references of a save, and add its history entry.
+def record_edit(txn: Txn, kind: Kind, request: SaveRequest, before: JsonText | None, after: JsonText) -> None:
+    """Check the precondition of a save, and add its history entry.
 
     Skip it for a save that changes nothing, which may be the retry of a save whose reply was lost.
     """
     require_precondition(txn, kind, request.name, request.precondition)
-    require_references(txn, named)
     record(txn, "edited" if before else "created", kind.name, request.name, request.note, before=before, after=after)
-
-
-async def delete_definition(
-    engine: Engine,
-    resource: Resource[Value],
-    name: str,
-    precondition: Precondition,
-    also: Callable[[Txn, Value | None], Answer],
-    *,
-    in_use_code: str = "CONFLICT",
-) -> Answer:
-    """`also` runs in the same transaction. It is given the stored value, or None if the record is damaged."""
-    kind = resource.kind
-    # A definition saved just after this check names something that is gone. It reports that when it next runs.
-    if is_id(name) and (user := await _user_of(engine, kind, name)):
-        raise in_use(in_use_code, engine.caller, user, (kind.name, name))
-
-    def change(txn: Txn) -> Answer:
-        old = None
-        with suppress(Unreadable):
-            old = require(txn, kind, name)
-        require_precondition(txn, kind, name, precondition)
-        record(txn, "deleted", kind.name, name, before=resource.text_of(old) if old else None)
-        txn.delete(kind.stored_type, kind.id_prefix + name)
-        return also(txn, old)
-
-    return await transact(engine, change)
 
 
 async def _user_of(engine: Engine, kind: Kind, name: str) -> tuple[str, str] | None:

@@ -1,11 +1,19 @@
-"""Applying the filters of a list to the indexed fields of records."""
+"""Finding records by id, and by the filters of a list."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeGuard
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+from tickwork.engine.context import Engine
+from tickwork.records.formats import KIND_OF
 from tickwork.records.paging import Scan
-from tickwork.store.port import Record
+from tickwork.store.port import Key, Record
 from tickwork.store.queries import Query
+
+
+async def read_by_id(engine: Engine, stored_type: type, ids: Iterable[str]) -> dict[str, Record]:
+    """Those that exist."""
+    keys = [Key(KIND_OF[stored_type], each) for each in dict.fromkeys(ids)]
+    return {record.key.id: record for record in (await engine.store.read(keys) if keys else ()) if record}
 
 
 def scans_for(all_of: Query, by: Mapping[str, Query], wanted: Mapping[str, Any]) -> list[Scan]:
@@ -24,5 +32,5 @@ def has_fields(record: Record, **wanted: str | Sequence[str] | None) -> bool:
     )
 
 
-def has_labels(record: Record | None, labels: Sequence[str]) -> TypeGuard[Record]:
-    return record is not None and all(each in record.fields.get("label", ()) for each in labels)
+def has_labels(record: Record, labels: Sequence[str]) -> bool:
+    return all(each in record.fields.get("label", ()) for each in labels)

@@ -14,15 +14,9 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 
 
-def answer(body: Mapping[str, Any], status: int = 200, *, etag: str | None = None) -> Response:
-    headers = _HEADERS | _HEADERS_OF_STATUS.get(status, {}) | ({"ETag": etag} if etag else {})
-    return MaskedAnswer(body, status, headers)
-
-
-def answer_definition(view: Mapping[str, Any], status: int = 200, *, dry_run: bool = False) -> Response:
-    """One workflow, schedule, queue or calendar. A dry run saves nothing, so it has no ETag."""
-    etag = None if dry_run else view["etag"]
-    return answer({**view, "etag": etag}, status, etag=etag)
+def answer(body: Mapping[str, Any], status: int = 200) -> Response:
+    etag = {"ETag": body["etag"]} if body.get("etag") else {}
+    return MaskedAnswer(body, status, _HEADERS | _HEADERS_OF_STATUS.get(status, {}) | etag)
 
 
 def as_refusal(error: Exception) -> Refusal:

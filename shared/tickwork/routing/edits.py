@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Depends, Request
+from fastapi import Request
 
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
@@ -15,25 +15,17 @@ from tickwork.rules.security.redaction import Redactor
 from tickwork.steps.masking import spellings_of, whole_secrets_of
 
 
-class Edit:
-    def __init__(self, request: Request, sent: Annotated[tuple[Any, bool], Depends(read_json)]) -> None:
-        self._body, self._has_mask = sent
-        self._is_of_a_version = "if-match" in request.headers
-
-    async def body(self, engine: Engine, current: Callable[[], Awaitable[Mapping[str, Any]]]) -> Any:
-        """Under If-Match, a field that is just as it was shown keeps its stored value. Any other mask is refused."""
-        body = self._body
-        if not self._has_mask:
-            return body
-        if self._is_of_a_version and isinstance(body, dict):
-            with suppress(Refusal):  # The definition was deleted, so there is nothing to keep.
-                stored = loads(dumps(await current()))
-                redactor = Redactor(spellings_of(tuple(whole_secrets_of(engine.settings))), masks_credentials=False)
-                shown = redactor.answer(stored, engine.caller)
-                same = (field for field, value in body.items() if field in shown and value == shown[field])
-                body = body | {field: stored[field] for field in same if masked_field(body[field]) is not None}
-        refuse_masked(body)
+async def read_edit(engine: Engine, request: Request, current: Callable[[], Awaitable[Mapping[str, Any]]]) -> Any:
+    """Under If-Match, a field that is just as it was shown keeps its stored value. Any other mask is refused."""
+    body, has_mask = await read_json(request)
+    if not has_mask:
         return body
-
-
-TheEdit = Annotated[Edit, Depends()]
+    if "if-match" in request.headers and isinstance(body, dict):
+        with suppress(Refusal):  # The definition was deleted, so there is nothing to keep.
+            stored = loads(dumps(await current()))
+            redactor = Redactor(spellings_of(tuple(whole_secrets_of(engine.settings))), masks_credentials=False)
+            shown = redactor.answer(stored, engine.caller)
+            same = (field for field, value in body.items() if field in shown and value == shown[field])
+            body = body | {field: stored[field] for field in same if masked_field(body[field]) is not None}
+    refuse_masked(body)
+    return body

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Request
+from fastapi import Depends, Header, Query, Request
 from pydantic import ConfigDict, Field, model_validator
 
 from tickwork.engine.context import Engine
@@ -18,7 +18,6 @@ from tickwork.rules.preconditions import Precondition, tags_in
 from tickwork.rules.runs.tracing import parse_traceparent
 from tickwork.rules.webhooks.bodies import charset_of, media_of, text_of, unpacked
 
-BODY_MODELS: set[type[Checked]] = set()
 _VALUE_BYTES = 100
 """About what a parsed number, list or key takes in memory, however few bytes it came in."""
 _QUICK_VALUES = 2000
@@ -115,14 +114,6 @@ Body = Annotated[Any, Depends(json_body)]
 Conditions = Annotated[Precondition, Depends(precondition_of)]
 
 
-def takes(*models: type[Checked], part: bool = False) -> dict[str, Any]:
-    """Describes a body for OpenAPI. Routes parse bodies themselves, to keep users' numbers exact."""
-    BODY_MODELS.update(models)
-    schemas = [{"$ref": f"#/components/schemas/{model.__name__}{'Part' if part else 'Body'}"} for model in models]
-    schema = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
-    return {"requestBody": {"content": {"application/json": {"schema": schema}}}}
-
-
 class Params(Checked):
     """Query parameters. An unknown one is refused, since a misspelt `dry_run` would do the real thing."""
 
@@ -131,8 +122,11 @@ class Params(Checked):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_absent(cls, data: Any) -> Any:
-        """A form sends its blank fields. A blank `dry_run` is refused, since dropping it would do the real thing."""
-        return {name: value for name, value in data.items() if value not in ("", [""]) or name == "dry_run"}
+        """A form sends its blank fields. Two are kept, and so refused.
+
+        Dropping a blank `dry_run` would do the real thing, and dropping `input` would change another input's memory.
+        """
+        return {name: value for name, value in data.items() if value not in ("", [""]) or name in ("dry_run", "input")}
 
 
 class PageParams(Params):
@@ -142,3 +136,6 @@ class PageParams(Params):
 
 class SaveParams(Params):
     dry_run: bool = False
+
+
+SaveQuery = Annotated[SaveParams, Query()]

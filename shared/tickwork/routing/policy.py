@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeVar
 
-from fastapi import Request
+from fastapi import APIRouter, Request
 
+from tickwork.model.requests.checks import Checked
 from tickwork.wire import HistoryKind, Role
 
+Reach = HistoryKind | Literal["new", "all", "tick", "operation"]
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+BODY_MODELS: set[type[Checked]] = set()
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Decorates a route's function: `@Policy("read", "schedule")`."""
-
     role: Role | Literal["anyone"]
     """The least role. A route for `anyone` needs no token: it reveals nothing, or checks a secret of its own."""
-    reach: HistoryKind | Literal["new", "all", "tick", "operation"]
+    reach: Reach
     """How a key's prefixes apply.
 
     - A kind: the path names one of that kind, which must be within the prefixes.
@@ -38,9 +40,47 @@ class Policy:
     takes_masks: bool = False
     """Accept masked values in the body, which is safe only if the route saves nothing."""
 
-    def __call__(self, endpoint: Endpoint) -> Endpoint:
-        endpoint.policy = self  # type: ignore[attr-defined]
-        return endpoint
+
+class Router(APIRouter):
+    def on(
+        self,
+        route: str,
+        role: Role | Literal["anyone"],
+        reach: Reach,
+        gives: Any,
+        *takes: type[Checked],
+        status: int = 200,
+        created: Any = None,
+        name: str | None = None,
+        **policy: bool,
+    ) -> Callable[[Endpoint], Endpoint]:
+        """Declares a route: `@router.on("POST /{name}/pause", "operate", "queue", wire.Queue, PauseRequest)`.
+
+        `gives`, `takes` and `created` describe the answer, the body and a 201 answer for OpenAPI, which leaves out a
+        route that `gives` None. Routes parse bodies themselves, to keep users' numbers exact.
+        """
+        method, _, path = route.partition(" ")
+        BODY_MODELS.update(takes)
+        suffix = "Part" if method == "PATCH" else "Body"
+        schemas = [{"$ref": f"#/components/schemas/{model.__name__}{suffix}"} for model in takes]
+        body = {"content": {"application/json": {"schema": schemas[0] if len(takes) == 1 else {"anyOf": schemas}}}}
+
+        def add(endpoint: Endpoint) -> Endpoint:
+            endpoint.policy = Policy(role, reach, **policy)  # type: ignore[attr-defined]
+            self.add_api_route(
+                path,
+                endpoint,
+                methods=[method],
+                name=name,
+                status_code=status,
+                response_model=gives,
+                include_in_schema=gives is not None,
+                responses={201: {"model": created}} if created else None,
+                openapi_extra={"requestBody": body} if takes else None,
+            )
+            return endpoint
+
+        return add
 
 
 def policy_of(request: Request) -> Policy:

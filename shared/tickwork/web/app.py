@@ -24,10 +24,12 @@ from tickwork.routing.access import authorize, log_refusal
 from tickwork.routing.answers import answer, refuse
 from tickwork.routing.auth import authenticate, refuse_foreign_host
 from tickwork.routing.declared import refuse_undeclared, wait_if_a_list
-from tickwork.routing.policy import OpenPaths
+from tickwork.routing.inputs import TheEngine
+from tickwork.routing.policy import OpenPaths, Router
 from tickwork.routing.pools import Pool, Pools
-from tickwork.web import page_routes, tick_route
+from tickwork.web import page_routes
 from tickwork.web.openapi import describe_api
+from tickwork.web.workers import serve_tick
 
 ROUTE_MODULES = (
     *(f"{kind.plural}.routes" for kind in KINDS.values()),
@@ -42,6 +44,15 @@ ROUTE_MODULES = (
     "status.routes",
 )
 """The modules of `resources` that have a `router`."""
+
+tick_router = Router(prefix="/v1", tags=["operating"])
+
+
+@tick_router.on(
+    "POST /tick", "admin", "tick", wire.TickReport, during_restore=True, checks_own_input=True
+)  # Also runs without FastAPI.
+async def tick(engine: TheEngine, request: Request) -> Response:
+    return await serve_tick(engine, request.app.state.dispatch, request)
 
 
 def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> FastAPI:
@@ -66,9 +77,9 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
     app.mount("/page", page_routes.files)
     if tick_by:
         app.state.dispatch = tick_by
-        app.include_router(tick_route.router)
+        app.include_router(tick_router)
     app.state.pools = Pools(engine.now)
-    app.add_middleware(_Gate, pools=app.state.pools, loopback_only=loopback_only)
+    app.add_middleware(_Gate, loopback_only=loopback_only)
     app.openapi = cache(partial(describe_api, app))  # type: ignore[method-assign]
     return app
 
@@ -76,9 +87,8 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
 class _Gate:
     """Authenticates ahead of all routes, so that a new one needs a token by default. Turns exceptions into answers."""
 
-    def __init__(self, app: ASGIApp, pools: Pools, loopback_only: bool) -> None:
+    def __init__(self, app: ASGIApp, loopback_only: bool) -> None:
         self._app = app
-        self._pools = pools
         self._loopback_only = loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -92,7 +102,7 @@ class _Gate:
                 refuse_foreign_host(request)
             request.state.caller = None if path in request.app.state.open_paths else await authenticate(request)
             length = request.headers.get("content-length", "")
-            with self._pool_for(request).reserve(length) as request.state.reservation:
+            with _pool_for(request).reserve(length) as request.state.reservation:
                 await self._app(scope, receive, send)
         except ClientDisconnect:
             pass
@@ -102,11 +112,12 @@ class _Gate:
             await refuse(error)(scope, receive, send)
         return None
 
-    def _pool_for(self, request: Request) -> Pool:
-        if request.state.caller is None:
-            return self._pools.anonymous
-        is_tick = TICK_HEADER in request.headers and request.state.caller.is_the_tick
-        return self._pools.ticks if is_tick else self._pools.token_holders
+
+def _pool_for(request: Request) -> Pool:
+    pools: Pools = request.app.state.pools
+    if request.state.caller is None:
+        return pools.anonymous
+    return pools.ticks if TICK_HEADER in request.headers and request.state.caller.is_the_tick else pools.token_holders
 
 
 async def _no_such_route(request: Request, error: Any) -> Response:

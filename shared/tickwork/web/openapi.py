@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.workflows.request import STEP_MODELS
-from tickwork.routing.inputs import BODY_MODELS
+from tickwork.routing.policy import BODY_MODELS
 
 
 def describe_api(app: FastAPI) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
@@ -24,8 +24,8 @@ from tickwork.routing.auth import (
     session_for,
     sign_in_with,
 )
-from tickwork.routing.inputs import Body, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import Body, TheEngine
+from tickwork.routing.policy import Router
 from tickwork.timing import SECOND
 
 _POLICY = (
@@ -58,21 +58,20 @@ class _PageFiles(StaticFiles):
 
 
 files = _PageFiles(directory=Path(__file__).parent / "page")
-router = APIRouter(tags=["page"])
+router = Router(tags=["page"])
 
 
 class SignInRequest(Checked):
     token: Word
 
 
-@router.get("/", include_in_schema=False)
-@Policy("anyone", "operation", during_restore=True, takes_anything=True)  # Links may have tracking parameters.
+# Links may have tracking parameters.
+@router.on("GET /", "anyone", "operation", None, during_restore=True, takes_anything=True)
 async def get_page(request: Request) -> Response:
     return await files.get_response("index.html", request.scope)
 
 
-@router.get("/v1/session", response_model=wire.Session)
-@Policy("anyone", "operation", during_restore=True)
+@router.on("GET /v1/session", "anyone", "operation", wire.Session, during_restore=True)
 async def get_session(engine: TheEngine, request: Request) -> Response:
     access: dict[str, Any] = {"access": None}
     with suppress(Refusal):
@@ -80,8 +79,7 @@ async def get_session(engine: TheEngine, request: Request) -> Response:
     return answer({**access, "needs_token": engine.settings.auth == "token"})
 
 
-@router.post("/v1/session", response_model=wire.Session, openapi_extra=takes(SignInRequest))
-@Policy("anyone", "operation", during_restore=True)
+@router.on("POST /v1/session", "anyone", "operation", wire.Session, SignInRequest, during_restore=True)
 async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
     refuse_other_sites(engine.settings, request)
     caller, secret = await sign_in_with(request, parse(SignInRequest, body).token)
@@ -99,8 +97,7 @@ async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
     return response
 
 
-@router.delete("/v1/session", response_model=wire.Session)
-@Policy("anyone", "operation", during_restore=True)
+@router.on("DELETE /v1/session", "anyone", "operation", wire.Session, during_restore=True)
 async def sign_out(engine: TheEngine, request: Request) -> Response:
     refuse_other_sites(engine.settings, request)
     response = answer({"access": None, "needs_token": True})

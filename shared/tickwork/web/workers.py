@@ -19,8 +19,7 @@ from tickwork.web.exporting import export_gauges, exported_by_the_end
 
 async def serve_tick(engine: Engine, dispatch: Dispatch, request: Request) -> Response:
     try:
-        _check_caller(engine, request)
-        await _check_input(request, ("stay", "shard", "wake"))
+        await _check(engine, request, ("stay", "shard", "wake"))
         async with exported_by_the_end(engine):
             try:
                 return answer(dataclasses.asdict(await dispatch.tick(engine, request.query_params)))
@@ -32,8 +31,7 @@ async def serve_tick(engine: Engine, dispatch: Dispatch, request: Request) -> Re
 
 async def serve_run(engine: Engine, dispatch: Dispatch, request: Request) -> Response:
     try:
-        _check_caller(engine, request)
-        await _check_input(request, ("shard", "wake"))
+        await _check(engine, request, ("shard", "wake"))
         await check_marks(engine, to_write=False)
         async with exported_by_the_end(engine):
             runner = await dispatch.run(engine, request.query_params)
@@ -42,14 +40,11 @@ async def serve_run(engine: Engine, dispatch: Dispatch, request: Request) -> Res
         return refuse(error)
 
 
-def _check_caller(engine: Engine, request: Request) -> None:
+async def _check(engine: Engine, request: Request, parameters: tuple[str, ...]) -> None:
     if not built_in_caller(engine.settings, request).is_the_tick:
         raise Refusal("FORBIDDEN", "only TICKWORK_API_TOKEN may call this function")
     if request.method != "POST":
         raise Refusal("INVALID_REQUEST", f"got {request.method}; this function answers POST only")
-
-
-async def _check_input(request: Request, parameters: tuple[str, ...]) -> None:
     for name in request.query_params:
         if name not in parameters:
             raise Refusal("INVALID_REQUEST", f"unknown field; {spelling_hint(name, parameters)}", name[:100])

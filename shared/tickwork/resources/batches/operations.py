@@ -12,16 +12,18 @@ from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import is_id
 from tickwork.model.schedule import Pause, Schedule
 from tickwork.model.text.jsontext import JsonText, shown
-from tickwork.records.encoding import KIND_OF, Unreadable, decode
+from tickwork.records.encoding import Unreadable, decode
+from tickwork.records.formats import KIND_OF
 from tickwork.records.paging import Scan, read_page, within_prefixes
-from tickwork.records.transact import Change, as_dry_run, transact_each
+from tickwork.records.transact import Change, as_dry_run
 from tickwork.records.txn import Txn
 from tickwork.resources.batches.plan import PlannedSave, compare, in_stages, is_protected, lacks_only_notify
 from tickwork.resources.batches.request import DefinitionsRequest, Entry, Named, read_entries
 from tickwork.resources.calendars.operations import with_calendars
-from tickwork.resources.definitions import NeedsQuery, PreparedSave, Saved, SaveRequest, resource_of
+from tickwork.resources.definitions import PreparedSave, Saved, SaveRequest, resource_of, run_saves
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.schedules.operations import apply_rule
+from tickwork.resources.views import view_of
 from tickwork.routing.answers import as_refusal
 from tickwork.rules.preconditions import Precondition, etag_of
 from tickwork.rules.runs.warnings import missing_workflow_warning
@@ -113,7 +115,7 @@ async def _read(engine: Engine, names: list[Named]) -> dict[Named, Any]:
     """The value or `Unreadable` of each that exists."""
     names = [(kind, name) for kind, name in names if is_id(name)]
     keys = [Key(KIND_OF[KINDS[kind].stored_type], KINDS[kind].id_prefix + name) for kind, name in names]
-    records = await engine.store.read(keys) if keys else []
+    records = await engine.store.read(keys)
     found: dict[Named, Any] = {named: decode(record) for named, record in zip(names, records, strict=True) if record}
     paused = [value for value in found.values() if isinstance(value, Schedule) and value.pause]
     for schedule in await with_calendars(engine, paused):
@@ -181,7 +183,7 @@ async def _rehearse(
 ) -> dict[Named, Any]:
     """Runs the saves as if the `planned` values were stored, and writes nothing. Returns what they would store."""
     have = [Stored(value, "planned") for value in planned.values()]
-    results = await _run(engine, [as_dry_run(prepared.change) for _, prepared in stage], have)
+    results = await run_saves(engine, [as_dry_run(prepared.change) for _, prepared in stage], have)
     values = {}
     for (save, prepared), result in zip(stage, results, strict=True):
         if isinstance(result, Saved):
@@ -196,7 +198,7 @@ async def _rehearse(
 
 
 async def _write(engine: Engine, stage: Stage) -> None:
-    results = await _run(engine, [prepared.change for _, prepared in stage], [])
+    results = await run_saves(engine, [prepared.change for _, prepared in stage])
     for (save, prepared), result in zip(stage, results, strict=True):
         if isinstance(result, Saved):
             save.outcome = "written"
@@ -204,18 +206,6 @@ async def _write(engine: Engine, stage: Stage) -> None:
         else:
             save.outcome = "not_written" if isinstance(result, Refusal) else "unknown"
             save.entry.errors.append(as_refusal(result))
-
-
-async def _run(
-    engine: Engine, changes: list[Change[Saved[Any]]], have: list[Stored[Any]]
-) -> list[Saved[Any] | Exception]:
-    """Each change is its own atomic write, with its history entry. They share their round trips to the store."""
-    results = await transact_each(engine, changes, have)
-    for index, change in enumerate(changes):
-        while isinstance(needed := results[index], NeedsQuery):
-            await needed.query()
-            [results[index]] = await transact_each(engine, [change], have)
-    return results
 
 
 async def _add_warnings(save: PlannedSave, prepared: PreparedSave[Any], saved: Saved[Any]) -> None:
@@ -227,15 +217,7 @@ async def _add_warnings(save: PlannedSave, prepared: PreparedSave[Any], saved: S
 
 
 def _view(save: PlannedSave) -> wire.DefinitionChange:
-    return {
-        "kind": save.entry.kind.name,
-        "name": save.entry.name,
-        "action": save.action,
-        # As `JsonText`, which is how the masking of answers expects a definition.
-        "before": None if save.before is None else JsonText.of(save.before),
-        "after": JsonText.of(save.after),
-        "etag": save.etag,
-        "fields": save.fields,
-        "warnings": save.warnings,
-        "outcome": save.outcome,
-    }
+    # As `JsonText`, which is how the masking of answers expects a definition.
+    before, after = (None if form is None else JsonText.of(form) for form in (save.before, save.after))
+    kind, name = save.entry.named
+    return view_of(wire.DefinitionChange, save, kind=kind, name=name, before=before, after=after)

@@ -1,6 +1,4 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Request, Response
 
 from tickwork import wire
 from tickwork.model.errors import Refusal
@@ -10,15 +8,14 @@ from tickwork.resources.batches.request import MOST_BYTES, MOST_ENTRIES, Definit
 from tickwork.resources.kinds import KINDS
 from tickwork.routing import inputs
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import SaveParams, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import SaveQuery, TheEngine
+from tickwork.routing.policy import Router
 
-router = APIRouter(prefix="/v1", tags=["definitions"])
+router = Router(prefix="/v1", tags=["definitions"])
 
 
-@router.post("/definitions", response_model=wire.DefinitionChanges, openapi_extra=takes(DefinitionsRequest))
-@Policy("write", "operation")
-async def save_definitions(engine: TheEngine, request: Request, params: Annotated[SaveParams, Query()]) -> Response:
+@router.on("POST /definitions", "write", "operation", wire.DefinitionChanges, DefinitionsRequest)
+async def save_definitions(engine: TheEngine, request: Request, params: SaveQuery) -> Response:
     body = await inputs.read_utf8(request, MOST_BYTES)
     await inputs.make_room_to_parse(request, body)
     batch = parse(DefinitionsRequest, inputs.parse_json(body))

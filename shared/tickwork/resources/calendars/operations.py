@@ -20,14 +20,7 @@ from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.resources.calendars.request import CalendarRequest
 from tickwork.resources.calendars.view import calendar_views
-from tickwork.resources.definitions import (
-    PreparedSave,
-    Resource,
-    Saved,
-    SaveRequest,
-    delete_definition,
-    record_edit,
-)
+from tickwork.resources.definitions import PreparedSave, Resource, Saved, SaveRequest, record_edit
 from tickwork.resources.kinds import CALENDAR
 from tickwork.rules.preconditions import Precondition
 from tickwork.rules.schedules.preview import moved_by, preview
@@ -84,10 +77,7 @@ async def _schedules_of(engine: Engine, name: str) -> tuple[list[Schedule], bool
 
 
 async def _delete(engine: Engine, name: str, precondition: Precondition) -> None:
-    def delete_sweep(txn: Txn, _: Calendar | None) -> None:
-        txn.delete(CalendarSweep, SWEEP_PREFIX + name)
-
-    await delete_definition(engine, RESOURCE, name, precondition, delete_sweep)
+    await RESOURCE.remove(engine, name, precondition, lambda txn, _: txn.delete(CalendarSweep, SWEEP_PREFIX + name))
 
 
 async def with_calendars(engine: Engine, found: Sequence[Schedule | Unreadable]) -> list[Schedule | Unreadable]:

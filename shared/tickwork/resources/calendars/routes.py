@@ -11,7 +11,6 @@ from tickwork.resources.calendars.operations import RESOURCE
 from tickwork.resources.definition_routes import definition_router
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Params, TheEngine
-from tickwork.routing.policy import Policy
 from tickwork.rules.schedules.preview import closed_days
 from tickwork.timing.calendars.days import day_of
 
@@ -23,8 +22,7 @@ class DaysParams(Params):
     to: date = Field(le=date(9998, 12, 31), description="Included.")
 
 
-@router.get("/{name}/days", response_model=wire.ClosedDays)
-@Policy("read", "calendar")
+@router.on("GET /{name}/days", "read", "calendar", wire.ClosedDays)
 async def get_closed_days(engine: TheEngine, name: str, params: Annotated[DaysParams, Query()]) -> Response:
     span = range(day_of(params.from_), day_of(params.to) + 1)
     if not 0 < len(span) <= limits.CALENDAR_SPAN:

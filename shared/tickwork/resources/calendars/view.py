@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, cast
 
 from msgspec.structs import asdict
 
@@ -10,8 +9,9 @@ from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.calendar import Calendar
 from tickwork.records.encoding import Unreadable
+from tickwork.resources.views import view_of
 from tickwork.rules.preconditions import etag_of
-from tickwork.timing import TimingError, format_time
+from tickwork.timing import TimingError
 from tickwork.timing.instants import date_of
 
 
@@ -20,21 +20,13 @@ async def calendar_views(engine: Engine, found: Sequence[Calendar | Unreadable])
 
 
 def _view(calendar: Calendar, now: int) -> wire.Calendar:
-    view: dict[str, Any] = {
-        "name": calendar.id,
-        **asdict(calendar.spec),
-        "weekend_in_use": [],
-        "old_defaults": calendar.old_defaults,
-        "etag": etag_of(calendar),
-        "created_at": format_time(calendar.created_at),
-        "updated_at": format_time(calendar.updated_at),
-    }
+    spec = asdict(calendar.spec)
+    view = view_of(wire.Calendar, calendar, name=calendar.id, etag=etag_of(calendar), weekend_in_use=[], **spec)
     with suppress(TimingError):  # The holidays package has dropped one of its codes. Saving it again reports that.
-        view["weekend_in_use"] = calendar.days.weekend_from(date_of(now))
-    return cast(wire.Calendar, view)
+        view["weekend_in_use"] = list(calendar.days.weekend_from(date_of(now)))
+    return view
 
 
 def _damaged(unreadable: Unreadable) -> wire.Calendar:
-    view: dict[str, Any] = dict.fromkeys(wire.Calendar.__required_keys__)
-    view |= {field: [] for field in ("weekend", "weekend_in_use", "holidays", "closed", "open", "old_defaults")}
-    return cast(wire.Calendar, view | {"name": unreadable.record.key.id, "error": str(unreadable)})
+    lists = dict.fromkeys(("weekend", "weekend_in_use", "holidays", "closed", "open", "old_defaults"), ())
+    return view_of(wire.Calendar, None, name=unreadable.record.key.id, error=str(unreadable), **lists)

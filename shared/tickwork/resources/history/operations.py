@@ -16,10 +16,8 @@ from tickwork.model.text.jsontext import shown
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, list_page
 from tickwork.records.transact import transact
-from tickwork.resources.definitions import (
-    resource_of,
-)
-from tickwork.resources.history.request import HistoryFilters
+from tickwork.resources.definitions import resource_of
+from tickwork.resources.history.request import HistoryParams
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.schedules.operations import restore_schedule
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
@@ -35,9 +33,7 @@ def _may_see(caller: Caller, entry: HistoryEntry) -> bool:
     return caller.role == "admin" if entry.kind == "key" else caller.reaches(entry.owner)
 
 
-async def list_history(
-    engine: Engine, filters: HistoryFilters, limit: int, token: str | None
-) -> tuple[list[HistoryEntry], str | None]:
+async def list_history(engine: Engine, filters: HistoryParams) -> tuple[list[HistoryEntry], str | None]:
     wanted = {field: value for field in HISTORY_BY if (value := getattr(filters, field))}
     # Never scan by the name of another team's thing or key: the number of pages would show whether it is in use.
     caller = engine.caller
@@ -51,7 +47,7 @@ async def list_history(
             return None
         return entry if all(getattr(entry, field) == value for field, value in wanted.items()) else None
 
-    return await list_page(engine, scan._replace(start=start, stop=stop), limit, token, if_wanted)
+    return await list_page(engine, scan._replace(start=start, stop=stop), filters.limit, filters.page_token, if_wanted)
 
 
 async def actors_of(engine: Engine, schedule_id: str, edits: Sequence[Edit]) -> list[str | None]:

@@ -1,32 +1,26 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
 from tickwork import wire
 from tickwork.model.history import HistoryEntry
 from tickwork.resources.history import operations
-from tickwork.resources.history.request import HistoryFilters
+from tickwork.resources.history.request import HistoryParams
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import PageParams, TheEngine
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import TheEngine
+from tickwork.routing.policy import Router
 from tickwork.timing import format_time
 
-router = APIRouter(prefix="/v1/history", tags=["history"])
+router = Router(prefix="/v1/history", tags=["history"])
 
 
-class HistoryParams(HistoryFilters, PageParams):
-    pass
-
-
-@router.get("", response_model=wire.HistoryPage)
-@Policy("read", "operation")
+@router.on("GET", "read", "operation", wire.HistoryPage)
 async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query()]) -> Response:
-    entries, token = await operations.list_history(engine, params, params.limit, params.page_token)
+    entries, token = await operations.list_history(engine, params)
     return answer({"entries": [_view(entry) for entry in entries], "next_page_token": token})
 
 
-@router.post("/{entry_id}/rollback", response_model=wire.RolledBack)
-@Policy("write", "operation")
+@router.on("POST /{entry_id}/rollback", "write", "operation", wire.RolledBack)
 async def roll_back(engine: TheEngine, entry_id: str) -> Response:
     return answer(await operations.roll_back(engine, entry_id))
 

@@ -1,21 +1,25 @@
 """What needs a person now, in a bounded number of reads."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+from tickwork import wire
 from tickwork.engine.context import Engine
-from tickwork.model.execution import Execution
 from tickwork.model.queue import Queue
 from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.model.schedule import Schedule
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.paging import Scan, list_page, read_page, within_prefixes
+from tickwork.resources.queues.view import queue_views
 from tickwork.resources.runs.listing import execution_in, list_executions
 from tickwork.resources.runs.retries import retries_of
-from tickwork.rules.incidents import Failure, failure_of, needs_retry
+from tickwork.resources.runs.view import execution_summary
+from tickwork.resources.views import view_of
+from tickwork.rules.incidents import Failure, counts_over_time, failure_of, groups_of, needs_retry
 from tickwork.rules.queues.states import state_of
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.monitoring.missed import without_expired
+from tickwork.rules.schedules.overlap import blocker_of
 from tickwork.rules.schedules.pending import is_stale
 from tickwork.rules.security.access import as_seen_by
 from tickwork.store.queries import (
@@ -26,6 +30,7 @@ from tickwork.store.queries import (
     SCHEDULES_BY,
     STALE_SCHEDULES,
 )
+from tickwork.timing import format_time
 
 FAILURES = 1000
 LOOKED_AT = {"FAILED": 5000, "TIMED_OUT": 5000, "CANCELLED": 1000}
@@ -35,19 +40,7 @@ NAMED = 100
 REVIEWS = 20
 
 
-class Attention(NamedTuple):
-    failures: list[Failure]
-    more: bool
-    missed: list[Schedule]
-    blocked: list[Schedule]
-    stale: list[str]
-    paused: list[Schedule]
-    queues: list[Queue]
-    reviews: list[Execution]
-    more_of: list[str]
-
-
-async def read_attention(engine: Engine) -> Attention:
+async def read_attention(engine: Engine) -> wire.Attention:
     now = engine.now()
 
     async def named(scan: Scan, view: Callable[[object, Any], Any]) -> tuple[list[Any], str | None]:
@@ -77,8 +70,27 @@ async def read_attention(engine: Engine) -> Attention:
         "reviews": await list_executions(engine, ExecutionFilters(waiting="review"), REVIEWS, None, lambda run, _: run),
     }
     missed, blocked, stale, paused, queues, reviews = (found for found, _ in lists.values())
-    more_of = [name for name, (_, token) in lists.items() if token]
-    return Attention(*await _newest_failures(engine), missed, blocked, stale, paused, queues, reviews, more_of)
+    failures, more = await _newest_failures(engine)
+    now = engine.now()  # A run may have failed during the reads.
+    return {
+        "now": format_time(now),
+        "unresolved": len(failures),
+        "failures": groups_of(failures),
+        "failure_times": counts_over_time(failures, now),
+        "more": more,
+        "missed": [view_of(wire.MissedTimes, times, schedule_id=each.id) for each in missed for times in each.missed],
+        "blocked": [_blocked_view(each) for each in blocked if each.block],
+        "stale_schedules": stale,
+        "paused_schedules": [view_of(wire.PausedSchedule, each.pause, schedule_id=each.id) for each in paused],
+        "queues": await queue_views(engine, queues),
+        "reviews": [execution_summary(each) for each in reviews],
+        "more_of": [name for name, (_, token) in lists.items() if token],
+    }
+
+
+def _blocked_view(schedule: Schedule) -> wire.BlockedSchedule:
+    blocked_by = blocker_of(schedule, None) or schedule.blocked_by
+    return view_of(wire.BlockedSchedule, schedule.block, schedule_id=schedule.id, blocked_by=blocked_by)
 
 
 async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:

@@ -9,7 +9,7 @@ from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.schedule import Pause, Schedule
+from tickwork.model.schedule import Schedule
 from tickwork.records.changes.lookups import require_execution, require_queue
 from tickwork.records.clock import check_clock
 from tickwork.records.transact import as_dry_run, transact, transact_each
@@ -24,8 +24,10 @@ from tickwork.resources.incidents.request import (
 from tickwork.resources.runs.listing import list_executions
 from tickwork.resources.runs.operations import cancel_children, cancel_live
 from tickwork.resources.runs.retries import start_retry
+from tickwork.resources.runs.view import time_or_null
 from tickwork.resources.schedules.listing import list_schedules
 from tickwork.resources.schedules.operations import Rule, apply_rule
+from tickwork.resources.views import view_of
 from tickwork.rules.clock import TOLERANCE
 from tickwork.rules.incidents import has_note
 from tickwork.rules.schedules import editing
@@ -39,14 +41,9 @@ AT_ONCE = 100
 class _Already(Refusal):
     """The run or schedule is already in the state that the caller asked for."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, **shown: str | None) -> None:
         super().__init__("CONFLICT", reason)
-
-
-class _PausedAlready(_Already):
-    def __init__(self, pause: Pause) -> None:
-        self.until = None if pause.until is None else format_time(pause.until)
-        super().__init__(f"it is paused already, {f'until {self.until}' if self.until else 'with no end'}")
+        self.shown = {"already": True, **shown}
 
 
 async def retry_all(engine: Engine, request: BulkRetryRequest) -> wire.Bulk:
@@ -55,7 +52,7 @@ async def retry_all(engine: Engine, request: BulkRetryRequest) -> wire.Bulk:
         check_may_use(engine.caller, f"queue:{queue}", "queue")
         await transact(engine, lambda txn: require_queue(txn, queue, "queue"))
 
-    def retry(txn: Txn, execution_id: str) -> None:
+    def retry(execution_id: str, txn: Txn) -> None:
         # A caller's clock may be ahead. Date the retry after the filter, so that a repeated call skips it.
         retry_id, created = start_retry(txn, execution_id, queue, created_from=before)
         if not created:
@@ -75,7 +72,7 @@ def _created_before(request: BulkRetryRequest, now: int) -> int:
 
 
 async def cancel_all(engine: Engine, request: BulkCancelRequest) -> wire.Bulk:
-    def cancel(txn: Txn, execution_id: str) -> Execution | None:
+    def cancel(execution_id: str, txn: Txn) -> Execution | None:
         if not (run := require_execution(txn, execution_id)).is_live:
             raise _Already(f"it has already ended as {run.status}")
         cancelled = cancel_live(txn, execution_id, request.reason)
@@ -91,7 +88,8 @@ async def cancel_all(engine: Engine, request: BulkCancelRequest) -> wire.Bulk:
 async def pause_all(engine: Engine, request: BulkPauseRequest) -> wire.Bulk:
     def pause(schedule: Schedule, now: int) -> Schedule:
         if schedule.pause:
-            raise _PausedAlready(schedule.pause)
+            until = time_or_null(schedule.pause.until)
+            raise _Already(f"it is paused already, {f'until {until}' if until else 'with no end'}", until=until)
         return editing.paused(schedule, request.at(now))
 
     request.at(engine.now())  # An `until` that has passed is the request's fault, and not each schedule's.
@@ -116,40 +114,28 @@ async def _execution_ids(engine: Engine, request: BulkOnExecutions) -> tuple[lis
 async def _change_schedules(engine: Engine, request: BulkResumeRequest, rule: Rule) -> wire.Bulk:
     found, token = await list_schedules(engine, request.filter, limits.BULK, request.page_token)
     ids = [each.id if isinstance(each, Schedule) else each.record.key.id for each in found]
-    result, _ = await _act(engine, ids, token, partial(apply_rule, rule=rule), dry_run=request.dry_run)
+    result, _ = await _act(engine, ids, token, lambda each, txn: apply_rule(txn, each, rule), dry_run=request.dry_run)
     if not request.dry_run:
         await check_clock(engine)  # The clock says whether a timed pause has ended, and no write may have checked it.
     return result
 
 
 async def _act(
-    engine: Engine, ids: Sequence[str], token: str | None, action: Callable[[Txn, str], Any], *, dry_run: bool
+    engine: Engine, ids: Sequence[str], token: str | None, action: Callable[[str, Txn], Any], *, dry_run: bool
 ) -> tuple[wire.Bulk, list[Any]]:
     """The summary, and the action's return value for each id on which it succeeded."""
-
-    def change(each: str, txn: Txn) -> Any:
-        return action(txn, each)
-
     result: wire.Bulk = {"done": [], "left": [], "next_page_token": token}
     answers = []
     for first in range(0, len(ids), AT_ONCE):
         part = ids[first : first + AT_ONCE]
-        changes = [as_dry_run(partial(change, each)) if dry_run else partial(change, each) for each in part]
+        changes = [as_dry_run(partial(action, each)) if dry_run else partial(action, each) for each in part]
         for each, answer in zip(part, await transact_each(engine, changes), strict=True):
             if isinstance(answer, Refusal):
-                result["left"].append(_left(each, answer))
+                shown = answer.shown if isinstance(answer, _Already) else {}
+                result["left"].append(view_of(wire.Left, None, id=each, reason=str(answer), **shown))
             elif isinstance(answer, Exception):
                 raise answer  # The write may still commit, so its outcome is unknown. The caller repeats the call.
             else:
                 result["done"].append(each)
                 answers.append(answer)
     return result, answers
-
-
-def _left(name: str, refusal: Refusal) -> wire.Left:
-    left: wire.Left = {"id": name, "reason": str(refusal)}
-    if isinstance(refusal, _Already):
-        left["already"] = True
-    if isinstance(refusal, _PausedAlready):
-        left["until"] = refusal.until
-    return left

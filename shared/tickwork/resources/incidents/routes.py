@@ -1,6 +1,4 @@
-from functools import partial
-
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from tickwork import wire
 from tickwork.model.requests.checks import parse
@@ -12,40 +10,33 @@ from tickwork.resources.incidents.request import (
     BulkResumeRequest,
     BulkRetryRequest,
 )
-from tickwork.resources.incidents.view import attention_view
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Body, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import Body, TheEngine
+from tickwork.routing.policy import Router
 
-router = APIRouter(prefix="/v1", tags=["incidents"])
-post = partial(router.post, response_model=wire.Bulk)
+router = Router(prefix="/v1", tags=["incidents"])
 
 
-@router.get("/attention", response_model=wire.Attention)
-@Policy("read", "operation", is_list=True)
+@router.on("GET /attention", "read", "operation", wire.Attention, is_list=True)
 async def get_attention(engine: TheEngine) -> Response:
-    return answer(await attention_view(engine, await read_attention(engine)))
+    return answer(await read_attention(engine))
 
 
-@post("/bulk/executions/retry", openapi_extra=takes(BulkRetryRequest))
-@Policy("operate", "operation")
+@router.on("POST /bulk/executions/retry", "operate", "operation", wire.Bulk, BulkRetryRequest)
 async def retry_executions(engine: TheEngine, body: Body) -> Response:
     return answer(await bulk.retry_all(engine, parse(BulkRetryRequest, body)))
 
 
-@post("/bulk/executions/cancel", openapi_extra=takes(BulkCancelRequest))
-@Policy("operate", "operation")
+@router.on("POST /bulk/executions/cancel", "operate", "operation", wire.Bulk, BulkCancelRequest)
 async def cancel_executions(engine: TheEngine, body: Body) -> Response:
     return answer(await bulk.cancel_all(engine, parse(BulkCancelRequest, body)))
 
 
-@post("/bulk/schedules/pause", openapi_extra=takes(BulkPauseRequest))
-@Policy("operate", "operation")
+@router.on("POST /bulk/schedules/pause", "operate", "operation", wire.Bulk, BulkPauseRequest)
 async def pause_schedules(engine: TheEngine, body: Body) -> Response:
     return answer(await bulk.pause_all(engine, parse(BulkPauseRequest, body)))
 
 
-@post("/bulk/schedules/resume", openapi_extra=takes(BulkResumeRequest))
-@Policy("operate", "operation")
+@router.on("POST /bulk/schedules/resume", "operate", "operation", wire.Bulk, BulkResumeRequest)
 async def resume_schedules(engine: TheEngine, body: Body) -> Response:
     return answer(await bulk.resume_all(engine, parse(BulkResumeRequest, body)))

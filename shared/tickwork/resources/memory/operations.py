@@ -41,11 +41,8 @@ class Owner(NamedTuple):
 
 
 FindOwner = Callable[[Txn], Owner]
-
-
-class Memory(NamedTuple):
-    since: int | None
-    cursor: Cursor | None
+Memory = tuple[int | None, Cursor | None]
+"""SINCE and the Cursor."""
 
 
 async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest, given: set[str]) -> Memory:
@@ -72,7 +69,7 @@ async def change_memory(engine: Engine, find: FindOwner, request: MemoryRequest,
             schedule = save_schedule(txn, schedule, changed).value
         if changed_fields := sorted(given & {"cursor", "since"}):
             owner.record(txn, "memory_set", " and ".join(changed_fields))
-        return Memory(schedule.since if schedule else None, cursor)
+        return schedule.since if schedule else None, cursor
 
     return await transact(engine, change)
 

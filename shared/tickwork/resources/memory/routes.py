@@ -1,7 +1,7 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
-from pydantic import Field, model_validator
+from fastapi import Query, Response
+from pydantic import Field
 
 from tickwork import wire
 from tickwork.engine.context import Engine
@@ -14,26 +14,20 @@ from tickwork.resources.memory import operations
 from tickwork.resources.memory.operations import FindOwner, memory_of_schedule, memory_of_workflow
 from tickwork.resources.memory.request import CursorRequest, MemoryRequest
 from tickwork.resources.runs.view import time_or_null
+from tickwork.resources.views import view_of
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Body, PageParams, Params, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import Body, PageParams, Params, TheEngine
+from tickwork.routing.policy import Router
 from tickwork.routing.shapes import ItemDeleted
 from tickwork.rules.security.redaction import without_echoes
-from tickwork.timing import format_time
 
-router = APIRouter(prefix="/v1", tags=["memory"])
+router = Router(prefix="/v1", tags=["memory"])
 
 
 class InputParams(Params):
     input: str | None = Field(
         None, description="As JSON. One input of a workflow with `memory: input`, or of a schedule's triggers."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_is_absent(cls, data: Any) -> Any:
-        """A blank `input` is kept, and so refused, since dropping it would change another input's memory."""
-        return {name: value for name, value in data.items() if value not in ("", [""]) or name == "input"}
 
     def given(self) -> JsonText | None:
         if self.input is None:
@@ -54,65 +48,55 @@ OfInput = Annotated[InputParams, Query()]
 ItemFilters = Annotated[ItemListParams, Query()]
 
 
-@router.get("/schedules/{schedule_id}/memory", response_model=wire.Memory)
-@Policy("read", "schedule")
+@router.on("GET /schedules/{schedule_id}/memory", "read", "schedule", wire.Memory)
 async def get_schedule_memory(engine: TheEngine, schedule_id: str) -> Response:
     return await _change(engine, memory_of_schedule(schedule_id), MemoryRequest, {})
 
 
-@router.put("/schedules/{schedule_id}/memory", response_model=wire.Memory, openapi_extra=takes(MemoryRequest))
-@Policy("write", "schedule")
+@router.on("PUT /schedules/{schedule_id}/memory", "write", "schedule", wire.Memory, MemoryRequest)
 async def set_schedule_memory(engine: TheEngine, schedule_id: str, body: Body) -> Response:
     """A field that is left out stays as it is, and null clears it."""
     return await _change(engine, memory_of_schedule(schedule_id), MemoryRequest, body)
 
 
-@router.delete("/schedules/{schedule_id}/memory", response_model=wire.Memory)
-@Policy("write", "schedule")
+@router.on("DELETE /schedules/{schedule_id}/memory", "write", "schedule", wire.Memory)
 async def clear_schedule_memory(engine: TheEngine, schedule_id: str) -> Response:
     return await _change(engine, memory_of_schedule(schedule_id), MemoryRequest, {"since": None, "cursor": None})
 
 
-@router.get("/schedules/{schedule_id}/items", response_model=wire.ItemPage)
-@Policy("read", "schedule")
+@router.on("GET /schedules/{schedule_id}/items", "read", "schedule", wire.ItemPage)
 async def list_schedule_items(engine: TheEngine, schedule_id: str, params: ItemFilters) -> Response:
     return await _list_items(engine, memory_of_schedule(schedule_id, params.given()), params)
 
 
-@router.delete("/schedules/{schedule_id}/items/{key}", response_model=ItemDeleted)
-@Policy("write", "schedule")
+@router.on("DELETE /schedules/{schedule_id}/items/{key}", "write", "schedule", ItemDeleted)
 async def forget_schedule_item(engine: TheEngine, schedule_id: str, key: str, params: OfInput) -> Response:
     await operations.forget_item(engine, memory_of_schedule(schedule_id, params.given()), key)
     return answer({"key": key, "deleted": True})
 
 
-@router.get("/workflows/{name}/memory", response_model=wire.Memory)
-@Policy("read", "workflow")
+@router.on("GET /workflows/{name}/memory", "read", "workflow", wire.Memory)
 async def get_workflow_memory(engine: TheEngine, name: str, params: OfInput) -> Response:
     return await _change(engine, memory_of_workflow(name, params.given()), CursorRequest, {})
 
 
-@router.put("/workflows/{name}/memory", response_model=wire.Memory, openapi_extra=takes(CursorRequest))
-@Policy("write", "workflow")
+@router.on("PUT /workflows/{name}/memory", "write", "workflow", wire.Memory, CursorRequest)
 async def set_workflow_memory(engine: TheEngine, name: str, body: Body, params: OfInput) -> Response:
     """A field that is left out stays as it is, and null clears it."""
     return await _change(engine, memory_of_workflow(name, params.given()), CursorRequest, body)
 
 
-@router.delete("/workflows/{name}/memory", response_model=wire.Memory)
-@Policy("write", "workflow")
+@router.on("DELETE /workflows/{name}/memory", "write", "workflow", wire.Memory)
 async def clear_workflow_memory(engine: TheEngine, name: str, params: OfInput) -> Response:
     return await _change(engine, memory_of_workflow(name, params.given()), CursorRequest, {"cursor": None})
 
 
-@router.get("/workflows/{name}/items", response_model=wire.ItemPage)
-@Policy("read", "workflow")
+@router.on("GET /workflows/{name}/items", "read", "workflow", wire.ItemPage)
 async def list_workflow_items(engine: TheEngine, name: str, params: ItemFilters) -> Response:
     return await _list_items(engine, memory_of_workflow(name, params.given()), params)
 
 
-@router.delete("/workflows/{name}/items/{key}", response_model=ItemDeleted)
-@Policy("write", "workflow")
+@router.on("DELETE /workflows/{name}/items/{key}", "write", "workflow", ItemDeleted)
 async def forget_workflow_item(engine: TheEngine, name: str, key: str, params: OfInput) -> Response:
     await operations.forget_item(engine, memory_of_workflow(name, params.given()), key)
     return answer({"key": key, "deleted": True})
@@ -135,10 +119,5 @@ async def _list_items(engine: Engine, find: FindOwner, params: ItemListParams) -
 
 
 def _item_view(item: Item, caller: Caller) -> wire.Item:
-    return {
-        "key": item.key,
-        "workflow": item.workflow,
-        "values": without_echoes(item.values, item.echoes, caller),
-        "execution_id": item.execution_id if caller.reaches(item.execution_id) else "",
-        "held_at": format_time(item.held_at),
-    }
+    values, execution_id = without_echoes(item.values, item.echoes, caller), item.execution_id
+    return view_of(wire.Item, item, values=values, execution_id=execution_id if caller.reaches(execution_id) else "")

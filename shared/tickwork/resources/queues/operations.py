@@ -19,15 +19,7 @@ from tickwork.records.encoding import holders_of
 from tickwork.records.paging import Scan, first, list_page, values
 from tickwork.records.transact import transact, transact_by_the_clock
 from tickwork.records.txn import Txn
-from tickwork.resources.definitions import (
-    PreparedSave,
-    Resource,
-    Saved,
-    SaveRequest,
-    delete_definition,
-    record_edit,
-    require_references,
-)
+from tickwork.resources.definitions import PreparedSave, Resource, Saved, SaveRequest, record_edit, require_references
 from tickwork.resources.kinds import QUEUE
 from tickwork.resources.queues.request import QueueRequest
 from tickwork.resources.queues.view import queue_views
@@ -107,7 +99,7 @@ async def _delete(engine: Engine, name: str, precondition: Precondition) -> None
         if (queue and queue.waiting) or has_line:
             raise Refusal("CONFLICT", f'runs wait in the queue "{name}"; let them through, or cancel them first')
 
-    await delete_definition(engine, RESOURCE, name, precondition, refuse_if_runs_wait)
+    await RESOURCE.remove(engine, name, precondition, refuse_if_runs_wait)
 
 
 RESOURCE = Resource[Queue](

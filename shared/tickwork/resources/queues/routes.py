@@ -9,9 +9,8 @@ from tickwork.resources.definition_routes import definition_router
 from tickwork.resources.queues import operations
 from tickwork.resources.queues.operations import RESOURCE
 from tickwork.resources.runs.view import add_queue_deadlines, execution_summary
-from tickwork.routing.answers import answer, answer_definition
-from tickwork.routing.inputs import Body, PageParams, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.answers import answer
+from tickwork.routing.inputs import Body, PageParams, TheEngine
 
 router = definition_router(RESOURCE, wire.Queue, wire.QueuePage)
 
@@ -20,8 +19,7 @@ class RunsParams(PageParams):
     state: Annotated[Literal["waiting", "running"], in_any_case()] = "waiting"
 
 
-@router.get("/{name}/executions", response_model=wire.ExecutionPage)
-@Policy("read", "queue")
+@router.on("GET /{name}/executions", "read", "queue", wire.ExecutionPage)
 async def list_queue_runs(engine: TheEngine, name: str, params: Annotated[RunsParams, Query()]) -> Response:
     running = params.state == "running"
     runs, token = await operations.list_runs(engine, name, params.limit, params.page_token, running=running)
@@ -30,14 +28,12 @@ async def list_queue_runs(engine: TheEngine, name: str, params: Annotated[RunsPa
     return answer({"executions": views, "next_page_token": token})
 
 
-@router.post("/{name}/pause", response_model=wire.Queue, openapi_extra=takes(PauseRequest))
-@Policy("operate", "queue")
+@router.on("POST /{name}/pause", "operate", "queue", wire.Queue, PauseRequest)
 async def pause_queue(engine: TheEngine, name: str, body: Body) -> Response:
     queue = await operations.pause_queue(engine, name, parse(PauseRequest, body))
-    return answer_definition(await RESOURCE.view(engine, queue))
+    return answer(await RESOURCE.view(engine, queue))
 
 
-@router.post("/{name}/resume", response_model=wire.Queue)
-@Policy("operate", "queue")
+@router.on("POST /{name}/resume", "operate", "queue", wire.Queue)
 async def resume_queue(engine: TheEngine, name: str) -> Response:
-    return answer_definition(await RESOURCE.view(engine, await operations.resume_queue(engine, name)))
+    return answer(await RESOURCE.view(engine, await operations.resume_queue(engine, name)))

@@ -9,13 +9,13 @@ from tickwork.model.execution import Execution
 from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.model.schedule import Schedule
 from tickwork.records.changes.owners import within_reach
-from tickwork.records.encoding import KIND_OF, decode, instant_of, sortable
+from tickwork.records.encoding import decode, instant_of, sortable
 from tickwork.records.faults import salvaged
 from tickwork.records.paging import Scan, first, list_merged_page
-from tickwork.resources.filtering import has_fields, has_labels, scans_for
+from tickwork.resources.filtering import has_fields, has_labels, read_by_id, scans_for
 from tickwork.resources.runs.retries import retries_of
 from tickwork.rules.incidents import matches
-from tickwork.store.port import Key, Record
+from tickwork.store.port import Record
 from tickwork.store.queries import EXECUTIONS, EXECUTIONS_BY
 from tickwork.timing import format_time, parse_time
 
@@ -63,8 +63,8 @@ def execution_in(record: Record) -> Execution:
 async def _with_labels(engine: Engine, runs: list[Execution], labels: Sequence[str]) -> list[Execution]:
     if not labels:
         return runs
-    keys = list({Key(KIND_OF[Schedule], run.schedule_id) for run in runs if run.schedule_id})
-    found = (decode(each) for each in (await engine.store.read(keys) if keys else ()) if has_labels(each, labels))
+    records = await read_by_id(engine, Schedule, (run.schedule_id for run in runs if run.schedule_id))
+    found = (decode(each) for each in records.values() if has_labels(each, labels))
     incarnations = {each.incarnation for each in found if isinstance(each, Schedule)}
     return [run for run in runs if run.incarnation in incarnations]
 

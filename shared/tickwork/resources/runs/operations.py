@@ -1,22 +1,19 @@
 """Finding, awaiting and cancelling executions."""
 
 import asyncio
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import partial
 
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import NO_REASON_GIVEN, Execution
-from tickwork.model.queue import Queue, queue_id
 from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.owners import record_for_run
 from tickwork.records.changes.saving import cancel
-from tickwork.records.encoding import Unreadable
 from tickwork.records.transact import transact, transact_each
 from tickwork.records.txn import Txn
 from tickwork.steps.call.children import stop_children
-from tickwork.timing import SECOND, parse_duration
+from tickwork.timing import SECOND
 
 
 def require_live(execution: Execution) -> Execution:
@@ -27,21 +24,6 @@ def require_live(execution: Execution) -> Execution:
 
 async def get_execution(engine: Engine, execution_id: str) -> Execution:
     return await transact(engine, lambda txn: require_execution(txn, execution_id))
-
-
-async def max_waits(engine: Engine, queues: Collection[str]) -> dict[str, int]:
-    """The `max_wait` of each of these queues, leaving out any that is gone or cannot be read."""
-
-    def read(txn: Txn) -> dict[str, int]:
-        txn.load((Queue, queue_id(name)) for name in queues)
-        found = {}
-        for name in queues:
-            with suppress(Unreadable):
-                if queue := txn.get(Queue, queue_id(name)):
-                    found[name] = parse_duration(queue.spec.max_wait)
-        return found
-
-    return await transact(engine, read) if queues else {}
 
 
 async def wait_for_execution(engine: Engine, execution_id: str, timeout_ms: int) -> Execution:

@@ -13,21 +13,19 @@ from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.memory import was_deleted, with_memory
 from tickwork.records.changes.owners import record_for_run
 from tickwork.records.changes.saving import save_execution, schedule_of
-from tickwork.records.encoding import KIND_OF
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
+from tickwork.resources.filtering import read_by_id
 from tickwork.rules.runs.calling import RETRY_SUFFIX, retry_of
 from tickwork.rules.runs.items import holding
 from tickwork.rules.runs.retrying import check_retryable, overlap_for_retry, through_queue
 from tickwork.scheduler.admission import admit
-from tickwork.store.port import Key
 
 
 async def retries_of(engine: Engine, executions: Iterable[Execution]) -> dict[str, str]:
     """Maps the id of each retried execution to the id of its retry."""
-    ids = [each.id for each in executions if each.was_stopped]
-    found = await engine.store.read([Key(KIND_OF[Execution], each + RETRY_SUFFIX) for each in ids]) if ids else []
-    return {each: record.key.id for each, record in zip(ids, found, strict=True) if record}
+    found = await read_by_id(engine, Execution, (each.id + RETRY_SUFFIX for each in executions if each.was_stopped))
+    return {each.removesuffix(RETRY_SUFFIX): each for each in found}
 
 
 async def retry(engine: Engine, execution_id: str) -> tuple[str, bool]:

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from tickwork import wire
 from tickwork.engine.context import Engine
@@ -22,12 +22,12 @@ from tickwork.routing import inputs
 from tickwork.routing.access import log_refusal
 from tickwork.routing.answers import answer, as_refusal
 from tickwork.routing.auth import authenticate
-from tickwork.routing.inputs import Body, PageParams, Params, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import Body, PageParams, Params, TheEngine
+from tickwork.routing.policy import Router
 from tickwork.routing.shapes import CalledBack
 from tickwork.timing import parse_duration
 
-router = APIRouter(tags=["executions"])
+router = Router(tags=["executions"])
 
 
 class ExecutionParams(ExecutionFilters, PageParams):
@@ -38,13 +38,15 @@ class WaitParams(Params):
     timeout: Annotated[Duration, lasting("0s", "5m")] = "30s"
 
 
-@router.post(
-    "/v1/executions",
-    response_model=wire.Started | wire.BatchStarted,
-    responses={201: {"model": wire.Started}},
-    openapi_extra=takes(StartRequest, BatchRequest),
+@router.on(
+    "POST /v1/executions",
+    "operate",
+    "operation",
+    wire.Started | wire.BatchStarted,
+    StartRequest,
+    BatchRequest,
+    created=wire.Started,
 )
-@Policy("operate", "operation")
 async def start_executions(engine: TheEngine, request: Request) -> Response:
     raw = await inputs.read_utf8(request, limits.BATCH_BYTES)
     if len(raw) > limits.REQUEST_BYTES:
@@ -74,8 +76,7 @@ async def _start_batch(engine: Engine, request: Request, requests: Iterable[Any]
     return results
 
 
-@router.get("/v1/executions", response_model=wire.ExecutionPage)
-@Policy("read", "operation")
+@router.on("GET /v1/executions", "read", "operation", wire.ExecutionPage)
 async def list_executions(engine: TheEngine, params: Annotated[ExecutionParams, Query()]) -> Response:
     views, token = await listing.list_executions(engine, params, params.limit, params.page_token, execution_summary)
     await add_queue_deadlines(engine, views)
@@ -88,14 +89,12 @@ async def _shown(engine: Engine, execution: Execution) -> Response:
     return answer(view)
 
 
-@router.get("/v1/executions/{execution_id}", response_model=wire.Execution)
-@Policy("read", "execution")
+@router.on("GET /v1/executions/{execution_id}", "read", "execution", wire.Execution)
 async def get_execution(engine: TheEngine, execution_id: str) -> Response:
     return await _shown(engine, await operations.get_execution(engine, execution_id))
 
 
-@router.get("/v1/executions/{execution_id}/wait", response_model=wire.Execution)
-@Policy("read", "execution")
+@router.on("GET /v1/executions/{execution_id}/wait", "read", "execution", wire.Execution)
 async def wait_for_execution(
     engine: TheEngine, request: Request, execution_id: str, params: Annotated[WaitParams, Query()]
 ) -> Response:
@@ -105,30 +104,24 @@ async def wait_for_execution(
     return await _shown(engine, execution)
 
 
-@router.post("/v1/executions/{execution_id}/cancel", response_model=wire.Execution, openapi_extra=takes(CancelRequest))
-@Policy("operate", "execution")
+@router.on("POST /v1/executions/{execution_id}/cancel", "operate", "execution", wire.Execution, CancelRequest)
 async def cancel_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     reason = parse(CancelRequest, body).reason
     return answer(execution_view(engine.caller, await operations.cancel_execution(engine, execution_id, reason)))
 
 
-@router.post("/v1/executions/{execution_id}/review", response_model=wire.Execution, openapi_extra=takes(ReviewRequest))
-@Policy("operate", "execution")
+@router.on("POST /v1/executions/{execution_id}/review", "operate", "execution", wire.Execution, ReviewRequest)
 async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     return answer(execution_view(engine.caller, await review(engine, execution_id, parse(ReviewRequest, body))))
 
 
-@router.post(
-    "/v1/executions/{execution_id}/retry", response_model=wire.Started, responses={201: {"model": wire.Started}}
-)
-@Policy("operate", "execution")
+@router.on("POST /v1/executions/{execution_id}/retry", "operate", "execution", wire.Started, created=wire.Started)
 async def retry_execution(engine: TheEngine, execution_id: str) -> Response:
     retry_id, created = await retry(engine, execution_id)
     return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)
 
 
-@router.post("/callbacks/{execution_id}/{token}", response_model=CalledBack, openapi_extra=takes(CallbackRequest))
-@Policy("anyone", "operation")
+@router.on("POST /callbacks/{execution_id}/{token}", "anyone", "operation", CalledBack, CallbackRequest)
 async def finish_step(engine: TheEngine, execution_id: str, token: str, body: Body) -> Response:
     """The `callback_url` of a step. Its holder has no API token, so the answer tells little."""
     execution = await call_back(engine, execution_id, token, parse(CallbackRequest, body))

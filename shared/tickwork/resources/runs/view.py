@@ -9,14 +9,16 @@ from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.execution import NO_REASON_GIVEN, Attempt, Execution
 from tickwork.model.keys import TICKWORK, Caller
+from tickwork.model.queue import Queue, queue_id
 from tickwork.model.workflow import ReviewStep
-from tickwork.resources.runs.operations import max_waits
+from tickwork.records.encoding import decode
+from tickwork.resources.filtering import read_by_id
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
 from tickwork.rules.schedules.overlap import REPLACED_BY
 from tickwork.rules.security.credential_search import credentials_of_definition, credentials_of_input
 from tickwork.rules.security.redaction import Redactor, sees_credentials, without_echoes
-from tickwork.timing import format_time, parse_time
+from tickwork.timing import format_time, parse_duration, parse_time
 
 
 def time_or_null(instant: int | None) -> str | None:
@@ -91,7 +93,9 @@ def _waiting(execution: Execution) -> wire.Waiting | None:
 async def add_queue_deadlines(engine: Engine, views: Iterable[wire.ExecutionSummary]) -> None:
     """A run in line stores no deadline, since a change to its queue's `max_wait` applies to it at once."""
     in_line = [waiting for view in views if (waiting := view["waiting"]) and "queue" in waiting]
-    longest = await max_waits(engine, {waiting["queue"] for waiting in in_line})
+    records = await read_by_id(engine, Queue, (queue_id(waiting["queue"]) for waiting in in_line))
+    queues = (each for each in map(decode, records.values()) if isinstance(each, Queue))
+    longest = {queue.name: parse_duration(queue.spec.max_wait) for queue in queues}
     for waiting in in_line:
         if waiting["queue"] in longest:
             waiting["until"] = format_time(parse_time(waiting["since"]) + longest[waiting["queue"]])
@@ -127,14 +131,5 @@ def _attempt(attempt: Attempt) -> wire.Attempt:
         "output": attempt.output,
         "error": attempt.error,
     }
-    return cast(
-        wire.Attempt,
-        view
-        | without_nulls(
-            by=attempt.by,
-            actor=attempt.actor,
-            note=attempt.note,
-            output_cut=attempt.output_cut or None,
-            stderr=attempt.stderr,
-        ),
-    )
+    if_set = without_nulls(by=attempt.by, actor=attempt.actor, note=attempt.note, stderr=attempt.stderr)
+    return cast(wire.Attempt, view | if_set | ({"output_cut": True} if attempt.output_cut else {}))

@@ -31,7 +31,6 @@ from tickwork.resources.definitions import (
     Resource,
     Saved,
     SaveRequest,
-    delete_definition,
     require_precondition,
     require_references,
 )
@@ -48,7 +47,6 @@ from tickwork.rules.security.access import allowed_schedule, check_may_create
 from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import SCHEDULES, SCHEDULES_BY
 
-Found = Schedule | Unreadable
 Rule = Callable[[Schedule, int], Schedule]
 
 CAME_BACK = "It had been deleted, so it is back paused. Its memory and its hook are gone: set them, then resume it."
@@ -57,7 +55,7 @@ RIVALS_READ = 50
 """A workflow may have thousands of schedules, and `apply` saves each of them."""
 
 
-async def get_even_if_damaged(engine: Engine, schedule_id: str) -> Found:
+async def get_even_if_damaged(engine: Engine, schedule_id: str) -> Schedule | Unreadable:
     try:
         return await RESOURCE.get(engine, schedule_id)
     except Unreadable as unreadable:
@@ -233,7 +231,7 @@ async def delete_schedule(
                 schedule_memory.leave_memory(txn, schedule)
         return schedule
 
-    if schedule := await delete_definition(engine, RESOURCE, schedule_id, precondition, leave_memory):
+    if schedule := await RESOURCE.remove(engine, schedule_id, precondition, leave_memory):
         # If the process dies here, each buffered execution cancels itself when it next checks for its turn.
         buffered = [each.execution_id for each in schedule.live if each.turn == "wait"]
         await transact_each(engine, [partial(_cancel_if_queued, execution_id=each) for each in buffered])

@@ -1,10 +1,9 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field
 
 from tickwork import wire
-from tickwork.engine.context import Engine
 from tickwork.model.requests.actions import PauseRequest, PreviewRequest
 from tickwork.model.requests.checks import Time, Word, parse
 from tickwork.model.requests.schedule import ScheduleRequest
@@ -13,18 +12,18 @@ from tickwork.resources.calendars.operations import preview_with_calendar
 from tickwork.resources.definition_routes import answer_saved
 from tickwork.resources.history.operations import actors_of
 from tickwork.resources.schedules import listing, operations
-from tickwork.resources.schedules.operations import RESOURCE, Found
+from tickwork.resources.schedules.operations import RESOURCE
 from tickwork.resources.schedules.request import ScheduleFilters
 from tickwork.resources.schedules.timeline import read_timeline
 from tickwork.resources.schedules.view import entry_view, schedule_views
 from tickwork.resources.schedules.why import why
-from tickwork.routing.answers import answer, answer_definition
-from tickwork.routing.inputs import Body, Conditions, PageParams, Params, SaveParams, TheEngine, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.answers import answer
+from tickwork.routing.inputs import Body, Conditions, PageParams, Params, SaveQuery, TheEngine
+from tickwork.routing.policy import Router
 from tickwork.routing.shapes import ScheduleDeleted
 from tickwork.timing import parse_time
 
-router = APIRouter(prefix="/v1", tags=["schedules"])
+router = Router(prefix="/v1", tags=["schedules"])
 
 
 class ScheduleDeleteParams(Params):
@@ -43,48 +42,34 @@ class WhyParams(Params):
     at: Word | None = Field(None, description="In the schedule's zone unless it has an offset. By default, the latest.")
 
 
-async def _shown(engine: Engine, schedule: Found) -> Response:
-    return answer_definition(await RESOURCE.view(engine, schedule))
-
-
-@router.post("/schedules", status_code=201, response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest))
-@Policy("write", "operation")
-async def create_schedule(engine: TheEngine, body: Body, params: Annotated[SaveParams, Query()]) -> Response:
+@router.on("POST /schedules", "write", "operation", wire.Schedule, ScheduleRequest, status=201)
+async def create_schedule(engine: TheEngine, body: Body, params: SaveQuery) -> Response:
     saved = await operations.create_schedule(engine, body, dry_run=params.dry_run)
     return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
-@router.get("/schedules", response_model=wire.SchedulePage)
-@Policy("read", "operation")
+@router.on("GET /schedules", "read", "operation", wire.SchedulePage)
 async def list_schedules(engine: TheEngine, params: Annotated[ScheduleParams, Query()]) -> Response:
     found, token = await listing.list_schedules(engine, params, params.limit, params.page_token)
     return answer({"schedules": await schedule_views(engine, found), "next_page_token": token})
 
 
-@router.get("/schedules/{schedule_id}", response_model=wire.Schedule)
-@Policy("read", "schedule")
+@router.on("GET /schedules/{schedule_id}", "read", "schedule", wire.Schedule)
 async def get_schedule(engine: TheEngine, schedule_id: str) -> Response:
-    return await _shown(engine, await operations.get_even_if_damaged(engine, schedule_id))
+    return answer(await RESOURCE.view(engine, await operations.get_even_if_damaged(engine, schedule_id)))
 
 
-@router.put(
-    "/schedules/{schedule_id}",
-    response_model=wire.Schedule,
-    responses={201: {"model": wire.Schedule}},
-    openapi_extra=takes(ScheduleRequest),
-)
-@Policy("write", "new")
+@router.on("PUT /schedules/{schedule_id}", "write", "new", wire.Schedule, ScheduleRequest, created=wire.Schedule)
 async def put_schedule(
-    engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+    engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: SaveQuery
 ) -> Response:
     saved = await operations.put_schedule(engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition)
     return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
-@router.patch("/schedules/{schedule_id}", response_model=wire.Schedule, openapi_extra=takes(ScheduleRequest, part=True))
-@Policy("write", "schedule")
+@router.on("PATCH /schedules/{schedule_id}", "write", "schedule", wire.Schedule, ScheduleRequest)
 async def patch_schedule(
-    engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: Annotated[SaveParams, Query()]
+    engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: SaveQuery
 ) -> Response:
     saved = await operations.patch_schedule(
         engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition
@@ -92,8 +77,7 @@ async def patch_schedule(
     return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
-@router.delete("/schedules/{schedule_id}", response_model=ScheduleDeleted)
-@Policy("write", "schedule")
+@router.on("DELETE /schedules/{schedule_id}", "write", "schedule", ScheduleDeleted)
 async def delete_schedule(
     engine: TheEngine, schedule_id: str, precondition: Conditions, params: Annotated[ScheduleDeleteParams, Query()]
 ) -> Response:
@@ -101,20 +85,19 @@ async def delete_schedule(
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
-@router.post("/schedules/{schedule_id}/pause", response_model=wire.Schedule, openapi_extra=takes(PauseRequest))
-@Policy("operate", "schedule")
+@router.on("POST /schedules/{schedule_id}/pause", "operate", "schedule", wire.Schedule, PauseRequest)
 async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
-    return await _shown(engine, await operations.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))
+    return answer(
+        await RESOURCE.view(engine, await operations.pause_schedule(engine, schedule_id, parse(PauseRequest, body)))
+    )
 
 
-@router.post("/schedules/{schedule_id}/resume", response_model=wire.Schedule)
-@Policy("operate", "schedule")
+@router.on("POST /schedules/{schedule_id}/resume", "operate", "schedule", wire.Schedule)
 async def resume_schedule(engine: TheEngine, schedule_id: str) -> Response:
-    return await _shown(engine, await operations.resume_schedule(engine, schedule_id))
+    return answer(await RESOURCE.view(engine, await operations.resume_schedule(engine, schedule_id)))
 
 
-@router.get("/schedules/{schedule_id}/timeline", response_model=wire.TimelinePage)
-@Policy("read", "schedule")
+@router.on("GET /schedules/{schedule_id}/timeline", "read", "schedule", wire.TimelinePage)
 async def get_timeline(engine: TheEngine, schedule_id: str, params: Annotated[TimelineParams, Query()]) -> Response:
     until = parse_time(params.until) if params.until else None
     entries, token = await read_timeline(engine, schedule_id, params.limit, params.page_token, until)
@@ -123,13 +106,11 @@ async def get_timeline(engine: TheEngine, schedule_id: str, params: Annotated[Ti
     return answer({"entries": views, "next_page_token": token})
 
 
-@router.get("/schedules/{schedule_id}/why", response_model=wire.Why)
-@Policy("read", "schedule")
+@router.on("GET /schedules/{schedule_id}/why", "read", "schedule", wire.Why)
 async def get_why(engine: TheEngine, schedule_id: str, params: Annotated[WhyParams, Query()]) -> Response:
     return answer(await why(engine, schedule_id, params.at))
 
 
-@router.post("/preview", response_model=wire.Preview, openapi_extra=takes(PreviewRequest))
-@Policy("read", "operation")
+@router.on("POST /preview", "read", "operation", wire.Preview, PreviewRequest)
 async def preview_timing(engine: TheEngine, body: Body) -> Response:
     return answer(await preview_with_calendar(engine, parse(PreviewRequest, body)))

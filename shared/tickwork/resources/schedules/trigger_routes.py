@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import Header, Request, Response
 
 from tickwork import wire
 from tickwork.model.errors import Refusal
@@ -10,12 +10,12 @@ from tickwork.resources.schedules.backfill import backfill
 from tickwork.resources.schedules.request import BackfillRequest, HookRequest, TriggerRequest
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import bearer_of
-from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, takes, unpack
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, unpack
+from tickwork.routing.policy import Router
 from tickwork.routing.shapes import ScheduleDeleted
 from tickwork.rules.webhooks.deliveries import Delivery
 
-router = APIRouter(tags=["schedules"])
+router = Router(tags=["schedules"])
 _SCHEDULE = "/v1/schedules/{schedule_id}"
 
 _NOT_STARTED = {
@@ -25,8 +25,7 @@ _NOT_STARTED = {
 }
 
 
-@router.post(f"{_SCHEDULE}/trigger", response_model=wire.Triggered, openapi_extra=takes(TriggerRequest))
-@Policy("operate", "schedule")
+@router.on(f"POST {_SCHEDULE}/trigger", "operate", "schedule", wire.Triggered, TriggerRequest)
 async def trigger_schedule(
     engine: TheEngine, schedule_id: str, body: Body, idempotency_key: Annotated[str | None, Header()] = None
 ) -> Response:
@@ -34,29 +33,25 @@ async def trigger_schedule(
     return answer(triggered.view(schedule_id))
 
 
-@router.post(f"{_SCHEDULE}/backfill", response_model=wire.Backfilled, openapi_extra=takes(BackfillRequest))
-@Policy("operate", "schedule")
+@router.on(f"POST {_SCHEDULE}/backfill", "operate", "schedule", wire.Backfilled, BackfillRequest)
 async def backfill_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
     return answer(await backfill(engine, schedule_id, parse(BackfillRequest, body)))
 
 
-@router.post(f"{_SCHEDULE}/hook", status_code=201, response_model=wire.Hook, openapi_extra=takes(HookRequest))
-@Policy("write", "schedule")
+@router.on(f"POST {_SCHEDULE}/hook", "write", "schedule", wire.Hook, HookRequest, status=201)
 async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: Request) -> Response:
     hook = await hooks.create_hook(engine, schedule_id, parse(HookRequest, body))
     base = engine.settings.public_url or str(request.base_url).rstrip("/")
     return answer({"url": f"{base}/hooks/{schedule_id}", "secret": hook.secret}, 201)
 
 
-@router.delete(f"{_SCHEDULE}/hook", response_model=ScheduleDeleted)
-@Policy("write", "schedule")
+@router.on(f"DELETE {_SCHEDULE}/hook", "write", "schedule", ScheduleDeleted)
 async def delete_hook(engine: TheEngine, schedule_id: str) -> Response:
     await hooks.delete_hook(engine, schedule_id)
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
-@router.post("/hooks/{schedule_id}", status_code=202, response_model=wire.Triggered)
-@Policy("anyone", "operation", takes_anything=True)
+@router.on("POST /hooks/{schedule_id}", "anyone", "operation", wire.Triggered, status=202, takes_anything=True)
 async def deliver_webhook(engine: TheEngine, schedule_id: str, request: Request) -> Response:
     """Takes any body. It needs the webhook's own secret, and no API token."""
     token = request.query_params.get("token", "")

@@ -10,9 +10,11 @@ from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Edit, Ended, Schedule, Skip
 from tickwork.model.spec import Spec
-from tickwork.records.encoding import KIND_OF, Unreadable, decode
+from tickwork.records.encoding import Unreadable, decode
 from tickwork.resources.calendars.operations import with_calendars
+from tickwork.resources.filtering import read_by_id
 from tickwork.resources.runs.view import time_or_null, without_nulls
+from tickwork.resources.views import view_of
 from tickwork.rules.memory import memory_scope
 from tickwork.rules.preconditions import etag_of
 from tickwork.rules.schedules.editing import as_of
@@ -20,7 +22,6 @@ from tickwork.rules.schedules.endings import RECENT_ENDINGS
 from tickwork.rules.schedules.overlap import lane
 from tickwork.rules.schedules.pending import is_stale, overdue_times, pending_at, runs_left, state_of
 from tickwork.rules.security.access import as_seen_by
-from tickwork.store.port import Key
 from tickwork.timing import TimingError, describe, format_time
 
 UPCOMING = 5
@@ -31,8 +32,7 @@ async def schedule_views(engine: Engine, schedules: Sequence[Schedule | Unreadab
     schedules = [as_seen_by(engine.caller, each) if isinstance(each, Schedule) else each for each in schedules]
     # An execution that another schedule or a person started does not tell this schedule when it ends.
     foreign = {each.blocked_by for each in schedules if isinstance(each, Schedule) and _blocked_from_outside(each)}
-    keys = [Key(KIND_OF[Execution], each) for each in foreign if each]
-    blockers = [decode(record) for record in (await engine.store.read(keys) if keys else ()) if record]
+    blockers = map(decode, (await read_by_id(engine, Execution, filter(None, foreign))).values())
     live, now = {each.id for each in blockers if isinstance(each, Execution) and each.is_live}, engine.now()
     return [_view(as_of(each, now), live, now) if isinstance(each, Schedule) else _damaged(each) for each in schedules]
 
@@ -105,12 +105,11 @@ def _recent(schedule: Schedule) -> list[wire.TimelineEntry]:
 def _damaged(unreadable: Unreadable) -> wire.Schedule:
     """A view of a record that cannot be decoded, made from its indexed fields and the defaults."""
     fields = unreadable.record.fields
-    view: dict[str, Any] = dict.fromkeys(wire.Schedule.__required_keys__)
-    view |= asdict(Spec(workflow=str(fields.get("workflow", "")), missed_after=None))
+    paused = fields.get("state") == "paused"
+    view = asdict(Spec(workflow=str(fields.get("workflow", "")), missed_after=None))
     view |= {"schedule_id": unreadable.record.key.id, "last_error": str(unreadable), "timezone": "UTC"}
-    view |= {"state": "paused" if fields.get("state") == "paused" else "active", "memory_in_use": "schedule"}
-    view |= {"paused": view["state"] == "paused", "stale": False, "fired": 0, "skipped": 0}
-    return cast(wire.Schedule, view | {"next_fire_times": [], "recent": [], "old_defaults": []})
+    view |= {"paused": paused, "state": "paused" if paused else "active", "memory_in_use": "schedule", "stale": False}
+    return view_of(wire.Schedule, None, **view, fired=0, skipped=0, next_fire_times=[], recent=[], old_defaults=[])
 
 
 def entry_view(entry: Execution | Ended | Skip | Edit, actor: str | None = None) -> wire.TimelineEntry:

@@ -1,7 +1,5 @@
 """The tick's heartbeat, and whether all is well: the store, the clock, the ticks and the work."""
 
-from typing import NamedTuple
-
 from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.memory import Heartbeat
@@ -9,20 +7,16 @@ from tickwork.records import clock
 from tickwork.records.encoding import decode
 from tickwork.records.marks import refuse_marked_store
 from tickwork.records.paging import due_by, earliest_due
+from tickwork.resources.views import view_of
+from tickwork.routing.auth import access_view
 from tickwork.scheduler.heartbeat import SILENCE, clock_behind
 from tickwork.store.port import Record, StoreUnavailable
 from tickwork.store.queries import DUE_EXECUTIONS, DUE_SCHEDULES
 from tickwork.timing import format_time
 
 
-class Status(NamedTuple):
-    last_tick_at: int | None
-    oldest_overdue_at: int | None
-    problems: dict[wire.Problem, str]
-    """Causes come before their effects."""
-
-
-async def read_status(engine: Engine, up_since: int) -> Status:
+async def read_status(engine: Engine, up_since: int) -> tuple[wire.ServiceStatus, dict[wire.Problem, str]]:
+    """The status, and its problems. Causes come before their effects."""
     now = engine.now()
     tick, latest = await engine.store.read([clock.TICK, clock.LATEST])
     oldest = await oldest_overdue(engine, now)
@@ -38,7 +32,8 @@ async def read_status(engine: Engine, up_since: int) -> Status:
         problems["ticks"] = "no tick has come for five minutes, so nothing fires; check what calls the tick"
     if oldest is not None and now - oldest > SILENCE:
         problems["overdue"] = f"work has been due since {format_time(oldest)}; read the logs of tick and run"
-    return Status(last_tick_at, oldest, problems)
+    times = {"last_tick_at": last_tick_at, "oldest_overdue_at": oldest, "now": format_time(engine.now())}
+    return view_of(wire.ServiceStatus, None, **times, **access_view(engine.caller)), problems
 
 
 async def oldest_overdue(engine: Engine, now: int) -> int | None:

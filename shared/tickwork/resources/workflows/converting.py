@@ -3,24 +3,23 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from tickwork import wire
 from tickwork.model.requests.actions import ConvertRequest
 from tickwork.model.requests.checks import parse
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Body, takes
-from tickwork.routing.policy import Policy
+from tickwork.routing.inputs import Body
+from tickwork.routing.policy import Router
 
-router = APIRouter(prefix="/v1", tags=["workflows"])
+router = Router(prefix="/v1", tags=["workflows"])
 
 # The library is pure Python, and takes seconds over the largest text. A thread keeps the event loop going meanwhile.
 # There is only one, since each further thread would take its turns at the interpreter from the loop.
 _THREAD = ThreadPoolExecutor(1, "tickwork-convert")
 
 
-@router.post("/convert", response_model=wire.Converted, openapi_extra=takes(ConvertRequest))
-@Policy("read", "operation", takes_masks=True)
+@router.on("POST /convert", "read", "operation", wire.Converted, ConvertRequest, takes_masks=True)
 async def convert_yaml(body: Body) -> Response:
     return answer(await asyncio.wrap_future(_THREAD.submit(_convert, parse(ConvertRequest, body))))
 

@@ -1,29 +1,19 @@
 """Saving, finding and deleting workflows."""
 
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
 from tickwork.engine.context import Engine
-from tickwork.model.memory import Cursor
 from tickwork.model.references import references
 from tickwork.model.workflow import Workflow
 from tickwork.records.changes.memory import end_generation, new_workflow
 from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
-from tickwork.resources.definitions import (
-    NeedsQuery,
-    PreparedSave,
-    Resource,
-    Saved,
-    SaveRequest,
-    delete_definition,
-    record_edit,
-)
+from tickwork.resources.definitions import PreparedSave, Resource, Saved, SaveRequest, record_edit, require_references
 from tickwork.resources.kinds import WORKFLOW
 from tickwork.resources.memory.operations import forget_owner
-from tickwork.resources.memory.sharing import SharingEnds, record_sharing, scheduled_inputs
+from tickwork.resources.memory.sharing import Sharing
 from tickwork.resources.workflows.request import parse_workflow
 from tickwork.resources.workflows.view import workflow_views
 from tickwork.resources.workflows.warnings import save_warnings
@@ -41,24 +31,18 @@ async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Wo
     check_grants(engine.caller, named)
     check_workflow(engine.caller, workflow.definition, at_top=at_top)
     check_deployable(workflow.definition, engine.settings, at_top=at_top)
-    scheduled: tuple[str, ...] | None = None
-
-    async def read_scheduled_inputs(main: Cursor) -> None:
-        nonlocal scheduled
-        scheduled = await scheduled_inputs(engine, name, main)
+    sharing = Sharing(engine)
 
     def change(txn: Txn) -> Saved[Workflow]:
         old = txn.get_unless_damaged(Workflow, name)
         if old and old.stored == stored:
             return Saved(txn.put(replace(old, old_defaults=())).value if old.old_defaults else old, False)
-        record_edit(txn, WORKFLOW, request, old.stored if old else None, stored, named)
+        record_edit(txn, WORKFLOW, request, old.stored if old else None, stored)
+        require_references(txn, named)
         new = (
             replace(old, stored=stored, updated_at=txn.now, old_defaults=()) if old else new_workflow(txn, name, stored)
         )
-        try:
-            new = record_sharing(txn, old, new, scheduled)
-        except SharingEnds as ending:
-            raise NeedsQuery(partial(read_scheduled_inputs, ending.main)) from None
+        new = sharing.record(txn, old, new)
         return Saved(txn.put(replace(new, saved_with_prefixes=txn.caller.prefixes)).value, old is None)
 
     async def add_warnings(saved: Saved[Workflow]) -> None:
@@ -75,9 +59,7 @@ async def delete_workflow(
     def end_memory(txn: Txn, _: Workflow | None) -> str | None:
         return None if keep_memory else end_generation(txn, name)
 
-    if owner := await delete_definition(
-        engine, RESOURCE, name, precondition, end_memory, in_use_code="WORKFLOW_IN_USE"
-    ):
+    if owner := await RESOURCE.remove(engine, name, precondition, end_memory):
         with suppress(StoreUnavailable, Unreadable):  # The deletion has landed, and the memory is out of reach.
             await forget_owner(engine, owner)
 

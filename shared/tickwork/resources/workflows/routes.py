@@ -10,7 +10,6 @@ from tickwork.resources.workflows import operations
 from tickwork.resources.workflows.view import workflow_views
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Conditions, PageParams, Params, TheEngine
-from tickwork.routing.policy import Policy
 from tickwork.routing.shapes import WorkflowDeleted
 
 router = definition_router(operations.RESOURCE, wire.Workflow, wire.WorkflowPage, without=("list", "delete"))
@@ -24,8 +23,7 @@ class WorkflowDeleteParams(Params):
     keep_memory: bool = Field(False, description="Leave its Cursors and items for the next workflow of this name.")
 
 
-@router.get("", response_model=wire.WorkflowPage)
-@Policy("read", "operation")
+@router.on("GET", "read", "operation", wire.WorkflowPage)
 async def list_workflows(engine: TheEngine, params: Annotated[WorkflowListParams, Query()]) -> Response:
     found, token = await operations.RESOURCE.page(engine, params.limit, params.page_token)
     views = await workflow_views(engine, found)
@@ -35,8 +33,7 @@ async def list_workflows(engine: TheEngine, params: Annotated[WorkflowListParams
     return answer({"workflows": views, "next_page_token": token})
 
 
-@router.delete("/{name}", response_model=WorkflowDeleted)
-@Policy("write", "workflow")
+@router.on("DELETE /{name}", "write", "workflow", WorkflowDeleted)
 async def delete_workflow(
     engine: TheEngine, name: str, precondition: Conditions, params: Annotated[WorkflowDeleteParams, Query()]
 ) -> Response:
