@@ -1,5 +1,7 @@
 """The `tickwork` command."""
 
+import atexit
+import gc
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -142,4 +144,7 @@ def _options(
 
 
 def main() -> None:
+    # Otherwise a quarter of a short command's time goes on scanning its modules for garbage, on import and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="tickwork")
