@@ -19,10 +19,9 @@ Message = Any
 
 _Write = types.Write.pb()
 _RunQueryRequest = types.RunQueryRequest.pb()
-_Operator = types.StructuredQuery.FieldFilter.Operator
-_Direction = types.StructuredQuery.Direction
 
 _OWN_FIELDS = frozenset({"id", "shard", "format", "body", "expires_at", "nonce"})
+_ALL_SHARDS = types.ArrayValue.pb()(values=[{"integer_value": each} for each in range(SHARDS)])
 _UNESCAPED = string.punctuation.replace("/", "").replace("%", "")
 _LONGEST_ESCAPED_ID = 1400
 _VERSION = re.compile(r"([0-9]{1,11})\.([0-9]{6}000)")
@@ -109,46 +108,33 @@ def decode_record(kind: str, document: Message) -> Record:
 
 def encode_scan(root: str, kind: str, after: str | None, limit: int) -> Message:
     """In the order of the documents' names, which needs no index and leaves out no document."""
-    request = _RunQueryRequest(parent=root)
-    structured = request.structured_query
-    structured.from_.add(collection_id=collection(kind))
-    structured.limit.value = limit
-    structured.order_by.add(direction=_Direction.ASCENDING).field.field_path = "__name__"
-    if after is not None:
-        structured.start_at.values.add(reference_value=document_name(root, Key(kind, after)))
-        structured.start_at.before = False
-    return request
+    start_at = None if after is None else {"values": [{"reference_value": document_name(root, Key(kind, after))}]}
+    return _request(root, Query(kind, "__name__"), limit, start_at=start_at)
 
 
 def encode_query(
     root: str, query: Query, value: str | None, start: str | None, stop: str | None, shard: int | None, limit: int
 ) -> Message:
-    request = _RunQueryRequest(parent=root)
-    structured = request.structured_query
-    # proto-plus renames the field `from`, which is a keyword.
-    structured.from_.add(collection_id=collection(query.kind))
-    structured.limit.value = limit
-    order = structured.order_by.add(direction=_Direction.DESCENDING if query.descending else _Direction.ASCENDING)
-    order.field.field_path = query.order
-    conditions = structured.where.composite_filter
-    conditions.op = types.StructuredQuery.CompositeFilter.Operator.AND
-
-    def operand(name: str, operator: int) -> Message:
-        condition = conditions.filters.add().field_filter
-        condition.field.field_path = name
-        condition.op = operator
-        return condition.value
-
+    filters = []
     if shard is not None:
-        operand("shard", _Operator.EQUAL).integer_value = shard
+        filters.append(_filter("shard", "EQUAL", integer_value=shard))
     elif query.sharded:
-        shards = operand("shard", _Operator.IN).array_value.values
-        for each in range(SHARDS):
-            shards.add(integer_value=each)
+        filters.append(_filter("shard", "IN", array_value=_ALL_SHARDS))
     if query.where:
-        operand(query.where, _Operator.ARRAY_CONTAINS if query.contains else _Operator.EQUAL).string_value = value or ""
+        filters.append(_filter(query.where, "ARRAY_CONTAINS" if query.contains else "EQUAL", string_value=value or ""))
     # Always bounded, because a range matches only text: a value of another type could not serve as a cursor.
-    operand(query.order, _Operator.GREATER_THAN_OR_EQUAL).string_value = start or ""
+    filters.append(_filter(query.order, "GREATER_THAN_OR_EQUAL", string_value=start or ""))
     if stop is not None:
-        operand(query.order, _Operator.LESS_THAN).string_value = stop
-    return request
+        filters.append(_filter(query.order, "LESS_THAN", string_value=stop))
+    return _request(root, query, limit, where={"composite_filter": {"op": "AND", "filters": filters}})
+
+
+def _filter(name: str, operator: str, **value: object) -> dict[str, object]:
+    return {"field_filter": {"field": {"field_path": name}, "op": operator, "value": value}}
+
+
+def _request(root: str, query: Query, limit: int, **more: object) -> Message:
+    order = {"field": {"field_path": query.order}, "direction": "DESCENDING" if query.descending else "ASCENDING"}
+    # proto-plus renames the field `from`, which is a keyword.
+    structured = {"from_": [{"collection_id": collection(query.kind)}], "order_by": [order], "limit": {"value": limit}}
+    return _RunQueryRequest(parent=root, structured_query=structured | more)

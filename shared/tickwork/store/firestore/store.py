@@ -18,14 +18,8 @@ from google.cloud.firestore_v1 import types
 from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
 from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrpcAsyncIOTransport
 
-from tickwork.store.firestore.documents import (
-    Message,
-    decode_record,
-    document_name,
-    encode_query,
-    encode_scan,
-    encode_write,
-)
+from tickwork.store.firestore import documents
+from tickwork.store.firestore.documents import Message, decode_record, document_name
 from tickwork.store.firestore.writes import CONCURRENT_REQUESTS, WriteCall
 from tickwork.store.grpc_options import CHANNEL_OPTIONS
 from tickwork.store.port import PAGE_BYTES, Key, Outcome, Page, Record, StoreUnavailable, Write
@@ -101,20 +95,12 @@ class FirestoreStore:
         shard: int | None = None,
         limit: int,
     ) -> Page:
-        return await self._page(query.kind, encode_query(self._root, query, value, start, stop, shard, limit), limit)
+        return await self._page(query.kind, documents.encode_query(self._root, query, value, start, stop, shard, limit))
 
     async def scan(self, kind: str, after: str | None, limit: int) -> Page:
-        def check_name(name: str, record: Record) -> None:
-            # The next page is found by this record's id, so a wrong name would make the scan skip or repeat records.
-            if name != document_name(self._root, record.key):
-                path = name.removeprefix(f"{self._root}/")
-                raise StoreUnavailable(f"The Firestore document {path} was not named by Tickwork; move or delete it")
+        return await self._page(kind, documents.encode_scan(self._root, kind, after, limit), is_scan=True)
 
-        return await self._page(kind, encode_scan(self._root, kind, after, limit), limit, check_name)
-
-    async def _page(
-        self, kind: str, message: Message, limit: int, check: Callable[[str, Record], None] | None = None
-    ) -> Page:
+    async def _page(self, kind: str, message: Message, *, is_scan: bool = False) -> Page:
         request = types.RunQueryRequest.wrap(message)
 
         async def fetch(client: FirestoreAsyncClient) -> Page:
@@ -125,19 +111,21 @@ class FirestoreStore:
                 document = types.RunQueryResponse.pb(wrapped).document
                 if document.name:
                     records.append(decode_record(kind, document))
-                    if check:
-                        check(document.name, records[-1])
+                    # A scan goes on from the last record's id, so a wrong name would make it skip or repeat records.
+                    if is_scan and document.name != document_name(self._root, records[-1].key):
+                        name = f"The Firestore document {document.name.removeprefix(f'{self._root}/')}"
+                        raise StoreUnavailable(f"{name} was not named by Tickwork; move or delete it")
                     size += len(records[-1].body.encode())
                     if size >= PAGE_BYTES:
                         stream.cancel()
                         return Page(records, more=True)
-            return Page(records, more=len(records) == limit)
+            return Page(records, more=len(records) == message.structured_query.limit.value)
 
         return await self._retrying(fetch)
 
     async def write(self, groups: Sequence[Sequence[Write]]) -> list[Outcome]:
         nonce = secrets.token_hex(12)
-        messages = [[encode_write(self._root, write, nonce) for write in group] for group in groups]
+        messages = [[documents.encode_write(self._root, write, nonce) for write in group] for group in groups]
         await self._client()  # Missing credentials are found before any request is sent, and so fail the whole write.
         return await WriteCall(self._borrow_client, self._database, self._options).run(messages)
 

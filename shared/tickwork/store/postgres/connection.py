@@ -1,8 +1,6 @@
 """One connection to PostgreSQL, as the store uses it."""
 
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import psycopg
@@ -55,14 +53,6 @@ class Connection(psycopg.AsyncConnection[Row]):
     def drop(self) -> None:
         """Close the connection without waiting. The server rolls back any open transaction."""
         self.pgconn.finish()
-
-    @contextmanager
-    def dropped_on_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            self.drop()
-            raise
 
     async def wait(self, gen: PQGen[T], interval: float = 1, timeout: float | None = None) -> T:  # noqa: ASYNC109
         """Returns at once when cancelled. psycopg's version would wait up to 10 s for a server that may be gone."""

@@ -68,27 +68,30 @@ class Pool:
         begin = _BEGIN.format(seconds=seconds, idle=DEADLINE_SECONDS)
         if self.schema is not None:
             begin += '; SET LOCAL search_path = "{}"'.format(self.schema.replace('"', '""'))
+        db = None
         try:
             async with asyncio.timeout(seconds) as deadline, self._semaphore:
-                if (db := await self._reuse(begin)) is None:
+                db = self._idle.pop() if self._idle else None
+                if db is None or not await self._can_begin(db, begin):
                     deadline.reschedule(None)  # Otherwise silent hosts could use up the time before the last is tried.
                     db = await self._connect()
                     deadline.reschedule(asyncio.get_running_loop().time() + seconds)
-                    with db.dropped_on_failure():
-                        await db.execute(begin)
-                with db.dropped_on_failure():
-                    yield db
-                    committing = True
-                    await db.execute("COMMIT")
-                self._idle.append(db)
-                if self._closed:
-                    self._drop_idle()
+                    await db.execute(begin)
+                yield db
+                committing = True
+                await db.execute("COMMIT")
+                if not self._closed:
+                    self._idle.append(db)
+                    db = None
         except _FAILURES as error:
             if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 self._drop_idle()  # The server has become a replica. New connections will find the primary.
             full = isinstance(error, psycopg.errors.DiskFull)
             outage = CommitUnconfirmed if committing else StoreFull if full else StoreUnavailable
             raise self.unusable(_cause(error) or f"no answer within {seconds} seconds", outage) from error
+        finally:
+            if db is not None:
+                db.drop()
 
     def in_background(self, name: str, job: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
         """Start the job, unless one of that name is under way. Its failure reaches only those who wait for it."""
@@ -103,17 +106,15 @@ class Pool:
     def unusable(self, why: str, outage: type[StoreUnavailable] = StoreUnavailable) -> StoreUnavailable:
         return outage(f"{self._address.shown} cannot be used: {why}")
 
-    async def _reuse(self, begin: str) -> Connection | None:
-        if self._idle:
-            db = self._idle.pop()
-            try:
-                async with asyncio.timeout(REUSE_SECONDS):
-                    with db.dropped_on_failure():
-                        await db.execute(begin)
-                return db
-            except _FAILURES:
-                self._drop_idle()  # The other connections have been idle for even longer.
-        return None
+    async def _can_begin(self, idle: Connection, begin: str) -> bool:
+        try:
+            async with asyncio.timeout(REUSE_SECONDS):
+                await idle.execute(begin)
+        except _FAILURES:
+            idle.drop()
+            self._drop_idle()  # The other connections have been idle for even longer.
+            return False
+        return True
 
     async def _connect(self) -> Connection:
         try:

@@ -92,7 +92,7 @@ class PostgresStore:
             pool.in_background("purge", purge_backlog)
 
     def time_of(self, version: str) -> int:
-        return postgres_writes.time_of(version)
+        return int(version.partition(".")[0])  # A version is the time, a dot and a random token.
 
     async def close(self) -> None:
         if pool := self._pools.pop(asyncio.get_running_loop(), None):

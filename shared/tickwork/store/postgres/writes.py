@@ -28,10 +28,6 @@ _GIVEN = """
     AS given (id, shard, format, expires_at, fields, body)"""
 
 
-def time_of(version: str) -> int:
-    return int(version.partition(".")[0])
-
-
 def in_transactions(groups: Groups) -> Iterator[Groups]:
     def characters(group: Sequence[Write]) -> int:
         return sum(len(each.record.body) for each in group if each.record)
