@@ -70,16 +70,16 @@ def excerpt(body: bytes, secrets: Iterable[str], others: Iterable[str] = (), *, 
 
 
 def excerpt_and_cut(
-    body: bytes, secrets: Iterable[str], others: Iterable[str] = (), *, whole: bool
+    body: bytes, secrets: Iterable[str], others: Iterable[str], *, whole: bool, limit: int = EXCERPT_BYTES
 ) -> tuple[str, bool]:
     """The start of `body` as text, and whether some was left out for lack of room.
 
     `whole` is false if the body broke off, perhaps in the middle of a secret.
     """
-    is_long = len(body) > EXCERPT_BYTES
-    text = masked_part(body[:EXCERPT_BYTES], secrets, others, cut_at_end=not whole or is_long).encode()
+    is_long = len(body) > limit
+    text = masked_part(body[:limit], secrets, others, cut_at_end=not whole or is_long).encode()
     # Masks and replacement characters can be longer than what they replace.
-    return text[:EXCERPT_BYTES].decode(errors="ignore"), is_long or len(text) > EXCERPT_BYTES
+    return text[:limit].decode(errors="ignore"), is_long or len(text) > limit
 
 
 def masked_part(

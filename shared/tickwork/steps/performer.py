@@ -1,6 +1,6 @@
 """Performs a runner's attempts: the only place where steps call URLs or run scripts."""
 
-from tickwork.model.config.settings import Settings
+from tickwork.model.config.settings import SECRET_PREFIX, Settings
 from tickwork.model.execution import Execution, Result
 from tickwork.rules.security.credential_search import credentials_of_run
 from tickwork.steps.failure import Failure
@@ -40,4 +40,6 @@ class Performer:
         # Opened on first use, since an HTTP session belongs to the event loop that creates it.
         if step.KIND not in self._opened:
             self._opened[step.KIND] = open_kind(self._settings)
+        if missing := [name for name in getattr(step, "secrets", ()) if name not in self._settings.secrets]:
+            raise Failure(f"The secret {missing[0]} is not set; set {SECRET_PREFIX}{missing[0]}")
         return await self._opened[step.KIND].attempt(execution, step, now, secrets)

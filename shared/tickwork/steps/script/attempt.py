@@ -3,54 +3,42 @@
 import asyncio
 import os
 import threading
-from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tickwork.model import limits
-from tickwork.model.config.settings import SECRET_PREFIX, Settings
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
 from tickwork.model.text.jsontext import dumps
 from tickwork.model.workflow import ScriptStep
 from tickwork.steps.failure import Failure
 from tickwork.steps.masking import secrets_of
 from tickwork.steps.script import shell, strict
+from tickwork.steps.threads import in_daemon_thread
 from tickwork.timing import SECOND, format_duration, format_time, parse_duration
 
 
 class ScriptRunner:
     def __init__(self, settings: Settings) -> None:
+        if not settings.allow_scripts:
+            raise Failure("Scripts are off here; set TICKWORK_ALLOW_SCRIPTS=true, or use a url step")
         self._settings = settings
 
     async def attempt(self, execution: Execution, step: ScriptStep, now: int, secrets: list[str]) -> Result:
-        if not self._settings.allow_scripts:
-            raise Failure("Scripts are off here; set TICKWORK_ALLOW_SCRIPTS=true, or use a url step")
-        if missing := [name for name in step.secrets if name not in self._settings.secrets]:
-            raise Failure(f"The secret {missing[0]} is not set; set {SECRET_PREFIX}{missing[0]}")
         stop = threading.Event()
-        outcome: Future[Result | Exception] = Future()
-
-        def work() -> None:
-            try:
-                outcome.set_result(_attempt(execution, step, self._settings, secrets, stop))
-            except Exception as error:
-                outcome.set_result(error)
-
-        # Use a new thread, since long scripts would fill the loop's pool. A daemon is safe: the watchdog cleans up.
-        threading.Thread(target=work, name="tickwork-script", daemon=True).start()
-        ended = asyncio.wrap_future(outcome)
+        # A daemon thread is safe: if the process exits, the watchdog cleans up.
+        thread = in_daemon_thread("tickwork-script", lambda: _attempt(execution, step, self._settings, secrets, stop))
         try:
-            result = await asyncio.shield(ended)
+            return await asyncio.wrap_future(thread)
         except asyncio.CancelledError:
             stop.set()
-            await asyncio.shield(ended)
+            with suppress(Exception):
+                await asyncio.wrap_future(thread)
             raise
-        if isinstance(result, OSError):
-            reason = "bash is not on the PATH" if result.filename == "bash" else result.strerror
-            raise Failure(f"The script could not be run: {reason}", retryable=True)
-        if isinstance(result, Exception):
-            raise result
-        return result
+        except OSError as error:
+            reason = "bash is not on the PATH" if error.filename == "bash" else error.strerror
+            raise Failure(f"The script could not be run: {reason}", retryable=True) from None
 
     async def close(self) -> None:
         """Nothing to close: each attempt cleans up after itself."""
@@ -71,8 +59,7 @@ def _attempt(
         env = step.env | {name: settings.secrets[name] for name in step.secrets} | _variables(execution, home, inputs)
         report = Path(scratch, "failed")
         script, traps = strict.with_traps(step.script, report) if step.strict else (step.script, {})
-        with shell.started(script, home, env | traps, scratch=Path(scratch)) as process:
-            code = shell.follow(process, capture, timeout / SECOND, stop)
+        code = shell.run(script, Path(scratch), env | traps, capture, timeout / SECOND, stop)
         failed = strict.failed_command(report)
     return _result_of(code, failed, capture, timeout, secrets, secrets_of(settings))
 

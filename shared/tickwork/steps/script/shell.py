@@ -3,13 +3,13 @@
 import os
 import selectors
 import signal
-import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
 from tickwork.model.limits import KIB
 from tickwork.steps.script.ends import HeadAndTail
@@ -56,41 +56,36 @@ class Capture:
         self.stdout.add(chunk)
 
 
-@contextmanager
-def started(script: str, cwd: Path, env: Mapping[str, str], *, scratch: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """If this process is killed meanwhile, a watchdog ends the script's session and removes `scratch`."""
+def run(
+    script: str, scratch: Path, env: Mapping[str, str], capture: Capture, seconds: float, stop: threading.Event
+) -> int | None:
+    """The script's exit code, or None after a timeout, overflow or `stop`.
+
+    If this process is killed meanwhile, a watchdog ends the script's session and removes `scratch`.
+    """
     # Separate sessions isolate both processes from the terminal, and from signals sent to the runner's group.
-    with subprocess.Popen(
-        ["bash", "-c", _WATCHDOG, "tickwork-watchdog", scratch],
-        env={"PATH": env["PATH"]},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        start_new_session=True,
-    ) as watchdog:
-        try:
-            with subprocess.Popen(
-                ["bash", "-o", "pipefail", "-c", "--", script],
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            ) as process:
-                try:
-                    assert watchdog.stdin
-                    watchdog.stdin.write(b"%d\n" % process.pid)
-                    yield process
-                finally:
-                    _end_session(process.pid)
-        finally:
-            watchdog.kill()
+    with ExitStack() as cleanup:
+        watchdog = Popen(
+            ["bash", "-c", _WATCHDOG, "tickwork-watchdog", scratch],
+            env={"PATH": env["PATH"]},
+            stdin=PIPE,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        cleanup.enter_context(watchdog)
+        cleanup.callback(watchdog.kill)
+        command, home = ["bash", "-o", "pipefail", "-c", "--", script], env["HOME"]
+        process = Popen(command, cwd=home, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, start_new_session=True)
+        cleanup.enter_context(process)
+        cleanup.callback(_end_session, process.pid)
+        assert watchdog.stdin
+        watchdog.stdin.write(b"%d\n" % process.pid)
+        return _follow(process, capture, seconds, stop)
 
 
-def follow(process: subprocess.Popen[bytes], capture: Capture, seconds: float, stop: threading.Event) -> int | None:
-    """Capture output until the process exits, and return its exit code. None after a timeout, overflow or `stop`."""
+def _follow(process: Popen[bytes], capture: Capture, seconds: float, stop: threading.Event) -> int | None:
     assert process.stdout and process.stderr
     deadline = time.monotonic() + seconds
     with selectors.DefaultSelector() as pipes:
@@ -102,7 +97,7 @@ def follow(process: subprocess.Popen[bytes], capture: Capture, seconds: float, s
             if pipes.get_map():
                 _read(pipes, timeout)
             else:
-                with suppress(subprocess.TimeoutExpired):
+                with suppress(TimeoutExpired):
                     process.wait(timeout)
         # Do not read to EOF, since a background child may hold the pipes open for ever.
         _read(pipes, 0)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC
 from typing import Any
 
-from tickwork.steps.url.identity import RENEW_SECONDS, NoToken, Token, Tokens
+from tickwork.steps.url.identity import RENEW_SECONDS, Token, Tokens
 
 SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 
@@ -36,7 +36,7 @@ class AccessTokens(Tokens):
         self._refreshing = threading.Lock()
 
     def _issue(self, key: str) -> Token:
-        from google.auth import impersonated_credentials
+        from google.auth.impersonated_credentials import Credentials
         from google.auth.transport.requests import Request
 
         request = self._transport or Request()
@@ -47,10 +47,8 @@ class AccessTokens(Tokens):
                 own.refresh(request)
         if (getattr(own, "service_account_email", None) or "").lower() == key:
             reason = "TICKWORK_OAUTH_ACCOUNT is the account that runs steps, which can reach the store; name another"
-            raise NoToken(reason, retryable=False)
-        impersonated: Any = impersonated_credentials.Credentials(  # type: ignore[no-untyped-call]
-            own, key, SCOPES
-        )
+            raise self.failure(reason, retryable=False)
+        impersonated: Any = Credentials(own, key, SCOPES)  # type: ignore[no-untyped-call]
         impersonated.refresh(request)
         return Token(impersonated.token, impersonated.expiry.replace(tzinfo=UTC).timestamp() - RENEW_SECONDS)
 

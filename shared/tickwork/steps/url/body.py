@@ -25,32 +25,27 @@ class Body(NamedTuple):
     trouble: Literal["broke off", "timed out"] | None
 
 
-class ReadLimits(NamedTuple):
-    keep: int
-    """How many bytes to keep, from the start."""
-    to_end: bool
-    deadline: float
-    grace: float = 0
-    """The deadline moves by the time spent waiting for turns, which is not the target's fault, up to this."""
+Turn = Callable[[], AbstractAsyncContextManager[None]]
 
 
 async def read_body(
-    response: aiohttp.ClientResponse, reading: ReadLimits, turn: Callable[[], AbstractAsyncContextManager[None]]
+    response: aiohttp.ClientResponse, turn: Turn, *, keep: int, deadline: float, to_end: bool = False, grace: float = 0
 ) -> Body:
+    """Keep the first `keep` bytes. Waiting for turns is not the target's fault, so it adds up to `grace` of time."""
     content, encoding = response.content, response.headers.get("Content-Encoding", "").lower()
     # Most answers are small, and have come with their headers.
     if not encoding and content.is_eof() and not content.exception() and content.total_bytes <= UNPACED_BYTES:
-        return Body(content.read_nowait()[: reading.keep], None)
+        return Body(content.read_nowait()[:keep], None)
     protocol = response.connection.protocol if response.connection else None
     clock, unpacker = asyncio.get_running_loop().time, _Unpacker(encoding)
     start, unpaced, waited = bytearray(), UNPACED_BYTES, 0.0
     try:
-        while reading.to_end or len(start) < reading.keep:
-            deadline = reading.deadline + min(waited, reading.grace)
-            if clock() >= deadline:
+        while to_end or len(start) < keep:
+            extended = deadline + min(waited, grace)
+            if clock() >= extended:
                 raise TimeoutError
             if not unpacker.has_more:
-                async with asyncio.timeout_at(deadline):
+                async with asyncio.timeout_at(extended):
                     if not (chunk := await content.readany()):
                         was_reset = protocol is not None and isinstance(protocol.exception(), OSError)
                         is_whole = unpacker.is_whole and not (was_reset and _ends_by_closing(response))
@@ -64,7 +59,7 @@ async def read_body(
                 async with turn():
                     waited += clock() - asked_at
                     piece = unpacker.take(PIECE_BYTES)
-            start += piece[: reading.keep - len(start)]
+            start += piece[: keep - len(start)]
     except _BREAKS as error:
         return Body(bytes(start), "timed out" if isinstance(error, TimeoutError) else "broke off")
     return Body(bytes(start), None)

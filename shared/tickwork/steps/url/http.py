@@ -2,28 +2,26 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable
 from contextlib import nullcontext, suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
-from typing import NamedTuple
 
 import aiohttp
 
-from tickwork.common.job_protocol import REPORT_BYTES
+from tickwork.common.job_protocol import ERROR_LINES_HEADER, OUTCOME_HEADER, REPORT_BYTES
 from tickwork.engine.pacer import Pacer
 from tickwork.model import limits
 from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
 from tickwork.model.workflow import UrlStep
+from tickwork.rules.security.audience import audience_of
 from tickwork.rules.webhooks.bodies import charset_of, media_of, text_of
 from tickwork.steps.failure import Failure, NeverSent
 from tickwork.steps.masking import MASK, excerpt, excerpt_and_cut, long_path_of, secrets_of
-from tickwork.steps.url.bearer import bearer_token
-from tickwork.steps.url.body import ENCODINGS, UNPACED_BYTES, Body, ReadLimits, read_body
+from tickwork.steps.url import access_tokens, identity
+from tickwork.steps.url.body import ENCODINGS, UNPACED_BYTES, Body, read_body
 from tickwork.steps.url.connection import open_session, send_once
 from tickwork.steps.url.expect import expected_values, is_success, json_fault, listed_statuses
-from tickwork.steps.url.jobs import is_report, with_report
 from tickwork.steps.url.redirects import redirected, should_follow
 from tickwork.steps.url.request import Request, build_request
 from tickwork.timing import SECOND, format_duration, parse_duration
@@ -35,19 +33,11 @@ EXCERPT_SECONDS = 1
 BUFFER_BYTES = 32 * limits.KIB
 # The longest backoff that a workflow may ask for. A target cannot park an execution for longer.
 MAX_RETRY_AFTER = parse_duration("7d")
+JOB_ERROR_CHARACTERS = 2000
 
 
 class _ConnectTimeout(TimeoutError):
     """The time ran out before the request left."""
-
-
-class _Reached(NamedTuple):
-    """The last answer of an attempt."""
-
-    response: aiohttp.ClientResponse
-    request: Request
-    dead_end: Failure | None = None
-    """Why this redirect could not be followed."""
 
 
 class Caller:
@@ -66,7 +56,7 @@ class Caller:
         clock = asyncio.get_running_loop().time
         began = clock()
         deadline = began + timeout / SECOND
-        token = await bearer_token(step, request.url, self._settings, deadline, timeout)
+        token = await self._google_token(step, request, deadline, timeout)
         if token:
             request.headers["Authorization"] = f"Bearer {token}"
             secrets = [*secrets, token]
@@ -86,11 +76,11 @@ class Caller:
                 return Result(error=error, retryable=dead_end.retryable, status_code=response.status)
             if not is_success(step, response.status):
                 result = _failure_of(response, step, now + round((clock() - began) * SECOND), secrets, self._others)
-                keep = REPORT_BYTES if is_report(response.headers) else limits.EXCERPT_BYTES
-                reading = ReadLimits(keep + 1, False, min(deadline, clock() + EXCERPT_SECONDS))
-                body = await read_body(response, reading, turn)
-                if is_report(response.headers):
-                    return with_report(result, response.headers, body, secrets, self._others)
+                is_report = OUTCOME_HEADER in response.headers
+                keep = REPORT_BYTES if is_report else limits.EXCERPT_BYTES
+                body = await read_body(response, turn, keep=keep + 1, deadline=min(deadline, clock() + EXCERPT_SECONDS))
+                if is_report:
+                    return _with_job_report(result, response, body, secrets, self._others)
                 return _with_excerpt(result, body, charset, secrets, self._others)
             # Read a 2xx to its end: a target may stream while it works, and stop if we hang up.
             yields = bool(step.yields and not step.callback)
@@ -98,19 +88,45 @@ class Caller:
             keeps_all = yields or bool(expected)
             keep = limits.OUTPUT_BYTES if keeps_all else limits.EXCERPT_BYTES
             # The lease outlasts the timeout by `claim_ttl`. Half of that is left for recording the result.
-            reading = ReadLimits(keep + 1, not keeps_all, deadline, grace=self._settings.claim_ttl / SECOND / 2)
-            body = await read_body(response, reading, turn)
-            result = _result_of_2xx(response.status, body, charset, timeout, secrets, self._others)
-            if expected and not result.error:
+            grace = self._settings.claim_ttl / SECOND / 2
+            body = await read_body(response, turn, keep=keep + 1, deadline=deadline, to_end=not keeps_all, grace=grace)
+            result = _with_excerpt(Result(status_code=response.status), body, charset, secrets, self._others)
+            if body.trouble == "timed out":
+                error = f"The answer did not end within {format_duration(timeout)}"
+                return result._replace(error=error, retryable=True, timed_out=True)
+            if body.trouble:
+                return result._replace(error="The answer broke off before its end", retryable=True)
+            if expected:
                 async with turn() if len(body.start) > UNPACED_BYTES else nullcontext():
                     if fault := json_fault(expected, body.start, charset):
                         return result._replace(error=fault, retryable=True)
-            if not yields or result.error:
-                return result
-            return _mask_token(token, _with_output(result, body.start, charset))
+            return _with_output(result, body.start, charset, token) if yields else result
 
-    async def _reach(self, step: UrlStep, request: Request, deadline: float) -> _Reached:
-        """Every hop connects through the one session, and so through its address guard."""
+    async def _google_token(self, step: UrlStep, request: Request, deadline: float, allowed: int) -> str | None:
+        """Waiting for the token counts against the attempt's timeout. Otherwise the attempt could outlast its lease."""
+        tokens: identity.Tokens
+        if step.oauth:
+            assert self._settings.oauth_account, "checked as the request was built"
+            tokens, key = access_tokens.access_tokens, self._settings.oauth_account
+        elif step.oidc:
+            tokens, key = identity.id_tokens, step.audience or audience_of(request.url)
+        else:
+            return None
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await tokens.get(key)
+        except TimeoutError:
+            raise tokens.failure(f"none came within {format_duration(allowed)}") from None
+        except asyncio.CancelledError:
+            raise NeverSent from None
+
+    async def _reach(
+        self, step: UrlStep, request: Request, deadline: float
+    ) -> tuple[aiohttp.ClientResponse, Request, Failure | None]:
+        """The last answer, its request, and why it could not be followed if it is a redirect.
+
+        Every hop connects through the one session, and so through its address guard.
+        """
         response, followed = await self._send(step.method, request, deadline), 0
         while should_follow(step, response.status):
             response.release()  # A redirect's body is not needed, and may never end.
@@ -119,21 +135,19 @@ class Caller:
                 request = redirected(request, step.method, response.status, location, followed)
                 response, followed = await self._send(step.method, request, deadline), followed + 1
             except Failure as failure:
-                return _Reached(response, request, failure)
+                return response, request, failure
             except NeverSent:
                 raise asyncio.CancelledError from None  # The first request was sent.
             except _ConnectTimeout:
                 raise TimeoutError from None
-        return _Reached(response, request)
+        return response, request, None
 
     async def _send(self, method: str, request: Request, deadline: float) -> aiohttp.ClientResponse:
         prepared: list[aiohttp.ClientRequest] = []
 
-        def remember(
-            sending: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-        ) -> Awaitable[aiohttp.ClientResponse]:
+        async def remember(sending: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
             prepared.append(sending)
-            return send_once(sending, send)
+            return await send_once(sending, send)
 
         request.headers.setdefault("Accept-Encoding", ENCODINGS)
         try:
@@ -158,20 +172,17 @@ class Caller:
             raise _ConnectTimeout if isinstance(error, TimeoutError) else NeverSent from None
 
 
-def _mask_token(token: str | None, result: Result) -> Result:
-    """Read tokens can see yielded output. Oversized output is left alone: masking could shrink it so it passes."""
-    if not token or not result.output or len(result.output) > limits.OUTPUT_BYTES:
-        return result
-    return result._replace(output=result.output.replace(token.encode(), MASK))
-
-
-def _with_output(result: Result, output: bytes, charset: str) -> Result:
-    if charset.lower() == "utf-8" or len(output) > limits.OUTPUT_BYTES:
-        return result._replace(output=output)
-    try:
-        return result._replace(output=text_of(output, charset).encode())
-    except ValueError:
-        return result._replace(error="The answer is not text in the charset that it declares, or that one is unknown")
+def _with_output(result: Result, output: bytes, charset: str, token: str | None) -> Result:
+    if charset.lower() != "utf-8" and len(output) <= limits.OUTPUT_BYTES:
+        try:
+            output = text_of(output, charset).encode()
+        except ValueError:
+            error = "The answer is not text in the charset that it declares, or that one is unknown"
+            return result._replace(error=error)
+    # Read tokens can see yielded output. Oversized output is left alone: masking could shrink it so it passes.
+    if token and len(output) <= limits.OUTPUT_BYTES:
+        output = output.replace(token.encode(), MASK)
+    return result._replace(output=output)
 
 
 def _with_excerpt(result: Result, body: Body, charset: str, secrets: list[str], others: list[str]) -> Result:
@@ -185,14 +196,20 @@ def _with_excerpt(result: Result, body: Body, charset: str, secrets: list[str], 
     return result._replace(excerpt=text or None, excerpt_cut=cut or len(body.start) > limits.EXCERPT_BYTES)
 
 
-def _result_of_2xx(
-    status: int, body: Body, charset: str, allowed: int, secrets: list[str], others: list[str]
+def _with_job_report(
+    failure: Result, response: aiohttp.ClientResponse, body: Body, secrets: list[str], others: list[str]
 ) -> Result:
-    result = _with_excerpt(Result(status_code=status), body, charset, secrets, others)
-    if body.trouble == "timed out":
-        error = f"The answer did not end within {format_duration(allowed)}"
-        return result._replace(error=error, retryable=True, timed_out=True)
-    return result._replace(error="The answer broke off before its end", retryable=True) if body.trouble else result
+    """Replace the generic "HTTP 500" error with the job's own error report."""
+    report, is_cut = excerpt_and_cut(body.start, secrets, others, whole=not body.trouble, limit=REPORT_BYTES)
+    count = response.headers.get(ERROR_LINES_HEADER, "")
+    lines = report.split("\n")[: int(count) if re.fullmatch("[0-9]{1,5}", count) else 1]
+    error = "\n".join("".join(each if each.isprintable() else " " for each in line).rstrip() for line in lines).strip()
+    if len(error) > JOB_ERROR_CHARACTERS:
+        error = error[: JOB_ERROR_CHARACTERS - 1] + "…"
+    postponed = response.status == 404 or (failure.retryable and response.headers[OUTCOME_HEADER] == "postponed")
+    return failure._replace(
+        error=error or failure.error, excerpt=report or None, excerpt_cut=is_cut, postponed=postponed
+    )
 
 
 def _failure_of(

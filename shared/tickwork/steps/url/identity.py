@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from typing import ClassVar, NamedTuple
 
 from tickwork.steps.failure import Failure
+from tickwork.steps.threads import in_daemon_thread
 
 RENEW_SECONDS = 180
 """A token is renewed when less than this time is left."""
@@ -21,11 +22,6 @@ FETCH_SECONDS = 10
 class Token(NamedTuple):
     text: str
     renew_at: float
-
-
-class NoToken(Exception):
-    def __init__(self, reason: str, *, retryable: bool = True) -> None:
-        self.reason, self.retryable = reason, retryable
 
 
 def from_google(audience: str) -> str:
@@ -51,7 +47,7 @@ class Tokens(ABC):
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
-        self._fetches: dict[str, Future[Token | NoToken]] = {}
+        self._fetches: dict[str, Future[Token]] = {}
         self._lock = threading.Lock()
 
     @abstractmethod
@@ -64,35 +60,23 @@ class Tokens(ABC):
             fetch = self._fetches.get(key)
             if fetch is None or self._needs_renewal(fetch):
                 self._fetches = {name: each for name, each in self._fetches.items() if not self._needs_renewal(each)}
-                fetch = self._fetches[key] = self._begin(key)
+                fetch = self._fetches[key] = in_daemon_thread("token", lambda: self._issue(key))
         try:
-            async with asyncio.timeout(FETCH_SECONDS):
-                outcome = fetch.result() if fetch.done() else await asyncio.wrap_future(fetch)
-        except TimeoutError:
-            outcome = NoToken(f"none came within {FETCH_SECONDS}s")
-        if isinstance(outcome, NoToken):
-            raise Failure(f"No {self.WHAT}: {outcome.reason}", retryable=outcome.retryable, unsent=True)
-        return outcome.text
-
-    def _needs_renewal(self, fetch: Future[Token | NoToken]) -> bool:
-        return fetch.done() and (isinstance(outcome := fetch.result(), NoToken) or outcome.renew_at <= self._clock())
-
-    def _begin(self, key: str) -> Future[Token | NoToken]:
-        fetch: Future[Token | NoToken] = Future()
-        # Mark the future as running, so that one waiter's timeout cannot cancel it for the others.
-        fetch.set_running_or_notify_cancel()
-        # A daemon, so that a fetch that hangs does not hold up the exit.
-        threading.Thread(target=lambda: fetch.set_result(self._fetch(key)), name="token", daemon=True).start()
-        return fetch
-
-    def _fetch(self, key: str) -> Token | NoToken:
-        try:
-            return self._issue(key)
-        except NoToken as none:
-            return none
+            async with asyncio.timeout(FETCH_SECONDS) as wait:
+                return (fetch.result() if fetch.done() else await asyncio.wrap_future(fetch)).text
+        except Failure:
+            raise
         except Exception as error:
             # Report only the error's type: its message may quote the audience, which may come from a secret.
-            return NoToken(self.REASONS.get(kind := type(error).__name__, f"fetching it failed ({kind})"))
+            kind = type(error).__name__
+            reason = self.REASONS.get(kind, f"fetching it failed ({kind})")
+            raise self.failure(f"none came within {FETCH_SECONDS}s" if wait.expired() else reason) from None
+
+    def failure(self, reason: str, *, retryable: bool = True) -> Failure:
+        return Failure(f"No {self.WHAT}: {reason}", retryable=retryable, unsent=True)
+
+    def _needs_renewal(self, fetch: Future[Token]) -> bool:
+        return fetch.done() and (fetch.exception() is not None or fetch.result().renew_at <= self._clock())
 
 
 class IdTokens(Tokens):

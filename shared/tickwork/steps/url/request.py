@@ -5,24 +5,23 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
-from urllib.parse import quote, urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 from multidict import CIMultiDict
 from standardwebhooks import Webhook
 from yarl import URL
 
+from tickwork.common.job_protocol import SIGNATURE_HEADER, signature_of
 from tickwork.common.userinfo import split_userinfo
-from tickwork.model.config.settings import SECRET_PREFIX, Settings
+from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution
-from tickwork.model.text.jsontext import JsonText
+from tickwork.model.text.jsontext import JsonText, dumps
 from tickwork.model.workflow import SECRET_REFERENCE, UrlStep
 from tickwork.rules.runs.tracing import traceparent_of_attempt
 from tickwork.rules.security.audience import token_fault
 from tickwork.steps.failure import Failure
-from tickwork.steps.url.form import as_form
-from tickwork.steps.url.jobs import envelope_signature
 from tickwork.timing import SECOND, format_time
 
 _URL_SYNTAX = "%/?:@!$&'()*+,;=[]"
@@ -41,8 +40,6 @@ class Request(NamedTuple):
 
 
 def build_request(execution: Execution, step: UrlStep, settings: Settings) -> Request:
-    if missing := [name for name in step.secrets if name not in settings.secrets]:
-        raise Failure(f"The secret {missing[0]} is not set; set {SECRET_PREFIX}{missing[0]}")
     address, basic = split_userinfo(_filled_url(step.url, settings.secrets))
     url = parsed_url(address)
     headers = CIMultiDict((name, _filled_header(name, value, settings.secrets)) for name, value in step.headers.items())
@@ -73,12 +70,14 @@ def build_request(execution: Execution, step: UrlStep, settings: Settings) -> Re
         content = (
             execution.input if step.sends != "envelope" else _envelope(execution, scheduled_at, since, callback_url)
         )
-        body, content_type = as_form(content) if step.sends == "form" else _encoded(content)
+        body, content_type = _as_form(content) if step.sends == "form" else _encoded(content)
         headers.setdefault("Content-Type", content_type)
     if settings.signing_key:
-        headers.update(_signed(execution.idempotency_key, body or b"", settings.signing_key))
+        sent_at = datetime.now(UTC)  # The real clock, not the engine's, because the receiver compares it with its own.
+        headers.update(_signed(execution.idempotency_key, body or b"", settings.signing_key, sent_at))
+        # Sign only envelopes, never a body that a workflow's author controls: a job trusts the name in a signed body.
         if body and step.sends == "envelope":
-            headers.update(envelope_signature(body, settings.signing_key))
+            headers[SIGNATURE_HEADER] = signature_of(body, settings.signing_key, int(sent_at.timestamp()))
     return Request(url, headers, body, (basic.removeprefix("Basic "),) if basic else ())
 
 
@@ -112,11 +111,22 @@ def _encoded(content: JsonText) -> tuple[bytes, str]:
     return content.encoded_json.encode(), "application/json"
 
 
-def _signed(idempotency_key: str, body: bytes, keys: tuple[str, ...]) -> dict[str, str]:
+def _as_form(content: JsonText) -> tuple[bytes, str]:
+    if not isinstance(fields := content.value(), dict):
+        raise Failure('"send: form" needs an input that is an object; to send text as it is, use "send: input"')
+    form = {name: list(map(_form_text, each if isinstance(each, list) else [each])) for name, each in fields.items()}
+    return urlencode(form, doseq=True, errors="replace").encode(), "application/x-www-form-urlencoded"
+
+
+def _form_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def _signed(idempotency_key: str, body: bytes, keys: tuple[str, ...], sent_at: datetime) -> dict[str, str]:
     # Standard Webhooks allows no dot in the id, and ours may have one.
     message_id = f"msg_{hashlib.sha256(idempotency_key.encode()).hexdigest()[:32]}"
-    # The real clock, not the engine's, because the receiver compares this with its own.
-    sent_at = datetime.now(UTC)
     return {
         "webhook-id": message_id,
         "webhook-timestamp": str(int(sent_at.timestamp())),
