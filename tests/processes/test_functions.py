@@ -2,9 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.processes import TOKEN, eventually, settings
 from tests.support.receiver import Answer
 from tickwork.timing import SECOND, format_time, parse_time
+
+on_one_store = pytest.mark.stores("sqlite")
+"""For what the settings alone decide. Each further store would start three more processes."""
 
 
 def deploy(processes, store_url, **more):
@@ -82,6 +87,7 @@ def test_one_tick_that_stays_fires_and_runs_times_that_come_due_later(processes,
     assert len({call.json["scheduled_at"] for call in calls}) == len(calls)
 
 
+@on_one_store
 def test_each_function_refuses_a_missing_or_wrong_token(processes, store_url, receiver):
     api, tick, run = deploy(processes, store_url, read_token="only-reads")
     api.call("PUT", "/v1/workflows/job", {"url": receiver.url("/job")})
@@ -99,6 +105,7 @@ def test_each_function_refuses_a_missing_or_wrong_token(processes, store_url, re
     assert receiver.calls == []
 
 
+@on_one_store
 def test_no_function_boots_without_a_token(processes, store_url):
     env = {"TICKWORK_STORE": store_url}
     for function in [processes.function(target, env) for target in ("api", "tick", "run")]:
@@ -106,6 +113,7 @@ def test_no_function_boots_without_a_token(processes, store_url):
         assert "TICKWORK_API_TOKEN: not set" in function.output
 
 
+@on_one_store
 def test_with_auth_none_the_functions_need_no_token(processes, store_url, receiver):
     api, tick, run = deploy(processes, store_url, auth="none", api_token="")
     api.call("PUT", "/v1/workflows/job", {"url": receiver.url("/job")}, token=None)
