@@ -40,6 +40,16 @@ def test_an_exception_is_retried_from_the_old_cursor_with_the_same_key(world, jo
     assert seen == [(1, None, "b:run"), (2, None, "b:run")]
 
 
+def test_a_job_that_fails_with_the_word_cancelled_was_not_cancelled(world, jobs, base):
+    @jobs.job()
+    def book(run):
+        raise Fail("Cancelled")
+
+    save(world, jobs, base)
+    run = world.run("book")
+    assert (run["status"], run["reason"]) == ("FAILED", None)
+
+
 def test_fail_ends_the_run_and_a_retry_by_hand_keeps_the_key(world, jobs, base):
     keys = []
 

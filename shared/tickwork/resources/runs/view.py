@@ -77,7 +77,7 @@ def _why_cancelled(execution: Execution) -> tuple[str | None, dict[str, str]]:
         newer = error.removeprefix(REPLACED_BY)
         if newer.startswith(f"{execution.schedule_id}:"):  # Otherwise these are the words of whoever cancelled it.
             return "replaced", {"execution_id": newer}
-    return "cancelled" if error == NO_REASON_GIVEN else None, {}
+    return "cancelled" if execution.status == "CANCELLED" and error == NO_REASON_GIVEN else None, {}
 
 
 def _waiting(execution: Execution) -> wire.Waiting | None:
