@@ -107,6 +107,17 @@ class SharedObjectsRef(Struct, frozen=True, omit_defaults=True):
     """Never stored here. `Txn.get` fills it in from the `SharedObjects`."""
 
 
+class PagedList(Struct, frozen=True, omit_defaults=True):
+    """A long list that is stored in pages while a `call` step goes through it. See `steps.call.pages`."""
+
+    id: str
+    total: int
+    per_page: int
+    objects: JsonText
+    """What each child gets, together with `shared`."""
+    shared: SharedObjectsRef | None = None
+
+
 class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     workflow: str
@@ -122,6 +133,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     payload: JsonText = NULL
     own_objects: JsonText = field(default=EMPTY, name="objects")
     shared: SharedObjectsRef | None = None
+    paged_list: PagedList | None = None
+    """While this is set, a runner works on the execution without reading its shared objects."""
     echoes: tuple[str, ...] = ()
     """Credentials of other runs that its input or objects repeat, kept so that answers can mask them."""
 
@@ -230,7 +243,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def step(self) -> Step:
-        return self.plan[self.step_index]
+        return stored_definition(self.stored.encoded_json).steps[self.step_index]
 
     @property
     def tries(self) -> int:
