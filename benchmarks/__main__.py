@@ -74,6 +74,7 @@ def embedded():
     arrived, recorded, megabytes = bursts(
         {
             "SQLite": lambda: burst(sys.executable, "tickwork", 1000, "sqlite"),
+            "SQLite, no past": lambda: burst(sys.executable, "tickwork", 1000, "sqlite", "--no-past"),
             "SQLite, 10,000": lambda: burst(sys.executable, "tickwork", 10_000, "sqlite"),
             "APScheduler, asyncio": lambda: burst(PEERS, "apscheduler", 1000, "asyncio"),
             "APScheduler, threads": lambda: burst(PEERS, "apscheduler", 1000, "threads"),
@@ -81,6 +82,8 @@ def embedded():
     )
     theirs = min(arrived["APScheduler, asyncio"], arrived["APScheduler, threads"])
     lead("embedded against APScheduler, by arrivals", theirs, arrived["SQLite"], 2.5)
+    ratio = recorded["SQLite"] / recorded["SQLite, no past"]
+    verdict("SQLite, schedules with a past against new ones", f"{ratio:.2f} times as long", 1.1, ratio <= 1.1)
     ten_times_as_many("SQLite", recorded, megabytes)
 
 

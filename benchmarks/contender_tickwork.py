@@ -12,17 +12,19 @@ import time
 from pathlib import Path
 
 import uvloop
+from past import new_schedule, schedule_with_a_past
 from timings import DUE, STEADY_INTERVAL, timings
 
 from tickwork.dispatch import open_engine
 from tickwork.engine.context import wall_clock
 from tickwork.engine.logs import log_to_stdout
 from tickwork.model.config.settings import Settings
-from tickwork.records.encoding import decode
+from tickwork.records.encoding import decode, encode
 from tickwork.records.paging import Scan, pages
 from tickwork.resources.queues.operations import put_queue
 from tickwork.resources.schedules.operations import put_schedule
 from tickwork.resources.workflows.operations import put_workflow
+from tickwork.store.port import Expect, Write
 from tickwork.store.queries import EXECUTIONS_BY
 from tickwork.timing import MINUTE, format_time
 from tickwork.web.server import listen, serve
@@ -38,7 +40,7 @@ def timing_of(number, steady):
     return {"cron": f"{minute} {hours} * * {weekdays}", "timezone": zone}
 
 
-async def prepare(engine, count, receiver, queue, steady):
+async def prepare(engine, count, receiver, queue, steady, no_past):
     engine = dataclasses.replace(engine, now=lambda: DUE - 2 * MINUTE)
     if queue:
         await put_queue(engine, "target", queue)
@@ -46,13 +48,14 @@ async def prepare(engine, count, receiver, queue, steady):
     await put_workflow(engine, "warm", {"url": f"{receiver}/warm"})
     # It fires as the server starts, so that imports are done, as they are for the other contenders.
     await put_schedule(engine, "warm", {"workflow": "warm", "cron": "59 11 4 * *"})
-    for first in range(0, count, 20):
-        numbers = range(first, min(first + 20, count))
-        specs = (
-            {"workflow": "job", "description": f"Job {n}", "input": {"n": n}, **timing_of(n, steady and count)}
-            for n in numbers
-        )
-        await asyncio.gather(*(put_schedule(engine, f"s{spec['input']['n']}", spec) for spec in specs))
+    build = new_schedule if no_past else schedule_with_a_past
+    for first in range(0, count, 250):
+        records = []
+        for n in range(first, min(first + 250, count)):
+            spec = {"workflow": "job", "description": f"Job {n}", "input": {"n": n}, **timing_of(n, steady and count)}
+            records.append(encode(build(f"s{n}", spec, engine.now()), engine.settings.retention))
+        outcomes = await engine.store.write([[Write(each.key, each, Expect.ABSENT) for each in records]])
+        assert isinstance(outcomes[0], list), "the schedules were not saved"
     await engine.aclose()
 
 
@@ -100,12 +103,12 @@ def watched(store, path):
     return store
 
 
-def main(folder, count, receiver, store, queue, steady, stage, due):
+def main(folder, count, receiver, store, queue, steady, no_past, stage, due):
     store = f"sqlite:{folder}/tickwork.db" if store == "sqlite" else store
     engine = open_engine(Settings(store=store, api_token="benchmark", allow_private_targets=True))
     engine = dataclasses.replace(engine, clock_check=None)
     if stage == "prepare":
-        return uvloop.run(prepare(engine, count, receiver, queue, steady))
+        return uvloop.run(prepare(engine, count, receiver, queue, steady, no_past))
     if stage == "audit":
         return uvloop.run(audit(engine, count))
     if stage == "await":
@@ -127,6 +130,7 @@ if __name__ == "__main__":
     for name, kind in {"folder": str, "count": int, "receiver": str, "store": str, "--queue": json.loads}.items():
         parser.add_argument(name, type=kind)
     parser.add_argument("--steady", action="store_true")
+    parser.add_argument("--no-past", action="store_true")
     parser.add_argument("--stage")
     parser.add_argument("--due", type=int)
     main(**vars(parser.parse_args()))
