@@ -17,6 +17,7 @@ from tickwork.store.postgres import pool as postgres_pool
 from tickwork.store.postgres import schema as postgres_schema
 from tickwork.store.postgres import store as postgres
 from tickwork.store.postgres import writes as postgres_writes
+from tickwork.store.postgres.connection import Connection, Statement
 from tickwork.timing import MINUTE
 
 
@@ -75,9 +76,9 @@ async def test_every_query_walks_its_own_index_and_sorts_nothing(store, other):
     await store.write([entry(query, number) for query in queries.QUERIES for number in range(200)])
     for _ in ("before there are statistics", "and after"):
         for query in queries.QUERIES:
-            statement, parameters = postgres.page_statement(query, "3", None, "9", 3 if query.sharded else None, 500)
-            async with (await store._pool()).transaction() as db:
-                plan = "\n".join(line for (line,) in await db.fetch(f"EXPLAIN {statement}", *parameters))
+            statement = postgres.page_statement(query, "3", None, "9", 3 if query.sharded else None, 500)
+            lines = await (await store._pool()).read(statement._replace(sql=f"EXPLAIN {statement.sql}"))
+            plan = "\n".join(line for (line,) in lines)
             index = postgres_schema.index_name(query) or f"tickwork_{query.kind}_pkey"
             assert f"using {index} on" in plan and "Sort" not in plan, plan
         await other.execute(f"ANALYZE {', '.join(map(postgres_schema.table, queries.KINDS))}")
@@ -101,6 +102,46 @@ async def test_writers_of_the_same_keys_in_any_order_never_deadlock_or_lose_an_u
 
     landed = await asyncio.gather(*(count_up(random.Random(seed)) for seed in range(12)))
     assert sum(landed) == sum(int(body or 0) for body in await bodies(store, *keys))
+
+
+@pytest.mark.parametrize("way", ["postgres", "pgbouncer"])
+async def test_statements_are_prepared_unless_a_pooler_would_lose_them(way, request):
+    async with using(request.getfixturevalue(f"tickwork_{way}")) as store:
+        await save(store, put(A))
+        prepared = await (await store._pool()).read(Statement("SELECT statement FROM pg_prepared_statements"))
+    assert any("INSERT INTO tickwork_schedules" in sql for (sql,) in prepared) == (way == "postgres")
+
+
+async def test_a_plan_made_for_a_tiny_table_still_finds_each_row_by_its_key(store, other):
+    [version] = await save(store, put(A))
+    await other.execute("VACUUM ANALYZE tickwork_schedules")
+    for expect in (version, Expect.ABSENT):
+        [statement] = postgres_writes._statements([[put(A, expect=version), put(B, expect=expect)]]).values()
+        lines = await (await store._pool()).read(statement._replace(sql=f"EXPLAIN {statement.sql}"))
+        assert any("Index Cond" in line and "given.id" in line for (line,) in lines), lines
+
+
+async def test_a_body_of_a_few_kilobytes_stays_in_its_row_even_in_an_older_table(other, tickwork_postgres):
+    await other.execute("ALTER TABLE tickwork_schedules RESET (toast_tuple_target)")
+    async with using(tickwork_postgres) as restarted:
+        await save(restarted, put(A, "x" * 6000))
+    assert await (await other.execute("SELECT pg_column_size(body) > 6000 FROM tickwork_schedules")).fetchone() == (
+        True,
+    )
+
+
+async def test_a_group_that_conflicts_halfway_leaves_the_others_durable(tickwork_postgres, other):
+    await other.execute(
+        """CREATE FUNCTION check_settings() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            ASSERT current_setting('synchronous_commit') = 'local';
+            ASSERT current_setting('transaction_isolation') = 'read committed';
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER checked BEFORE INSERT ON tickwork_schedules FOR EACH ROW EXECUTE FUNCTION check_settings()"""
+    )
+    async with using(f"{tickwork_postgres}?synchronous_commit=off&default_transaction_isolation=serializable") as store:
+        lost, _ = await store.write([[put(A), put(Key("items", "a"), expect="stale")], [put(B, "kept")]])
+        assert (lost, await bodies(store, A, B)) == (Unwritten.CONFLICT, [None, "kept"])
 
 
 async def test_a_field_may_hold_nul_or_be_longer_than_an_index_entry(store):
@@ -144,12 +185,12 @@ async def test_a_write_that_waits_past_its_deadline_writes_nothing(store, other,
 async def test_a_lost_reply_to_commit_is_unknown(proxied, monkeypatch):
     proxy, store = proxied
 
-    async def write_then_hear_nothing(db, groups, real=postgres_writes.write):
-        outcomes = await real(db, groups)
-        proxy.drop_replies()
-        return outcomes
+    async def hear_nothing_of_commit(db, *statements, real=Connection.run):
+        if statements[0].sql == "COMMIT":
+            proxy.drop_replies()
+        return await real(db, *statements)
 
-    monkeypatch.setattr(postgres_writes, "write", write_then_hear_nothing)
+    monkeypatch.setattr(Connection, "run", hear_nothing_of_commit)
     monkeypatch.setattr(postgres_pool, "DEADLINE_SECONDS", 2)
     assert await store.write([[put(A, "new")]]) == [Unwritten.UNKNOWN]
     monkeypatch.undo()

@@ -1,20 +1,20 @@
 """Connections to PostgreSQL, each lent for one transaction with a deadline.
 
-Nothing outlives a transaction: no setting, lock or prepared statement. So a pooler in transaction mode works.
+No setting or lock outlives a transaction, so a pooler in transaction mode works.
 psycopg_pool does not fit: it connects in the background, so a caller waits out a timeout and never learns the cause.
 """
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, TypeVar
 
 import psycopg
 
 from tickwork.store.port import StoreFull, StoreUnavailable
 from tickwork.store.postgres.address import Address
-from tickwork.store.postgres.connection import Connection
+from tickwork.store.postgres.connection import Connection, Row, Statement
 
 T = TypeVar("T")
 
@@ -29,14 +29,20 @@ REUSE_SECONDS = 3
 # Every statement is written for one index. Statistics lag behind a burst, and would lead the planner away from it.
 # With synchronous_commit off, a crash would undo commits that were confirmed.
 # With row_security off, a role that loses sight of the rows gets an error instead of an empty store.
-_BEGIN = """
-    BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL statement_timeout = '{seconds}s'; SET LOCAL idle_in_transaction_session_timeout = '{idle}s';
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
-    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;
-    SET LOCAL row_security = off;
-    SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'
-"""
+_SETTINGS = """
+    SELECT
+        set_config('statement_timeout', $1::text, true),
+        set_config('idle_in_transaction_session_timeout', $2::text, true),
+        set_config('plan_cache_mode', $3::text, true), set_config('jit', 'off', true),
+        set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+        set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true),
+        set_config('enable_mergejoin', 'off', true), set_config('row_security', 'off', true),
+        CASE WHEN current_setting('synchronous_commit') = 'off'
+            THEN set_config('synchronous_commit', 'local', true) END,
+        CASE WHEN $4::text <> '' THEN set_config('search_path', quote_ident($4), true) END"""
+_BEGIN = Statement("BEGIN ISOLATION LEVEL READ COMMITTED", reusable=False)
+_COMMIT = Statement("COMMIT", reusable=False)
+_ROLLBACK = Statement("ROLLBACK AND CHAIN", reusable=False)
 
 _TLS_ADVICE = (
     "With no sslmode in the address, Tickwork verifies the server's certificate. Add sslrootcert=FILE for a private "
@@ -44,6 +50,9 @@ _TLS_ADVICE = (
 )
 
 _FAILURES = (OSError, psycopg.Error)
+
+_Begun = tuple[Connection, list[list[Row]]]
+"""A connection in a transaction, and the rows of each of its first statements."""
 
 
 class CommitUnconfirmed(StoreUnavailable):
@@ -62,24 +71,42 @@ class Pool:
         self._jobs: dict[str, asyncio.Task[Any]] = {}
         self._closed = False
 
+    async def read(self, statement: Statement) -> list[Row]:
+        """One round trip. The settings and the statement share an implicit transaction."""
+        async with self._lend([statement], DEADLINE_SECONDS, commits=False) as (_, [rows]):
+            return rows
+
+    def transaction(self, *statements: Statement, seconds: int | None = None) -> AbstractAsyncContextManager[_Begun]:
+        """Begin and run the statements in one round trip. Leaving the block commits, in another."""
+        return self._lend(statements, seconds or DEADLINE_SECONDS, commits=True)
+
+    async def restart(self, db: Connection, *statements: Statement) -> list[list[Row]]:
+        """Undo what the transaction has done, and run these statements instead."""
+        return (await db.run(_ROLLBACK, self._settings(statements, DEADLINE_SECONDS), *statements))[2:]
+
+    def _settings(self, statements: Sequence[Statement], seconds: int) -> Statement:
+        plans = "force_generic_plan" if all(each.reusable for each in statements) else "auto"
+        return Statement(_SETTINGS, (f"{seconds}s", f"{DEADLINE_SECONDS}s", plans, self.schema or ""))
+
     @asynccontextmanager
-    async def transaction(self, seconds: int | None = None) -> AsyncIterator[Connection]:
-        seconds, committing = seconds or DEADLINE_SECONDS, False
-        begin = _BEGIN.format(seconds=seconds, idle=DEADLINE_SECONDS)
-        if self.schema is not None:
-            begin += '; SET LOCAL search_path = "{}"'.format(self.schema.replace('"', '""'))
-        db = None
+    async def _lend(self, statements: Sequence[Statement], seconds: int, *, commits: bool) -> AsyncIterator[_Begun]:
+        settings = self._settings(statements, seconds)
+        opening = [_BEGIN, settings] if commits else [settings]
+        db, committing = None, False
         try:
             async with asyncio.timeout(seconds) as deadline, self._semaphore:
                 db = self._idle.pop() if self._idle else None
-                if db is None or not await self._can_begin(db, begin):
+                # Sending the statements twice is safe, since nothing has been committed.
+                if db is None or not await self._can_start(db, opening, statements):
                     deadline.reschedule(None)  # Otherwise silent hosts could use up the time before the last is tried.
                     db = await self._connect()
                     deadline.reschedule(asyncio.get_running_loop().time() + seconds)
-                    await db.execute(begin)
-                yield db
-                committing = True
-                await db.execute("COMMIT")
+                    await db.detect_pooler()
+                    await db.start(opening, statements)
+                yield db, await db.results()
+                if commits:
+                    committing = True
+                    await db.run(_COMMIT)
                 if not self._closed:
                     self._idle.append(db)
                     db = None
@@ -106,10 +133,10 @@ class Pool:
     def unusable(self, why: str, outage: type[StoreUnavailable] = StoreUnavailable) -> StoreUnavailable:
         return outage(f"{self._address.shown} cannot be used: {why}")
 
-    async def _can_begin(self, idle: Connection, begin: str) -> bool:
+    async def _can_start(self, idle: Connection, opening: Sequence[Statement], statements: Sequence[Statement]) -> bool:
         try:
             async with asyncio.timeout(REUSE_SECONDS):
-                await idle.execute(begin)
+                await idle.start(opening, statements)
         except _FAILURES:
             idle.drop()
             self._drop_idle()  # The other connections have been idle for even longer.

@@ -6,6 +6,7 @@ Every kind has the same columns, and indexes are on expressions over `fields`. S
 import re
 from typing import NamedTuple
 
+from tickwork.store.postgres.connection import Statement
 from tickwork.store.postgres.pool import Pool
 from tickwork.store.queries import KINDS, QUERIES, Query
 
@@ -14,15 +15,19 @@ BUILD_SECONDS = 600
 
 _LOCK = int.from_bytes(b"tickwork")
 
+# By default a row over 2 KB is compressed and moved to another table, which costs more than the rest of its write.
+_INLINE_ROWS = "toast_tuple_target=8160"
+
 # The body is bytes, since text cannot hold NUL. Most rows are rewritten several times, so vacuum comes early.
-_TABLE = """(
+_TABLE = f"""(
     id text COLLATE "C" PRIMARY KEY, version text NOT NULL, shard integer NOT NULL, format integer NOT NULL,
     expires_at bigint, fields jsonb NOT NULL, body bytea NOT NULL
-) WITH (autovacuum_vacuum_scale_factor = 0.05)"""
+) WITH (autovacuum_vacuum_scale_factor = 0.05, {_INLINE_ROWS})"""
 
-_RELATIONS = """
+_RELATIONS = f"""
     SELECT nspname::text, relname::text, relkind = 'r' AND NOT relrowsecurity, row_security_active(pg_class.oid),
-        pg_has_role(relowner, 'USAGE'), pg_get_userbyid(relowner)::text
+        pg_has_role(relowner, 'USAGE'), pg_get_userbyid(relowner)::text,
+        relkind = 'r' AND '{_INLINE_ROWS}' <> ALL(coalesce(reloptions, ARRAY['']))
     FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relname = ANY($1::text[]::name[]) AND nspname = ANY(current_schemas(false))"""
 
@@ -37,6 +42,8 @@ class _Relation(NamedTuple):
     hides_rows: bool
     is_owned: bool
     owner: str
+    is_untuned: bool
+    """It is a table without `_INLINE_ROWS`."""
 
 
 def table(kind: str) -> str:
@@ -59,31 +66,31 @@ def index_name(query: Query) -> str | None:
     return None if names == ["id"] else "_".join([table(query.kind), "by", *names])
 
 
-def _statements() -> dict[str, str]:
-    """The statement that makes each table and index, by name."""
+def _statements() -> dict[str, list[str]]:
+    """The statements that make each table and index, by name."""
     parts = {}
     for name in map(table, KINDS):
         # With no policy, only the owner sees rows. Supabase, for one, grants every new table to its anonymous role.
-        parts[name] = f"CREATE TABLE IF NOT EXISTS {name} {_TABLE}; ALTER TABLE {name} ENABLE ROW LEVEL SECURITY"
-        parts[f"{name}_by_expiry"] = (
+        parts[name] = [f"CREATE TABLE IF NOT EXISTS {name} {_TABLE}", f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY"]
+        parts[f"{name}_by_expiry"] = [
             f"CREATE INDEX IF NOT EXISTS {name}_by_expiry ON {name} (expires_at) WHERE expires_at IS NOT NULL"
-        )
+        ]
     for query in QUERIES:
         if index := index_name(query):
             where = None if query.contains else query.where
             # With the shard last, one index serves a query of one shard and of all.
             columns = [*([prefix(field(where))] if where else []), field(query.order), "shard"]
-            parts[index] = (
+            parts[index] = [
                 f"CREATE INDEX IF NOT EXISTS {index} ON {table(query.kind)} ({', '.join(columns)}) "
                 f"WHERE {field(where or query.order)} IS NOT NULL"
-            )
+            ]
     return parts
 
 
 async def prepare_schema(pool: Pool) -> str:
     """Choose the schema, add what it lacks, and return its name. Other processes may be doing the same, or writing."""
     parts = _statements()
-    async with pool.transaction() as db:
+    async with pool.transaction() as (db, _):
         if (encoding := db.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             raise pool.unusable(f"its encoding is {encoding}; create it with ENCODING 'UTF8'")
         [(role, search_path, usable)] = await db.fetch(
@@ -95,12 +102,14 @@ async def prepare_schema(pool: Pool) -> str:
         raise pool.unusable(problem)
     pool.schema = schema
     ready = {each.name for each in found if each.schema == schema and not each.is_unprotected}
-    for name, statement in parts.items():
-        if name not in ready:
-            # IF NOT EXISTS alone fails when two run at once. Each transaction locks one table, so it cannot deadlock
-            # with a write.
-            async with pool.transaction(BUILD_SECONDS) as db:
-                await db.execute(f"SELECT pg_advisory_xact_lock({_LOCK}); {statement}")
+    changes = [statements for name, statements in parts.items() if name not in ready]
+    untuned = [each.name for each in found if each.schema == schema and each.is_untuned and each.is_owned]
+    for statements in changes + [[f"ALTER TABLE {name} SET ({_INLINE_ROWS})"] for name in untuned]:
+        # IF NOT EXISTS alone fails when two run at once. Each transaction locks one table, so it cannot deadlock
+        # with a write.
+        locked = [f"SELECT FROM pg_advisory_xact_lock({_LOCK})", *statements]
+        async with pool.transaction(*(Statement(sql, reusable=False) for sql in locked), seconds=BUILD_SECONDS):
+            pass
     return schema
 
 

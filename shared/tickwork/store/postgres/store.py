@@ -8,10 +8,11 @@ from functools import partial
 from tickwork.store.port import PAGE_BYTES, Key, Outcome, Page, Record, StoreUnavailable, Unwritten, Write
 from tickwork.store.postgres import writes as postgres_writes
 from tickwork.store.postgres.address import parse_address
+from tickwork.store.postgres.connection import Parameter, Statement
 from tickwork.store.postgres.pool import CommitUnconfirmed, Pool
 from tickwork.store.postgres.rows import COLUMNS, escape, to_record
 from tickwork.store.postgres.schema import field, prefix, prepare_schema, table
-from tickwork.store.queries import KINDS, Query
+from tickwork.store.queries import KINDS, QUERIES, Query
 
 PURGE_ROWS = 500
 
@@ -26,15 +27,14 @@ class PostgresStore:
         if not keys:
             return []
         ids = defaultdict(list)
-        for kind, record_id in keys:
+        for kind, record_id in sorted(keys):  # Sorted, so that there are fewer statements to prepare.
             ids[kind].append(escape(record_id))
         # One statement, so that it sees a group that spans kinds whole or not at all.
         statement = " UNION ALL ".join(
             f"SELECT {COLUMNS}, '{kind}' AS kind FROM {table(kind)} WHERE id = ANY(${number}::text[])"
             for number, kind in enumerate(ids, 1)
         )
-        async with (await self._pool()).transaction() as db:
-            rows = await db.fetch(statement, *ids.values())
+        rows = await (await self._pool()).read(Statement(statement, list(ids.values())))
         found = {record.key: record for record in (to_record(row[-1], row) for row in rows)}
         return [found.get(key) for key in keys]
 
@@ -48,9 +48,7 @@ class PostgresStore:
         shard: int | None = None,
         limit: int,
     ) -> Page:
-        statement, parameters = page_statement(query, value, start, stop, shard, limit)
-        async with (await self._pool()).transaction() as db:
-            rows = await db.fetch(statement, *parameters)
+        rows = await (await self._pool()).read(page_statement(query, value, start, stop, shard, limit))
         more = bool(rows) and (len(rows) == limit or rows[-1][-1] >= PAGE_BYTES)
         return Page([to_record(query.kind, row) for row in rows], more)
 
@@ -65,9 +63,7 @@ class PostgresStore:
         outcomes: list[Outcome] = []
         try:
             for part in postgres_writes.in_transactions(groups):
-                async with pool.transaction() as db:
-                    written = await postgres_writes.write(db, part)
-                outcomes += written
+                outcomes += await postgres_writes.write(pool, part)
         except StoreUnavailable as outage:
             if not outcomes and not isinstance(outage, CommitUnconfirmed):
                 raise
@@ -78,9 +74,10 @@ class PostgresStore:
         pool = await self._pool()
         if pool.is_busy_with("purge"):
             return
-        probes = (f"SELECT '{kind}' WHERE EXISTS (SELECT FROM {table(kind)} WHERE expires_at <= $1)" for kind in KINDS)
-        async with pool.transaction() as db:
-            rows = await db.fetch(" UNION ALL ".join(probes), now)
+        probes = (
+            f"SELECT '{kind}' WHERE EXISTS (SELECT FROM {table(kind)} WHERE expires_at <= $1::bigint)" for kind in KINDS
+        )
+        rows = await pool.read(Statement(" UNION ALL ".join(probes), [now]))
         backlog = [kind for (kind,) in rows if await _purge_batch(pool, kind, now)]
 
         async def purge_backlog() -> None:
@@ -113,22 +110,21 @@ class PostgresStore:
 
 async def _purge_batch(pool: Pool, kind: str, now: int) -> bool:
     """Whether more may be left. It skips locked rows, so it waits for no writer, and replicas take different rows."""
-    expired = f"SELECT id FROM {table(kind)} WHERE expires_at <= $1 LIMIT $2 FOR UPDATE SKIP LOCKED"
+    expired = f"SELECT id FROM {table(kind)} WHERE expires_at <= $1::bigint LIMIT $2::bigint FOR UPDATE SKIP LOCKED"
     delete = f"DELETE FROM {table(kind)} WHERE id = ANY(ARRAY({expired})) RETURNING 1"
-    async with pool.transaction() as db:
-        gone = await db.fetch(delete, now, PURGE_ROWS)
-    return len(gone) == PURGE_ROWS
+    async with pool.transaction(Statement(delete, [now, PURGE_ROWS])) as (_, [gone]):
+        return len(gone) == PURGE_ROWS
 
 
 def page_statement(
     query: Query, value: str | None, start: str | None, stop: str | None, shard: int | None, limit: int
-) -> tuple[str, list[object]]:
+) -> Statement:
     """The SQL for one page. PostgreSQL sizes large bodies without loading them, so it loads none past the page."""
-    parameters: list[object] = []
+    parameters: list[Parameter] = []
 
     def given(each: str | int) -> str:
         parameters.append(escape(each) if isinstance(each, str) else each)
-        return f"${len(parameters)}::{'text' if isinstance(each, str) else 'integer'}"
+        return f"${len(parameters)}::{'text' if isinstance(each, str) else 'bigint'}"
 
     place, direction = field(query.order), "DESC" if query.descending else "ASC"
     conditions = [f"{place} >= {given(start or '')}"]
@@ -150,4 +146,6 @@ def page_statement(
             ) AS found
         ) AS sized
         WHERE total - octet_length(body) < {PAGE_BYTES} ORDER BY place {direction}"""
-    return statement, parameters
+    # A plan that was made for a small table could pick the wrong one of several indexes that end in the same field.
+    rivals = [each for each in QUERIES if each != query and (each.kind, each.order) == (query.kind, query.order)]
+    return Statement(statement, parameters, reusable=not rivals)

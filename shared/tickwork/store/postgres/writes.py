@@ -1,19 +1,19 @@
-"""Many groups of conditional writes in one transaction of PostgreSQL, with at most four statements for each kind.
+"""Many groups of conditional writes in one transaction of PostgreSQL, with one statement for each kind.
 
-First every key is locked, in order, so that writers cannot deadlock. A row that does not exist can be locked only by
-inserting it. Then the conditions are judged here. The groups that pass are written, and what was inserted for the
-others is deleted before anyone can see it.
+Each statement writes the rows whose conditions hold, and locks them in the order of their keys, so that writers cannot
+deadlock. If that leaves a group half written, the transaction starts again without the groups that conflicted.
 """
 
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from operator import itemgetter
 
 from tickwork.store.batching import batched
-from tickwork.store.port import Expect, Key, Outcome, Record, Unwritten, Write
-from tickwork.store.postgres.connection import Connection
-from tickwork.store.postgres.rows import to_row
+from tickwork.store.port import Expect, Outcome, Record, Unwritten, Write
+from tickwork.store.postgres.connection import Statement
+from tickwork.store.postgres.pool import Pool
+from tickwork.store.postgres.rows import escape, to_row
 from tickwork.store.postgres.schema import table
 
 Groups = Sequence[Sequence[Write]]
@@ -22,10 +22,29 @@ TRANSACTION_WRITES = 4000
 TRANSACTION_CHARACTERS = 16_000_000
 """A call that is larger than either is split, so that each part is well within its deadline."""
 
-_VERSION = "floor(extract(epoch FROM now()) * 1000)::bigint || '.' || $1::text"
+_VERSION = "(SELECT floor(extract(epoch FROM now()) * 1000)::bigint || '.' || $1::text)"
 _GIVEN = """
-    unnest($2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::bytea[])
-    AS given (id, shard, format, expires_at, fields, body)"""
+    unnest($2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::bytea[], $8::text[])
+    AS given (id, shard, format, expires_at, fields, body, expected)"""
+
+# With a plain = between the ids, a plan made for a small table could scan that table, and lock in another order.
+_UPDATE = f"""
+    UPDATE {{table}} AS stored SET version = {_VERSION}, format = given.format,
+        expires_at = given.expires_at, fields = given.fields::jsonb, body = given.body
+    FROM {_GIVEN} WHERE stored.id = ANY(ARRAY[given.id]) AND stored.version = given.expected
+    RETURNING stored.id, stored.version"""
+
+# $9 holds the ids that must be absent. A write that expects no particular version has an empty `expected`.
+_UPSERT = f"""
+    INSERT INTO {{table}} (id, version, shard, format, expires_at, fields, body)
+    SELECT id, {_VERSION}, shard, format, expires_at, fields::jsonb, body FROM {_GIVEN}
+    WHERE expected = '' OR EXISTS (SELECT FROM {{table}} WHERE id = given.id AND version = given.expected FOR UPDATE)
+    ON CONFLICT (id) DO UPDATE SET version = excluded.version, format = excluded.format,
+        expires_at = excluded.expires_at, fields = excluded.fields, body = excluded.body
+    WHERE excluded.id <> ALL($9::text[])
+    RETURNING id, version"""
+
+_DELETE = f"DELETE FROM {{table}} WHERE id = ANY($2::text[]) AND version = {_VERSION}"
 
 
 def in_transactions(groups: Groups) -> Iterator[Groups]:
@@ -35,73 +54,44 @@ def in_transactions(groups: Groups) -> Iterator[Groups]:
     return batched(groups, TRANSACTION_WRITES, TRANSACTION_CHARACTERS, characters, count_of=len)
 
 
-async def write(db: Connection, groups: Groups) -> list[Outcome]:
+async def write(pool: Pool, groups: Groups) -> list[Outcome]:
+    hopeful = dict(enumerate(groups))
+    statements = _statements(groups)
+    async with pool.transaction(*statements.values()) as (db, results):
+        while True:
+            written = {
+                (kind, record_id): version
+                for (kind, _), rows in zip(statements, results, strict=True)
+                for record_id, version in rows
+            }
+            hopeful = {at: group for at, group in hopeful.items() if all(each.key in written for each in group)}
+            if len(written) == sum(map(len, hopeful.values())):
+                break
+            statements = _statements(list(hopeful.values()))
+            results = await pool.restart(db, *statements.values())
+    return [
+        [written[each.key] if each.record else "" for each in group] if at in hopeful else Unwritten.CONFLICT
+        for at, group in enumerate(groups)
+    ]
+
+
+def _statements(groups: Groups) -> dict[tuple[str, str], Statement]:
+    """By kind and purpose. A delete first writes an empty record, since only an insert can lock an absent row."""
     # Random, since a counter in the row would start again after a delete. A call writes each key once, so one will do.
     token = secrets.token_hex(12)
     by_kind = defaultdict(list)
-    for each in sorted((each for group in groups for each in group), key=lambda each: each.key):
+    for each in sorted([each for group in groups for each in group], key=itemgetter(0)):
         by_kind[each.key.kind].append(each)
-    before: dict[Key, str] = {}
-    inserted: dict[Key, str] = {}
+    statements = {}
     for kind, writes in by_kind.items():
-        for record_id, version in await _lock(db, kind, writes, token):
-            (inserted if version.endswith(token) else before)[Key(kind, record_id)] = version
-
-    passed = [
-        all(expect is Expect.ANYTHING or expect == before.get(key, Expect.ABSENT) for key, _, expect in group)
-        for group in groups
-    ]
-    updates, deletes = defaultdict(list), defaultdict(list)
-    for group, passes in zip(groups, passed, strict=True):
-        for key, record, _ in group:
-            if passes and record:
-                if key in before:
-                    updates[key.kind].append(record)
-            elif passes or key in inserted:
-                deletes[key.kind].append(key.id)
-
-    version = next(iter(inserted.values()), "")
-    for kind, records in updates.items():
-        [(version,)] = await db.fetch(
-            f"""WITH updated AS (
-                    UPDATE {table(kind)} AS stored SET version = {_VERSION}, format = given.format,
-                        expires_at = given.expires_at, fields = given.fields::jsonb, body = given.body
-                    FROM {_GIVEN} WHERE stored.id = given.id
-                ) SELECT {_VERSION}""",
-            token,
-            *_columns(records),
-        )
-    for kind, ids in deletes.items():
-        await db.fetch(f"DELETE FROM {table(kind)} WHERE id = ANY($1::text[])", ids)
-    return [
-        [version if each.record else "" for each in group] if passes else Unwritten.CONFLICT
-        for group, passes in zip(groups, passed, strict=True)
-    ]
-
-
-async def _lock(db: Connection, kind: str, writes: list[Write], token: str) -> Sequence[Any]:
-    """The id and version of each row, now locked. Those that this inserted have the token in their version."""
-    if any(isinstance(each.expect, Expect) for each in writes):
-        # A write that may create its record inserts the real one, which then needs no second statement.
-        records = [
-            record if record and isinstance(expect, Expect) else Record(key, 0, {}, "")
-            for key, record, expect in writes
-        ]
-        # DO UPDATE locks the row that it meets, even though its condition is false.
-        inserted = await db.fetch(
-            f"""INSERT INTO {table(kind)} (id, version, shard, format, expires_at, fields, body)
-                SELECT id, {_VERSION}, shard, format, expires_at, fields::jsonb, body FROM {_GIVEN}
-                ON CONFLICT (id) DO UPDATE SET version = '' WHERE false RETURNING id, version""",
-            token,
-            *_columns(records),
-        )
-        if len(inserted) == len(writes):
-            return inserted
-    return await db.fetch(
-        f"SELECT id, version FROM {table(kind)} WHERE id = ANY($1::text[]) ORDER BY id FOR UPDATE",
-        [each.key.id for each in writes],
-    )
-
-
-def _columns(records: list[Record]) -> Iterator[list[Any]]:
-    return map(list, zip(*map(to_row, records), strict=True))
+        columns = zip(*[to_row(record or Record(key, 0, {}, "")) for key, record, _ in writes], strict=True)
+        expected = [escape(expect or "no such version") if isinstance(expect, str) else "" for _, _, expect in writes]
+        if all(expected):
+            put = Statement(_UPDATE.format(table=table(kind)), (token, *columns, expected))
+        else:
+            absent = [key.id for key, _, expect in writes if expect is Expect.ABSENT]
+            put = Statement(_UPSERT.format(table=table(kind)), (token, *columns, expected, absent))
+        statements[kind, "put"] = put
+        if deleted := [key.id for key, record, _ in writes if record is None]:
+            statements[kind, "delete"] = Statement(_DELETE.format(table=table(kind)), (token, deleted))
+    return statements
