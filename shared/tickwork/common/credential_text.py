@@ -100,8 +100,7 @@ def names_a_credential(name: str) -> bool:
 
 
 def may_hold_credentials(text: str) -> bool:
-    lowered = text.lower()
-    return any(hint in lowered for hint in _HINTS)
+    return any(map(text.lower().__contains__, _HINTS))
 
 
 def credential_spans(text: str, name: str = "") -> list[Span]:

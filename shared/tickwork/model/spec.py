@@ -4,7 +4,8 @@ A field at its default may be left out of the record, so these defaults never ch
 """
 
 from functools import lru_cache
-from typing import Literal
+from operator import attrgetter
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
@@ -37,7 +38,7 @@ class TimingSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     @property
     def timing(self) -> Timing:
         """Without its calendar. Only this raises TimingError, so that a schedule whose zone has gone still loads."""
-        return build_timing(**{name: getattr(self, name) for name in _PLAIN_FIELDS})
+        return _timing_of(_plain_values(self))
 
     def timing_on(self, calendar: Calendar | None, pins: tuple[Pin, ...] = ()) -> Timing:
         if self.calendar is None:
@@ -49,6 +50,12 @@ class TimingSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
 
 CALENDAR_FIELDS = ("calendar", "roll", "business_days")
 _PLAIN_FIELDS = tuple(name for name in TimingSpec.__struct_fields__ if name not in CALENDAR_FIELDS)
+_plain_values = attrgetter(*_PLAIN_FIELDS)
+
+
+@lru_cache(maxsize=16_384)  # `build_timing` has a cache too, but a look-up by keywords takes four times as long.
+def _timing_of(values: tuple[Any, ...]) -> Timing:
+    return build_timing(**dict(zip(_PLAIN_FIELDS, values, strict=True)))
 
 
 class Spec(TimingSpec, frozen=True, kw_only=True):

@@ -86,10 +86,12 @@ def masked_part(
     data: bytes, secrets: Iterable[str], others: Iterable[str] = (), *, cut_at_start: bool = False, cut_at_end: bool
 ) -> str:
     """Part of a stream as masked text. A cut may have fallen in the middle of a secret."""
-    forms = [form for secret in secrets for form in _forms(secret)]
-    every_form = {*forms, *(form for other in others for form in _forms(other))}
+    forms = _forms_of_all(*secrets)
+    found = {*filter(data.__contains__, forms), *filter(data.__contains__, _forms_of_all(*others))}
+    if not (found or cut_at_start or cut_at_end):
+        return data.decode(errors="replace")
     # All are found before any is replaced, or masking one would hide another that overlaps it.
-    spans = [(start, start + len(form)) for form in every_form for start in _places(data, form)]
+    spans = [(start, start + len(form)) for form in found for start in _places(data, form)]
     if cut_at_end:
         spans += [(start, len(data)) for form in forms for start in _partial_at_end(data, form)]
     if cut_at_start:
@@ -120,6 +122,11 @@ def _partial_at_end(data: bytes, form: bytes) -> list[int]:
     """Where a secret may begin that the end of `data` cut short."""
     starts = _places(data, form[:1], max(len(data) - len(form) + 1, 0))
     return [start for start in starts if form.startswith(data[start:])]
+
+
+@lru_cache(maxsize=64)
+def _forms_of_all(*secrets: str) -> frozenset[bytes]:
+    return frozenset(form for secret in secrets for form in _forms(secret))
 
 
 @lru_cache(maxsize=1024)

@@ -16,11 +16,17 @@ class Performer:
 
     async def perform(self, execution: Execution, now: int) -> Result:
         """One attempt at `execution.step`. Raises only when cancelled, which abandons the attempt."""
-        secrets = secrets_named(getattr(execution.step, "secrets", ()), self._settings)
-        secrets += (run.callback_token for run in execution.steps if run.callback_token)
+        step = execution.step
+        names = getattr(step, "secrets", ())
+        secrets = secrets_named(names, self._settings) if names else []
+        secrets += [run.callback_token for run in execution.steps if run.callback_token]
         secrets += credentials_of_run(execution)
         try:
-            result = await self._attempt(execution, now, secrets)
+            kind = self._opened.get(step.KIND) or self._open(step.KIND)
+            for name in names:
+                if name not in self._settings.secrets:
+                    raise Failure(f"The secret {name} is not set; set {SECRET_PREFIX}{name}")
+            result = await kind.attempt(execution, step, now, secrets)
         except Failure as failure:
             result = Result(error=str(failure), retryable=failure.retryable, unsent=failure.unsent)
         except Exception as error:
@@ -33,13 +39,9 @@ class Performer:
         for each in opened.values():
             await each.close()
 
-    async def _attempt(self, execution: Execution, now: int, secrets: list[str]) -> Result:
-        step = execution.step
-        if (open_kind := KINDS[step.KIND].open) is None:
+    def _open(self, kind: str) -> MakesAttempts:
+        """Called on first use, since an HTTP session belongs to the event loop that creates it."""
+        if (open_kind := KINDS[kind].open) is None:
             raise Failure("Only url and script steps can be performed")
-        # Opened on first use, since an HTTP session belongs to the event loop that creates it.
-        if step.KIND not in self._opened:
-            self._opened[step.KIND] = open_kind(self._settings)
-        if missing := [name for name in getattr(step, "secrets", ()) if name not in self._settings.secrets]:
-            raise Failure(f"The secret {missing[0]} is not set; set {SECRET_PREFIX}{missing[0]}")
-        return await self._opened[step.KIND].attempt(execution, step, now, secrets)
+        self._opened[kind] = open_kind(self._settings)
+        return self._opened[kind]

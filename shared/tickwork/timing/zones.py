@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
+from itertools import groupby, repeat
+from operator import itemgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -114,9 +116,10 @@ def _stretches_of_block(zone: Zone, block: int) -> tuple[Stretch, ...]:
     offset = zone.offset(start - _PROBE)
     change = Change(start - _PROBE, offset, offset)
     stretches = []
-    for probe in range(start, end + 1, _PROBE):
-        offset = zone.offset(probe)
-        if offset == change.new:
+    probes = range(start, end + 1, _PROBE)
+    for _, alike in groupby(zip(_offsets(zone, probes), probes, strict=True), key=itemgetter(0)):
+        _, probe = next(alike)
+        if (offset := zone.offset(probe)) == change.new:
             continue
         at = _first_with_offset(zone, offset, range(probe - _PROBE, probe + 1, SECOND))
         if at > start:
@@ -124,6 +127,14 @@ def _stretches_of_block(zone: Zone, block: int) -> tuple[Stretch, ...]:
             start = at
         change = Change(at, change.new, offset)
     return (*stretches, Stretch(start, end, change))
+
+
+def _offsets(zone: Zone, instants: range) -> Iterator[timedelta | None]:
+    """Several times as fast as `Zone.offset` for each instant."""
+    if instants[0] < 0 or instants[-1] > END_OF_TIME:
+        return (timedelta(milliseconds=zone.offset(t)) for t in instants)
+    seconds = range(instants.start // SECOND, instants[-1] // SECOND + 1, instants.step // SECOND)
+    return map(zone.info.utcoffset, map(datetime.fromtimestamp, seconds, repeat(zone.info)))
 
 
 def _first_with_offset(zone: Zone, offset: int, instants: range) -> int:

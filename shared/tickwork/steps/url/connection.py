@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import aiohttp
 
 from tickwork.steps.failure import Failure
+from tickwork.steps.url.body import ENCODINGS
 from tickwork.steps.url.guard import refusal
 
 USER_AGENT = "Tickwork"
@@ -17,6 +18,8 @@ KEEP_ALIVE_SECONDS = 1
 PROBE_SECONDS = 60
 # aiohttp's own 8 KiB would fail an answer for a long cookie or security policy.
 HEADER_BYTES = 64 * 1024
+# aiohttp stops reading a socket once twice this much is waiting. With its own 256 KiB, a full process holds 400 MB.
+BUFFER_BYTES = 32 * 1024
 
 _PHRASES: dict[int | None, str] = {
     errno.ECONNREFUSED: "Connection refused",
@@ -40,10 +43,11 @@ def open_session(*, allow_private: bool) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
-        headers={"User-Agent": USER_AGENT},
+        headers={"User-Agent": USER_AGENT, "Accept-Encoding": ENCODINGS},
+        auto_decompress=False,
+        read_bufsize=BUFFER_BYTES,
         timeout=aiohttp.ClientTimeout(),
         max_field_size=HEADER_BYTES,
-        middlewares=(send_once,),
     )
 
 
@@ -59,12 +63,25 @@ def _guarded_socket(allow_private: bool, address_info: aiohttp.AddrInfoType) -> 
     return connection
 
 
-async def send_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    # If aiohttp saw its own error for a dropped connection, it would quietly send a GET, PUT or DELETE again.
-    try:
-        return await send(request)
-    except (aiohttp.ClientError, OSError) as error:
-        raise _in_plain_words(error) from None
+class Sending:
+    """One request. Pass `send_once` to the session as the request's middleware."""
+
+    _request: aiohttp.ClientRequest | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        # aiohttp gives a request its response object as it writes the headers, after connecting.
+        return self._request is not None and self._request.response is not None
+
+    async def send_once(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        self._request = request
+        # If aiohttp saw its own error for a dropped connection, it would quietly send a GET, PUT or DELETE again.
+        try:
+            return await send(request)
+        except (aiohttp.ClientError, OSError) as error:
+            raise _in_plain_words(error) from None
 
 
 def _in_plain_words(error: Exception) -> Failure:

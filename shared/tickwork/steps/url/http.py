@@ -4,7 +4,7 @@ import asyncio
 import re
 from contextlib import nullcontext, suppress
 from email.utils import mktime_tz, parsedate_tz
-from functools import partial
+from functools import lru_cache, partial
 
 import aiohttp
 
@@ -13,24 +13,22 @@ from tickwork.engine.pacer import Pacer
 from tickwork.model import limits
 from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
-from tickwork.model.workflow import UrlStep
+from tickwork.model.workflow import UrlStep, stored_definition
 from tickwork.rules.security.audience import audience_of
 from tickwork.rules.webhooks.bodies import charset_of, media_of, text_of
 from tickwork.steps.failure import Failure, NeverSent
 from tickwork.steps.masking import MASK, excerpt, excerpt_and_cut, long_path_of, secrets_of
 from tickwork.steps.url import access_tokens, identity
-from tickwork.steps.url.body import ENCODINGS, UNPACED_BYTES, Body, read_body
-from tickwork.steps.url.connection import open_session, send_once
+from tickwork.steps.url.body import UNPACED_BYTES, Body, read_body
+from tickwork.steps.url.connection import Sending, open_session
 from tickwork.steps.url.expect import expected_values, is_success, json_fault, listed_statuses
 from tickwork.steps.url.redirects import redirected, should_follow
-from tickwork.steps.url.request import Request, build_request
+from tickwork.steps.url.request import Request, base_request, build_request
 from tickwork.timing import SECOND, format_duration, parse_duration
 
 RETRIED_STATUSES = frozenset((408, 425, 429, *range(500, 600)))
 # How long to wait for the body of a failed answer. The status decides the result, and the body is only shown.
 EXCERPT_SECONDS = 1
-# aiohttp stops reading a socket once twice this much is waiting. With its own 256 KiB, a full process holds 400 MB.
-BUFFER_BYTES = 32 * limits.KIB
 # The longest backoff that a workflow may ask for. A target cannot park an execution for longer.
 MAX_RETRY_AFTER = parse_duration("7d")
 JOB_ERROR_CHARACTERS = 2000
@@ -46,29 +44,33 @@ class Caller:
         self._session = open_session(allow_private=settings.allow_private_targets)
         self._pacer = Pacer()
         self._others = secrets_of(settings)
+        self._base_request = lru_cache(maxsize=512)(partial(_base_request, settings))
 
     async def close(self) -> None:
         await self._session.close()
 
     async def attempt(self, execution: Execution, step: UrlStep, now: int, secrets: list[str]) -> Result:
-        request = build_request(execution, step, self._settings)
+        base = self._base_request(execution.stored.encoded_json, execution.step_index)
+        request = build_request(base, execution, step, self._settings)
         timeout = min(parse_duration(step.timeout), self._settings.max_step_timeout)
         clock = asyncio.get_running_loop().time
         began = clock()
         deadline = began + timeout / SECOND
-        token = await self._google_token(step, request, deadline, timeout)
+        token = await self._google_token(step, request, deadline, timeout) if step.oauth or step.oidc else None
         if token:
             request.headers["Authorization"] = f"Bearer {token}"
             secrets = [*secrets, token]
         try:
-            response, request, dead_end = await self._reach(step, request, deadline)
+            response, dead_end = await self._send(step.method, request, deadline), None
+            if step.follow_redirects:
+                response, request, dead_end = await self._follow(step, response, request, deadline)
         except TimeoutError as late:
             error, unsent = f"No answer within {format_duration(timeout)}", isinstance(late, _ConnectTimeout)
             return Result(error=error, retryable=True, timed_out=True, unsent=unsent)
 
         secrets = [*secrets, *request.secrets]
         async with response:
-            charset = charset_of(media_of(response.headers.get("Content-Type", "")))
+            charset = _charset(response.headers.get("Content-Type", ""))
             turn = partial(self._pacer.turn, execution.workflow)
             if dead_end:
                 where = _masked_origin(response, secrets, self._others)
@@ -81,7 +83,8 @@ class Caller:
                 body = await read_body(response, turn, keep=keep + 1, deadline=min(deadline, clock() + EXCERPT_SECONDS))
                 if is_report:
                     return _with_job_report(result, response, body, secrets, self._others)
-                return _with_excerpt(result, body, charset, secrets, self._others)
+                text, is_cut = _excerpt(body, charset, secrets, self._others)
+                return result._replace(excerpt=text, excerpt_cut=is_cut)
             # Read a 2xx to its end: a target may stream while it works, and stop if we hang up.
             yields = bool(step.yields and not step.callback)
             expected = expected_values(step, response.status)
@@ -90,7 +93,8 @@ class Caller:
             # The lease outlasts the timeout by `claim_ttl`. Half of that is left for recording the result.
             grace = self._settings.claim_ttl / SECOND / 2
             body = await read_body(response, turn, keep=keep + 1, deadline=deadline, to_end=not keeps_all, grace=grace)
-            result = _with_excerpt(Result(status_code=response.status), body, charset, secrets, self._others)
+            text, is_cut = _excerpt(body, charset, secrets, self._others)
+            result = Result(status_code=response.status, excerpt=text, excerpt_cut=is_cut)
             if body.trouble == "timed out":
                 error = f"The answer did not end within {format_duration(timeout)}"
                 return result._replace(error=error, retryable=True, timed_out=True)
@@ -102,16 +106,14 @@ class Caller:
                         return result._replace(error=fault, retryable=True)
             return _with_output(result, body.start, charset, token) if yields else result
 
-    async def _google_token(self, step: UrlStep, request: Request, deadline: float, allowed: int) -> str | None:
+    async def _google_token(self, step: UrlStep, request: Request, deadline: float, allowed: int) -> str:
         """Waiting for the token counts against the attempt's timeout. Otherwise the attempt could outlast its lease."""
         tokens: identity.Tokens
         if step.oauth:
             assert self._settings.oauth_account, "checked as the request was built"
             tokens, key = access_tokens.access_tokens, self._settings.oauth_account
-        elif step.oidc:
-            tokens, key = identity.id_tokens, step.audience or audience_of(request.url)
         else:
-            return None
+            tokens, key = identity.id_tokens, step.audience or audience_of(request.url)
         try:
             async with asyncio.timeout_at(deadline):
                 return await tokens.get(key)
@@ -120,14 +122,14 @@ class Caller:
         except asyncio.CancelledError:
             raise NeverSent from None
 
-    async def _reach(
-        self, step: UrlStep, request: Request, deadline: float
+    async def _follow(
+        self, step: UrlStep, response: aiohttp.ClientResponse, request: Request, deadline: float
     ) -> tuple[aiohttp.ClientResponse, Request, Failure | None]:
         """The last answer, its request, and why it could not be followed if it is a redirect.
 
         Every hop connects through the one session, and so through its address guard.
         """
-        response, followed = await self._send(step.method, request, deadline), 0
+        followed = 0
         while should_follow(step, response.status):
             response.release()  # A redirect's body is not needed, and may never end.
             try:
@@ -143,13 +145,7 @@ class Caller:
         return response, request, None
 
     async def _send(self, method: str, request: Request, deadline: float) -> aiohttp.ClientResponse:
-        prepared: list[aiohttp.ClientRequest] = []
-
-        async def remember(sending: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-            prepared.append(sending)
-            return await send_once(sending, send)
-
-        request.headers.setdefault("Accept-Encoding", ENCODINGS)
+        sending = Sending()
         try:
             async with asyncio.timeout_at(deadline):
                 return await self._session.request(
@@ -158,18 +154,26 @@ class Caller:
                     headers=request.headers,
                     data=request.body,
                     allow_redirects=False,
-                    auto_decompress=False,
-                    read_bufsize=BUFFER_BYTES,
                     skip_auto_headers=("Content-Type",) if request.body is None else None,
-                    middlewares=(remember,),
+                    middlewares=(sending.send_once,),
                 )
         except (asyncio.CancelledError, TimeoutError, Failure) as error:
-            # aiohttp gives a request its response object as it writes the headers, after connecting.
-            if prepared and prepared[0].response is not None:
+            if sending.has_begun:
                 raise
             if isinstance(error, Failure):
                 raise Failure(str(error), retryable=error.retryable, unsent=True) from None
             raise _ConnectTimeout if isinstance(error, TimeoutError) else NeverSent from None
+
+
+def _base_request(settings: Settings, definition: str, step_index: int) -> Request:
+    step = stored_definition(definition).steps[step_index]
+    assert isinstance(step, UrlStep)
+    return base_request(step, settings)
+
+
+@lru_cache(maxsize=32)
+def _charset(content_type: str) -> str:
+    return charset_of(media_of(content_type))
 
 
 def _with_output(result: Result, output: bytes, charset: str, token: str | None) -> Result:
@@ -185,7 +189,8 @@ def _with_output(result: Result, output: bytes, charset: str, token: str | None)
     return result._replace(output=output)
 
 
-def _with_excerpt(result: Result, body: Body, charset: str, secrets: list[str], others: list[str]) -> Result:
+def _excerpt(body: Body, charset: str, secrets: list[str], others: list[str]) -> tuple[str | None, bool]:
+    """The masked start of the body, and whether some was left out."""
     start, whole = body.start[: limits.EXCERPT_BYTES], body.trouble is None and len(body.start) <= limits.EXCERPT_BYTES
     if charset.lower() != "utf-8":
         with suppress(ValueError):
@@ -193,7 +198,7 @@ def _with_excerpt(result: Result, body: Body, charset: str, secrets: list[str], 
             secrets = [*secrets, *(text_of(each.encode(errors="replace"), charset, "ignore") for each in secrets)]
             start = text_of(start, charset, "replace").rstrip("\ufffd").encode()
     text, cut = excerpt_and_cut(start, secrets, others, whole=whole)
-    return result._replace(excerpt=text or None, excerpt_cut=cut or len(body.start) > limits.EXCERPT_BYTES)
+    return text or None, cut or len(body.start) > limits.EXCERPT_BYTES
 
 
 def _with_job_report(

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -39,7 +38,8 @@ class Request(NamedTuple):
     """Credentials built for this request, which are not among the settings' secrets. The answer may repeat them."""
 
 
-def build_request(execution: Execution, step: UrlStep, settings: Settings) -> Request:
+def base_request(step: UrlStep, settings: Settings) -> Request:
+    """The part of a request that is the same in every attempt at the step."""
     address, basic = split_userinfo(_filled_url(step.url, settings.secrets))
     url = parsed_url(address)
     headers = CIMultiDict((name, _filled_header(name, value, settings.secrets)) for name, value in step.headers.items())
@@ -47,38 +47,44 @@ def build_request(execution: Execution, step: UrlStep, settings: Settings) -> Re
         raise Failure("Both the url and the Authorization header hold credentials; remove one")
     if fault := token_fault(step, url.with_user("user") if basic else url, settings):
         raise Failure(fault[0].upper() + fault[1:])
+    if basic:
+        headers["Authorization"] = basic
+    return Request(url, headers, None, (basic.removeprefix("Basic "),) if basic else ())
 
-    scheduled_at, since = (None if at is None else format_time(at) for at in (execution.scheduled_at, execution.since))
+
+def build_request(base: Request, execution: Execution, step: UrlStep, settings: Settings) -> Request:
+    scheduled_at = None if execution.scheduled_at is None else format_time(execution.scheduled_at)
+    since = None if execution.since is None else format_time(execution.since)
     callback_url = _callback_url(execution, settings) if step.callback else None
-    own = {
-        "Authorization": basic,
-        "Idempotency-Key": execution.idempotency_key,
-        "Tickwork-Execution-Id": execution.id,
-        "Tickwork-Scheduled-At": scheduled_at,
-        "Tickwork-Since": since,
-        "Tickwork-Callback-Url": callback_url,
-    }
-    headers.update({name: value for name, value in own.items() if value})
+    headers = base.headers.copy()
+    headers["Idempotency-Key"] = execution.idempotency_key
+    headers["Tickwork-Execution-Id"] = execution.id
+    if scheduled_at:
+        headers["Tickwork-Scheduled-At"] = scheduled_at
+    if since:
+        headers["Tickwork-Since"] = since
+    if callback_url:
+        headers["Tickwork-Callback-Url"] = callback_url
     if "X-CloudScheduler" in headers:
         # The step stands in for Cloud Scheduler, whose handlers deduplicate on this. They expect whole seconds.
         at = execution.scheduled_at or execution.created_at
         headers.setdefault("X-CloudScheduler-ScheduleTime", format_time(at - at % SECOND))
     headers.setdefault("traceparent", traceparent_of_attempt(execution, settings.otel))
 
-    body = None
-    if step.sends != "nothing":
-        content = (
-            execution.input if step.sends != "envelope" else _envelope(execution, scheduled_at, since, callback_url)
-        )
-        body, content_type = _as_form(content) if step.sends == "form" else _encoded(content)
+    body, sends = None, step.sends
+    if sends == "envelope":
+        body = _envelope(execution, step, scheduled_at, since, callback_url)
+        headers.setdefault("Content-Type", "application/json")
+    elif sends != "nothing":
+        body, content_type = _as_form(execution.input) if sends == "form" else _encoded(execution.input)
         headers.setdefault("Content-Type", content_type)
     if settings.signing_key:
         sent_at = datetime.now(UTC)  # The real clock, not the engine's, because the receiver compares it with its own.
         headers.update(_signed(execution.idempotency_key, body or b"", settings.signing_key, sent_at))
         # Sign only envelopes, never a body that a workflow's author controls: a job trusts the name in a signed body.
-        if body and step.sends == "envelope":
+        if body and sends == "envelope":
             headers[SIGNATURE_HEADER] = signature_of(body, settings.signing_key, int(sent_at.timestamp()))
-    return Request(url, headers, body, (basic.removeprefix("Basic "),) if basic else ())
+    return Request(base.url, headers, body, base.secrets)
 
 
 def _callback_url(execution: Execution, settings: Settings) -> str:
@@ -87,11 +93,13 @@ def _callback_url(execution: Execution, settings: Settings) -> str:
     return f"{settings.public_url}/callbacks/{execution.id}/{execution.steps[execution.step_index].callback_token}"
 
 
-def _envelope(execution: Execution, scheduled_at: str | None, since: str | None, callback_url: str | None) -> JsonText:
+def _envelope(
+    execution: Execution, step: UrlStep, scheduled_at: str | None, since: str | None, callback_url: str | None
+) -> bytes:
     envelope = {
         "execution_id": execution.id,
         "workflow": execution.workflow,
-        "step": execution.step.name,
+        "step": step.name,
         "attempt": execution.tries,
         "schedule_id": execution.schedule_id,
         "trigger": execution.trigger,
@@ -102,7 +110,7 @@ def _envelope(execution: Execution, scheduled_at: str | None, since: str | None,
         "objects": execution.objects,
         "callback_url": callback_url,
     }
-    return JsonText(_ENCODER.encode(envelope).decode())
+    return _ENCODER.encode(envelope)
 
 
 def _encoded(content: JsonText) -> tuple[bytes, str]:
@@ -152,7 +160,6 @@ def _filled_url(template: str, secrets: Mapping[str, str]) -> str:
     return SECRET_REFERENCE.sub(fill, template)
 
 
-@lru_cache(maxsize=1024)
 def parsed_url(url: str) -> URL:
     try:
         parts = urlsplit(url)
