@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import time
 from typing import Any, NamedTuple
 
 from tickwork.timing import format_time
@@ -19,19 +20,35 @@ class Event(NamedTuple):
     """The argument for `Telemetry.note`. Its type depends on `name`."""
 
     def log(self) -> None:
-        if logger.isEnabledFor(self.level):  # Not `logger.log`, which walks the stack for each line.
-            extra = {"fields": {"event": self.name, **self.fields}}
-            logger.handle(logger.makeRecord(logger.name, self.level, "", 0, self.message, (), None, extra=extra))
+        if not logger.isEnabledFor(self.level):
+            return
+        if len(logger.handlers) == 1 and isinstance(handler := logger.handlers[0], _JsonLines):
+            handler.emit_event(self)  # A `LogRecord` would double the cost of the line.
+        else:
+            logger.handle(self.record())
+
+    def record(self) -> logging.LogRecord:
+        extra = {"fields": {"event": self.name, **self.fields}}
+        return logger.makeRecord(logger.name, self.level, "", 0, self.message, (), None, extra=extra)
 
 
-class _JsonLines(logging.Formatter):
+class _JsonLines(logging.StreamHandler):  # type: ignore[type-arg]
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "severity": record.levelname,
-            "time": format_time(int(record.created * 1000)),
-            "message": super().format(record),
-        }
+        line = _line(record.levelno, record.created, super().format(record))
         return json.dumps(line | getattr(record, "fields", {}))
+
+    def emit_event(self, event: Event) -> None:
+        try:
+            line = json.dumps({**_line(event.level, time.time(), event.message), "event": event.name, **event.fields})
+            with self.lock:  # type: ignore[union-attr]
+                self.stream.write(line + "\n")
+                self.stream.flush()
+        except Exception:  # As in `emit`: a full disk or a closed pipe must not fail the work that is being logged.
+            self.handleError(event.record())
+
+
+def _line(level: int, seconds: float, message: str) -> dict[str, Any]:
+    return {"severity": logging.getLevelName(level), "time": format_time(int(seconds * 1000)), "message": message}
 
 
 class _PlainLines(logging.Formatter):
@@ -45,8 +62,9 @@ def printable(text: str) -> str:
 
 
 def log_to_stdout(*, plain: bool = False) -> None:
-    handler = logging.StreamHandler(sys.stdout)
-    handler.setFormatter(_PlainLines() if plain else _JsonLines())
+    handler = logging.StreamHandler(sys.stdout) if plain else _JsonLines(sys.stdout)
+    if plain:
+        handler.setFormatter(_PlainLines())
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.DEBUG if plain else logging.INFO)
 
