@@ -87,11 +87,24 @@ class Txn:
         value = self._look_up(key)
         if isinstance(value, Unreadable):
             raise value
-        if isinstance(value, Execution) and value.shared and value.shared.objects is None:
-            if (shared := self.get_unless_damaged(SharedObjects, value.shared.id)) is None:
-                raise Unreadable(encode(value, 0))  # Running it without its objects could look like success.
-            value = replace(value, shared=replace(value.shared, objects=shared.objects))
+        if isinstance(value, Execution) and value.shared:
+            value = self.with_objects(value)
         return cast("Value | None", self.with_calendar(value) if isinstance(value, Schedule) else value)
+
+    def get_to_advance(self, execution_id: str) -> Execution | None:
+        """As `get`, but leaves the objects of a long fan-out unread, since it is fetched again for each child."""
+        value = self._look_up(Key(KIND_OF[Execution], execution_id))
+        if isinstance(value, Unreadable):
+            raise value
+        return cast("Execution | None", self.with_objects(value) if value and not value.paged_list else value)
+
+    def with_objects(self, execution: Execution) -> Execution:
+        """Attach the execution's shared objects. Raises `Unreadable` if they are lost."""
+        if execution.shared is None or execution.shared.objects is not None:
+            return execution
+        if (shared := self.get_unless_damaged(SharedObjects, execution.shared.id)) is None:
+            raise Unreadable(encode(execution, 0))  # Running it without its objects could look like success.
+        return replace(execution, shared=replace(execution.shared, objects=shared.objects))
 
     def with_calendar(self, schedule: Schedule) -> Schedule:
         """Attach the schedule's calendar. If that is missing or damaged, only the schedule's `timing` raises."""

@@ -38,7 +38,7 @@ def size_of(execution: Execution) -> int:
     """Roughly the bytes that the execution takes in memory."""
     pieces = (execution.stored, execution.input, execution.payload, execution.own_objects)
     excerpts = sum([len(run.attempts) for run in execution.steps]) * limits.EXCERPT_BYTES
-    shared = execution.shared.size if execution.shared else 0
+    shared = execution.shared.size if execution.shared and not execution.paged_list else 0
     return 1000 + excerpts + shared + sum([sys.getsizeof(piece.encoded_json) for piece in pieces])
 
 

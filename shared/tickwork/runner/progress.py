@@ -28,7 +28,7 @@ def lease_or_advance(
     txn: Txn, execution_id: str, token: str, *, has_permit: bool, lag: int = 0, dequeued: Ticket | None = None
 ) -> Stored[Execution] | None:
     """Returns the execution if it is now leased under `token`. Otherwise does whatever is due and needs no attempt."""
-    found = txn.get(Execution, execution_id)
+    found = txn.get_to_advance(execution_id)
     if found is None:
         return None
     if found.lease == token:  # A rerun: the lease was committed, but the reply was lost. Renew it, as time has passed.
