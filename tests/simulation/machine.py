@@ -112,6 +112,7 @@ class Process:
         self.jump, self.jumped_at = 0, None
         self.last_reading = None
         self.steps_under_way = []
+        self.record_writes_per_second = 10 if history.seed % 2 else 1000
         self.engine = Engine(
             history.settings,
             self,

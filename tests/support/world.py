@@ -33,6 +33,7 @@ class WatchedStore:
 
     def __init__(self, store, on_write=None):
         self.real, self.on_write = store, on_write
+        self.record_writes_per_second = store.record_writes_per_second
         self.reads = self.writes = 0
 
     async def read(self, keys):

@@ -81,6 +81,9 @@ class StoreFull(StoreUnavailable):
 
 
 class Store(Protocol):
+    record_writes_per_second: int
+    """How many writes a second the store sustains to one record."""
+
     async def read(self, keys: Sequence[Key]) -> list[Record | None]:
         """One answer for each key, in order."""
 

@@ -46,6 +46,8 @@ _TRANSIENT = (
 
 
 class FirestoreStore:
+    record_writes_per_second = 10
+
     def __init__(self, project: str, database: str = "(default)") -> None:
         self._database = f"projects/{project}/databases/{database}"
         self._root = f"{self._database}/documents"

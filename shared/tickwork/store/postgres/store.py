@@ -18,6 +18,8 @@ PURGE_ROWS = 500
 
 
 class PostgresStore:
+    record_writes_per_second = 1000
+
     def __init__(self, url: str) -> None:
         self._address = parse_address(url)
         self._pools: dict[asyncio.AbstractEventLoop, Pool] = {}

@@ -23,6 +23,8 @@ PURGE_PAUSE_SECONDS = 0.05
 
 
 class SqliteStore:
+    record_writes_per_second = 1000
+
     def __init__(self, path: Path) -> None:
         self._path = path
         # Two threads, so that reads go on while a write waits for the disk or for another process.
