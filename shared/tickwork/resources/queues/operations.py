@@ -15,9 +15,11 @@ from tickwork.records.changes.history import definition_of, record_pause
 from tickwork.records.changes.lookups import require_queue
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.changes.saving import save_queue
+from tickwork.records.clock import check_clock
 from tickwork.records.encoding import holders_of
+from tickwork.records.group_commit import transact_grouped
 from tickwork.records.paging import Scan, first, list_page, values
-from tickwork.records.transact import transact, transact_by_the_clock
+from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.resources.definitions import PreparedSave, Resource, Saved, SaveRequest, record_edit, require_references
 from tickwork.resources.kinds import QUEUE
@@ -89,7 +91,8 @@ async def _change(engine: Engine, name: str, rule: Callable[[Queue, int], Queue]
         record_pause(txn, "queue", name, new.pause)
         return save_queue(txn, new)
 
-    return await transact_by_the_clock(engine, change)
+    await check_clock(engine)  # The change may decide by the time to write nothing.
+    return await transact_grouped(engine, change)
 
 
 async def _delete(engine: Engine, name: str, precondition: Precondition) -> None:

@@ -13,7 +13,8 @@ from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.owners import record_for_run, root_of_run
 from tickwork.records.changes.saving import release_slot, save_execution
 from tickwork.records.clock import check_clock
-from tickwork.records.transact import Change, transact
+from tickwork.records.group_commit import transact_grouped
+from tickwork.records.transact import Change
 from tickwork.records.txn import Txn
 from tickwork.resources.runs.operations import require_live
 from tickwork.resources.runs.request import CallbackRequest, ReviewRequest
@@ -77,7 +78,7 @@ async def call_back(engine: Engine, execution_id: str, token: str, request: Call
         return await _take_answer(engine, change)
     except Refusal as refusal:
         if refusal.code == "EXECUTION_FINISHED":
-            await transact(engine, partial(_free_slot_of_cancelled, execution_id=execution_id, token=token))
+            await transact_grouped(engine, partial(_free_slot_of_cancelled, execution_id=execution_id, token=token))
         raise
 
 
@@ -100,7 +101,7 @@ def _called_back(txn: Txn, execution_id: str, token: str) -> tuple[Execution, in
 
 async def _take_answer(engine: Engine, change: Change[Execution]) -> Execution:
     try:
-        return await transact(engine, change)
+        return await transact_grouped(engine, change)
     except _TooLate:
         await check_clock(engine)  # No write has checked the clock, and a refused callback is not resent.
         raise
