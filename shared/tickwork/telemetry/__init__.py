@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Telemetry:
     def __init__(self, otel: Otel | None = None) -> None:
         self.tally, self._otel = Tally(), otel or Otel()
+        self.read_totals = self.tally.read
+        """What `/metrics` shows. In a worker of `serve --workers`, this asks the supervisor for all workers' counts."""
         self.export: Export | None = None
         if otel and (otel.metrics or otel.traces):
             try:
