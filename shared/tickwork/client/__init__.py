@@ -6,9 +6,11 @@
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Self
+
+import simplejson
 
 from tickwork import wire
 from tickwork.client.transport import TickworkError, Transport, as_json, repeat_on_conflict, with_changes
@@ -20,6 +22,9 @@ Time = str | datetime
 _OnPage = Callable[[wire.Bulk], object] | None
 _Tag = str | None
 _MAX_POLL_SECONDS = 30
+_BATCH_STARTS = 500
+_START_BYTES = 1024 * 1024
+"""The API's limits on the starts in a request, and on the size of one start."""
 
 
 class Client:
@@ -54,7 +59,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._http.session.close()
+        self._http.connections.close()
 
     def health(self) -> None:
         self._http.call("GET", "health")
@@ -245,10 +250,26 @@ class Client:
         body = _with_id({"workflow": workflow, "execution_id": execution_id, **fields})
         return self._http.call("POST", "executions", body=body, repeatable=True)
 
-    def start_many(self, starts: Sequence[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
-        """Starts up to 500 executions, and returns a result for each."""
-        body = {"executions": [_with_id(start) for start in starts]}
-        return self._http.call("POST", "executions", body=body, repeatable=True)["results"]
+    def start_many(self, starts: Iterable[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
+        """Starts any number of executions, each given as the fields of `start`. Returns a result for each, in order.
+
+        A start that is refused has `error` in its result, and the others go ahead. If a request fails as a whole, this
+        raises, and earlier starts stay. Give each start an `execution_id` to make repeating the call harmless.
+        """
+        # Encode all before sending any, so that a value that is not JSON starts nothing.
+        texts = [as_json(_with_id(start)) or "" for start in starts]
+        results: list[wire.Started | wire.ErrorAnswer] = []
+        for batch in _batches(texts):
+            if len(batch[0]) > _START_BYTES:
+                message = (
+                    f"this start is {len(batch[0]):,} bytes as JSON, over the limit of 1 MiB; send a smaller input"
+                )
+                error: wire.Error = {"code": "PAYLOAD_TOO_LARGE", "message": message, "reason": "", "params": {}}
+                results.append({"error": error})
+            else:
+                body = {"executions": [simplejson.RawJSON(text) for text in batch]}
+                results += self._http.call("POST", "executions", body=body, repeatable=True)["results"]
+        return results
 
     def get_execution(self, execution_id: str) -> wire.Execution:
         return self._http.call("GET", "executions", execution_id)
@@ -374,6 +395,20 @@ def _owner(schedule: str | None, workflow: str | None) -> tuple[str, str]:
     if (schedule is None) == (workflow is None):
         raise TypeError("name exactly one of schedule and workflow")
     return ("schedules", schedule) if schedule is not None else ("workflows", workflow or "")
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Splits ASCII texts by count and total size. A text over the size limit is alone in its batch."""
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if batch and (len(batch) == _BATCH_STARTS or size + len(text) > _START_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    if batch:
+        yield batch
 
 
 def _with_id(start: Mapping[str, Any]) -> dict[str, Any]:

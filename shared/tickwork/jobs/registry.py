@@ -1,11 +1,11 @@
 """`Jobs`, whose `job` decorator turns a function into a `Job`."""
 
 import inspect
+import os
 import re
-from collections.abc import Callable
-from contextlib import nullcontext
-from functools import update_wrapper
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, update_wrapper
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
 
 from tickwork.jobs.fields import Duration, Fields, Time, checked_fields, plain
 from tickwork.jobs.run import Run
@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 _NAME = re.compile(r"(?!\.+$)[A-Za-z0-9_.-]{1,100}")
+
+
+class StartFields(TypedDict, total=False):
+    """The arguments of `Job.start`."""
+
+    input: Any
+    delay: Duration | None
+    run_at: Time | None
+    execution_id: str | None
 
 
 class Job(Generic[R]):
@@ -43,18 +52,44 @@ class Job(Generic[R]):
         execution_id: str | None = None,
     ) -> "wire.Started":
         """Has Tickwork run the job, now or later. A repeat with the same `execution_id` starts nothing."""
-        from tickwork.client import Client
+        fields = _start_fields(input=input, delay=delay, run_at=run_at, execution_id=execution_id)
+        return self._api().start(self.name, **fields)
 
-        given = {"input": input, "delay": plain(delay), "run_at": run_at, "execution_id": execution_id}
-        fields = {key: value for key, value in given.items() if value is not None}
-        with nullcontext(self._client) if self._client else Client() as client:
-            return client.start(self.name, **fields)
+    def start_many(self, starts: Iterable[StartFields]) -> "list[wire.Started | wire.ErrorAnswer]":
+        """Starts a run for each dict of `start`'s arguments, in few requests. Returns a result for each, in order.
+
+        A start that is refused has `error` in its result, and the others go ahead.
+        """
+        return self._api().start_many(self._checked(place, start) for place, start in enumerate(starts))
+
+    def _checked(self, place: int, start: StartFields) -> dict[str, Any]:
+        if not isinstance(start, Mapping) or not start.keys() <= StartFields.__optional_keys__:
+            raise TypeError(
+                f"starts[{place}] must be a dict of input, delay, run_at or execution_id, "
+                'as in: start_many([{"input": {"user": 7}}])'
+            )
+        return {"workflow": self.name, **_start_fields(**start)}
+
+    def _api(self) -> "Client":
+        return self._client or _shared_client(os.environ.get("TICKWORK_URL"), os.environ.get("TICKWORK_API_TOKEN"))
+
+
+@lru_cache(maxsize=1)
+def _shared_client(*_settings: str | None) -> "Client":
+    """All jobs share one client and its connections, until the settings that it read change."""
+    from tickwork.client import Client
+
+    return Client()
+
+
+def _start_fields(*, delay: Duration | None = None, **others: Any) -> dict[str, Any]:
+    return {key: value for key, value in {"delay": plain(delay), **others}.items() if value is not None}
 
 
 class Jobs:
     """A set of jobs, and the two apps that serve them at `POST <base>/<name>`.
 
-    `signing_key` defaults to `TICKWORK_SIGNING_KEY`, and `client`, which only `Job.start` uses, to `Client()`. Both
+    `signing_key` defaults to `TICKWORK_SIGNING_KEY`, and `client`, which is only for starting jobs, to `Client()`. Both
     defaults are read at each use, so an app may load its environment after it has imported its jobs.
     """
 
