@@ -1,19 +1,39 @@
 """What holds for every route, by what the route declares. A new route needs no code of its own for any of it."""
 
-from collections.abc import AsyncIterator
 from contextlib import nullcontext
-from typing import get_origin
+from copy import copy
+from typing import Any, get_origin
 
 from fastapi import Request
 from fastapi.routing import APIRoute
+from starlette.types import Receive, Scope, Send
 
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked, parse
-from tickwork.routing.inputs import json_body, precondition_of
+from tickwork.routing.access import authorize
+from tickwork.routing.inputs import engine_of, json_body, precondition_of
 from tickwork.routing.policy import policy_of
 
 
-async def refuse_undeclared(request: Request) -> None:
+def guarded(route: Any) -> APIRoute:
+    """A copy of the route that first makes these checks. As FastAPI dependencies, they cost as much as a start."""
+    serve, shape = route.app, route.response_model
+    is_list = route.endpoint.policy.is_list or "next_page_token" in getattr(shape, "__annotations__", ())
+
+    async def check_and_serve(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        await authorize(await engine_of(request), request)
+        await _refuse_undeclared(request)
+        # Only a few lists are served at once, since each may read many records.
+        async with request.app.state.pools.listing() if is_list else nullcontext():
+            await serve(scope, receive, send)
+
+    own: APIRoute = copy(route)
+    own.app = check_and_serve
+    return own
+
+
+async def _refuse_undeclared(request: Request) -> None:
     """A route that ignored a part of the request, such as `dry_run` or `If-Match`, would do what was not asked for."""
     route: APIRoute = request.scope["route"]
     if policy_of(request).takes_anything:
@@ -34,18 +54,11 @@ async def refuse_undeclared(request: Request) -> None:
 def _check_query(request: Request, route: APIRoute) -> None:
     """A route's own model refuses unknown parameters, but would keep only the last value of a repeated one."""
     if not route.dependant.query_params:
-        parse(Checked, dict.fromkeys(request.query_params, "given"))
+        if request.scope["query_string"]:
+            parse(Checked, dict.fromkeys(request.query_params, "given"))
         return
     [params] = route.dependant.query_params
     for name, field in params.field_info.annotation.model_fields.items():  # type: ignore[union-attr]
         values = request.query_params.getlist(field.alias or name)
         if len(set(values)) > 1 and get_origin(field.annotation) is not list:
             raise Refusal("INVALID_REQUEST", f"got {len(values)} values; expected one", field.alias or name)
-
-
-async def wait_if_a_list(request: Request) -> AsyncIterator[None]:
-    """Limit how many lists are served concurrently, since each may read many records."""
-    shape = request.scope["route"].response_model
-    is_list = policy_of(request).is_list or "next_page_token" in getattr(shape, "__annotations__", ())
-    async with request.app.state.pools.listing() if is_list else nullcontext():
-        yield

@@ -24,7 +24,7 @@ _QUICK_VALUES = 2000
 """This many are parsed and checked in a few milliseconds, which is not worth waiting a turn for."""
 
 
-async def _engine(request: Request) -> Engine:
+async def engine_of(request: Request) -> Engine:
     engine: Engine = request.app.state.engine
     traceparent = parse_traceparent(request.headers.get("traceparent", ""))
     return dataclasses.replace(engine, traceparent=traceparent, caller=request.state.caller or engine.caller)
@@ -109,7 +109,7 @@ async def precondition_of(
     return Precondition(tags_in(if_match), tags_in(if_none_match))
 
 
-TheEngine = Annotated[Engine, Depends(_engine)]
+TheEngine = Annotated[Engine, Depends(engine_of)]
 Body = Annotated[Any, Depends(json_body)]
 Conditions = Annotated[Precondition, Depends(precondition_of)]
 

@@ -7,12 +7,13 @@ from typing import Any, Literal, TypeVar
 from fastapi import APIRouter, Request
 
 from tickwork.model.requests.checks import Checked
-from tickwork.wire import HistoryKind, Role
+from tickwork.wire import ErrorAnswer, HistoryKind, Role
 
 Reach = HistoryKind | Literal["new", "all", "tick", "operation"]
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 BODY_MODELS: set[type[Checked]] = set()
+_ERRORS: dict[int | str, dict[str, Any]] = {"default": {"model": ErrorAnswer, "description": "An error"}}
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ class Router(APIRouter):
                 status_code=status,
                 response_model=gives,
                 include_in_schema=gives is not None,
-                responses={201: {"model": created}} if created else None,
+                responses=_ERRORS | ({201: {"model": created}} if created else {}),
+                generate_unique_id_function=lambda route: route.name,
                 openapi_extra={"requestBody": body} if takes else None,
             )
             return endpoint

@@ -23,7 +23,7 @@ from tickwork.resources.kinds import KINDS
 from tickwork.routing.access import authorize, log_refusal
 from tickwork.routing.answers import answer, refuse
 from tickwork.routing.auth import authenticate, refuse_foreign_host
-from tickwork.routing.declared import refuse_undeclared, wait_if_a_list
+from tickwork.routing.declared import guarded
 from tickwork.routing.inputs import TheEngine
 from tickwork.routing.policy import OpenPaths, Router
 from tickwork.routing.pools import Pool, Pools
@@ -32,18 +32,18 @@ from tickwork.web.openapi import describe_api
 from tickwork.web.workers import serve_tick
 
 ROUTE_MODULES = (
+    "runs.routes",
     *(f"{kind.plural}.routes" for kind in KINDS.values()),
     "schedules.trigger_routes",
     "workflows.converting",
     "batches.routes",
-    "runs.routes",
     "incidents.routes",
     "memory.routes",
     "history.routes",
     "keys.routes",
     "status.routes",
 )
-"""The modules of `resources` that have a `router`."""
+"""The modules of `resources` that have a `router`. Routes are tried in order, so the busiest come first."""
 
 tick_router = Router(prefix="/v1", tags=["operating"])
 
@@ -63,21 +63,19 @@ def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(authorize), Depends(refuse_undeclared), Depends(wait_if_a_list)],
-        responses={"default": {"model": wire.ErrorAnswer, "description": "An error"}},
-        generate_unique_id_function=lambda route: route.name,
+        dependencies=[Depends(authorize)],  # Refuses any route that is added without a `Router`.
         exception_handlers={HTTPException: _no_such_route, RequestValidationError: _bad_parameter},
     )
     app.state.engine, app.state.up_since, app.state.keys = engine, engine.now(), KnownKeys()
     routers = [*(import_module(f"tickwork.resources.{name}").router for name in ROUTE_MODULES), page_routes.router]
-    for router in routers:
-        app.include_router(router)
-    routes = (route for router in routers for route in router.routes)
+    routes = [route for router in routers for route in router.routes]
     app.state.open_paths = OpenPaths(routes, "/page/", "/openapi.json")
-    app.mount("/page", page_routes.files)
     if tick_by:
         app.state.dispatch = tick_by
-        app.include_router(tick_router)
+        routes += tick_router.routes
+    # `include_router` would match each request twice, and copy its scope for each route that it tries.
+    app.router.routes += map(guarded, routes)
+    app.mount("/page", page_routes.files)
     app.state.pools = Pools(engine.now)
     app.add_middleware(_Gate, loopback_only=loopback_only)
     app.openapi = cache(partial(describe_api, app))  # type: ignore[method-assign]
