@@ -60,14 +60,14 @@ def test_filters_combine_and_page_in_one_order(down):
 
 
 def test_a_filter_that_must_scan_stops_and_hands_back_a_token(down):
-    wanted = down.run()["execution_id"]
     down.workflow("other")
+    wanted = down.run("other")["execution_id"]
     down.jump("1s")
     down.post("/v1/executions", {"executions": [{"workflow": "other"}] * 100})
-    page = {}
-    reads, _ = down.cost_of(lambda: page.update(down.get("/v1/executions", error="run: HTTP 503", limit=1)))
+    page, filters = {}, {"workflow": "other", "status": "COMPLETED", "limit": 1}
+    reads, _ = down.cost_of(lambda: page.update(down.call("GET", "/v1/executions", params=filters)))
     assert (page["executions"], reads) == ([], 40)
-    assert ids(down, error="run: HTTP 503", limit=1) == [wanted]
+    assert ids(down, **filters) == [wanted]
 
 
 def test_a_run_is_unresolved_until_its_last_retry_succeeds(down):
@@ -239,7 +239,7 @@ def test_attention_reads_no_further_than_it_must_and_says_that_there_is_more(dow
     down.tick()
     seen = {}
     reads, writes = down.cost_of(lambda: seen.update(down.get("/v1/attention")))
-    assert (seen["unresolved"], seen["more"], reads, writes) == (10, True, 2 * 12 + 8, 0)
+    assert (seen["unresolved"], seen["more"], reads, writes) == (10, True, 2 * 12 + 11, 0)
 
 
 @pytest.mark.parametrize(

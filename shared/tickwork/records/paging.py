@@ -1,5 +1,6 @@
 """Reading many records: a page for a caller, or all of them for the engine."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tickwork.store.queries import Query
 PAGE = 250
 PAGES_PER_LIST = 20
 """When no index serves a filter, a list request reads at most this many pages, and then returns a short page."""
+QUERIES_AT_ONCE = 8
 
 Takes = Callable[[Record], bool]
 """Returns whether this process should handle a due record, or leave it to another replica for now."""
@@ -124,20 +126,54 @@ async def list_merged_page(
     return shown, None
 
 
+async def sparsest(engine: Engine, choices: Sequence[list[Scan]], limit: int, token: str | None) -> list[Scan]:
+    """Of several ways to find the same records, newest first, the one whose next page reaches furthest back."""
+    if len(choices) == 1:
+        return choices[0]
+    start, reached = position_in(engine, token), []
+    for scans in choices:
+        found, size = [], 0
+        async for page in _merged_pages(engine, [scan.past(start) for scan in scans], limit + 1):
+            found += map(scans[0].position, page)
+            if len(found) > limit or (size := size + _size_of(page)) >= PAGE_BYTES:
+                break
+        else:
+            return scans
+        reached.append(found[: limit + 1][-1])
+    return choices[reached.index(min(reached))]
+
+
+def _size_of(records: Iterable[Record]) -> int:
+    return sum(len(record.body) for record in records)
+
+
 async def _merged_pages(engine: Engine, scans: Sequence[Scan], size: int) -> AsyncIterator[list[Record]]:
-    unfinished = dict(enumerate(scans))
+    # Each scan first reads its share of a page, and then twice as much each time that the merge uses up its records.
+    unfinished = {source: (scan, -(-size // len(scans))) for source, scan in enumerate(scans)}
     held: list[tuple[str, int, Record]] = []
+    ready: dict[str, Record] = {}  # By position, since a record can be in two scans.
     while unfinished:
-        for source in unfinished.keys() - {source for _, source, _ in held}:
-            page = await read_page(engine, scan := unfinished.pop(source), size)
-            held += [(scan.position(record), source, record) for record in page.records]
-            if page.more:
-                unfinished[source] = scan.past(held[-1][0])
+        used_up = sorted(unfinished.keys() - {source for _, source, _ in held})
+        for at in range(0, len(used_up), QUERIES_AT_ONCE):
+            reading = {source: unfinished.pop(source) for source in used_up[at : at + QUERIES_AT_ONCE]}
+            for (source, (scan, share)), page in zip(reading.items(), await _read_all(engine, reading), strict=True):
+                held += [(scan.position(record), source, record) for record in page.records]
+                if page.more:
+                    unfinished[source] = scan.past(held[-1][0]), min(2 * share, size)
         held.sort(key=lambda each: each[0], reverse=scans[0].query.descending)
         # Stop at the last record read from any unfinished scan, since that scan's next record may sort before the rest.
         lasts = {source: place for place, (_, source, _) in enumerate(held, 1) if source in unfinished}
         end = min(lasts.values(), default=len(held))
-        # Deduplicate: a record that changed between two reads can be in both.
-        if ready := list({place: record for place, _, record in held[:end]}.values()):
-            yield ready
+        while 0 < end < len(held) and held[end][0] == held[end - 1][0]:
+            end += 1
+        ready |= {place: record for place, _, record in held[:end]}
         held = held[end:]
+        if ready and (not unfinished or len(ready) >= size or _size_of(ready.values()) >= PAGE_BYTES // 4):
+            yield list(ready.values())
+            ready = {}
+
+
+async def _read_all(engine: Engine, reading: dict[int, tuple[Scan, int]]) -> list[Page]:
+    if len(reading) == 1:
+        return [await read_page(engine, *each) for each in reading.values()]
+    return await asyncio.gather(*(read_page(engine, *each) for each in reading.values()))

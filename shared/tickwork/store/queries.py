@@ -54,6 +54,9 @@ EXECUTIONS_BY = {
     "schedule_id": _query("executions", "created", "schedule_id", descending=True),
     "workflow": _query("executions", "created", "workflow", descending=True, sharded=True),
     "status": _query("executions", "created", "status", descending=True, sharded=True),
+    "cause": _query("executions", "created", "cause", descending=True, sharded=True),
+    "first_queue": _query("executions", "created", "first_queue", descending=True, sharded=True),
+    "other_queue": _query("executions", "created", "other_queue", descending=True, sharded=True),
 }
 LIVE_OF_WORKFLOW = _query("executions", "created", "live_workflow", sharded=True)
 SHARERS = _query("executions", "id", "shared")

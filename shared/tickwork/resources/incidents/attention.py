@@ -17,6 +17,7 @@ from tickwork.resources.runs.view import execution_summary
 from tickwork.resources.views import view_of
 from tickwork.rules.incidents import Failure, counts_over_time, failure_of, groups_of, needs_retry
 from tickwork.rules.queues.states import state_of
+from tickwork.rules.runs.search import status_keys
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.monitoring.missed import without_expired
 from tickwork.rules.schedules.overlap import blocker_of
@@ -96,7 +97,8 @@ def _blocked_view(schedule: Schedule) -> wire.BlockedSchedule:
 async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:
     failures: list[Failure] = []
     more = False
-    for status, most in LOOKED_AT.items():
+    for status in status_keys(LOOKED_AT):
+        most = LOOKED_AT[status.upper()]
         scan, found, has_more = Scan(EXECUTIONS_BY["status"], status), len(failures), True
         while has_more and most > 0 and len(failures) - found <= FAILURES:
             records, has_more = await read_page(engine, scan, PAGE)

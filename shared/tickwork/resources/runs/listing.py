@@ -11,10 +11,12 @@ from tickwork.model.schedule import Schedule
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.encoding import decode, instant_of, sortable
 from tickwork.records.faults import salvaged
-from tickwork.records.paging import Scan, first, list_merged_page
+from tickwork.records.paging import Scan, first, list_merged_page, sparsest
 from tickwork.resources.filtering import has_fields, has_labels, read_by_id, scans_for
 from tickwork.resources.runs.retries import retries_of
+from tickwork.resources.runs.searching import search_scans
 from tickwork.rules.incidents import matches
+from tickwork.rules.runs.search import status_keys
 from tickwork.store.port import Record
 from tickwork.store.queries import EXECUTIONS, EXECUTIONS_BY
 from tickwork.timing import format_time, parse_time
@@ -33,7 +35,7 @@ async def list_executions(
     if (statuses := filters.statuses) == []:
         return [], None
     wanted = {"parent_id": filters.parent_id, "waiting": filters.wait_kind, "schedule_id": filters.schedule_id}
-    by_workflow, by_status = {"workflow": filters.workflow}, {"status": statuses}
+    by_workflow, by_status = {"workflow": filters.workflow}, {"status": status_keys(statuses or ())}
     # Most runs complete, so any other status narrows a scan more than a workflow does.
     wanted_too = by_workflow | by_status if "COMPLETED" in (statuses or ()) else by_status | by_workflow
     start, stop = (time and sortable(parse_time(time)) for time in (filters.created_after, filters.created_before))
@@ -43,7 +45,11 @@ async def list_executions(
         for field, value in (wanted | wanted_too).items()
         if field in ("waiting", "status") or engine.caller.reaches(getattr(filters, field))
     }
-    scans = [scan._replace(start=start, stop=stop) for scan in scans_for(EXECUTIONS, EXECUTIONS_BY, indexed)]
+    choices = await search_scans(engine, filters)
+    if not choices or any(indexed.values()):
+        choices.append(scans_for(EXECUTIONS, EXECUTIONS_BY, indexed))
+    choices = [[scan._replace(start=start, stop=stop) for scan in scans] for scans in choices]
+    scans = await sparsest(engine, choices, limit, token)
 
     async def views(records: list[Record]) -> Iterable[View | None]:
         runs = [execution_in(record) for record in records if has_fields(record, **wanted, **wanted_too)]
@@ -77,4 +83,4 @@ async def last_runs(engine: Engine, workflows: Sequence[str]) -> list[dict[str, 
 
 def _last_run(record: Record) -> dict[str, str]:
     created_at = format_time(instant_of(record.fields["created"]))
-    return {"execution_id": record.key.id, "status": str(record.fields["status"]), "created_at": created_at}
+    return {"execution_id": record.key.id, "status": str(record.fields["status"]).upper(), "created_at": created_at}
