@@ -63,7 +63,10 @@ def _schema() -> dict[str, str]:
         parts[expiry] = f"CREATE INDEX {expiry} ON {kind} (expires_at) WHERE expires_at IS NOT NULL"
     for query in QUERIES:
         for name in sorted({query.order, query.where or "id"} - {"id", *COLUMNS[query.kind]}):
-            value = f"CASE WHEN json_valid(fields) THEN json_extract(fields, '$.{name}') END"
+            # Every write computes this. Most rows lack the field, and instr spares them the parsing.
+            value = (
+                f"CASE WHEN instr(fields, '{name}') AND json_valid(fields) THEN json_extract(fields, '$.{name}') END"
+            )
             parts[f"{query.kind}.{name}"] = f'ALTER TABLE {query.kind} ADD COLUMN "{name}" TEXT AS ({value})'
         index, names = index_name(query), [f'"{name}"' for name in _indexed(query)]
         parts.setdefault(
@@ -86,7 +89,9 @@ def connect(path: Path) -> sqlite3.Connection:
     with _creating, suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)
     # Inserts of many rows are large once compiled, and come in many lengths: cache few.
-    db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=48)
+    db = sqlite3.connect(
+        path, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=48, check_same_thread=False
+    )
     try:
         db.text_factory = lambda data: data.decode(errors="replace")
         (found,) = db.execute("PRAGMA user_version").fetchone()

@@ -1,13 +1,14 @@
 """What the SQLite store does on a connection.
 
 Every statement, row and column fetched gives up the GIL, and taking it back from a busy event loop takes time.
-So rows go in many to a statement, and come out as one JSON value.
+So rows go in many to a statement, and come out as one JSON value, with their bodies joined in one blob beside it.
 """
 
 import secrets
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -22,9 +23,10 @@ BATCH = 500
 
 # The casts keep one row that was edited by hand from failing its whole page or call.
 _RECORD = (
-    "t.id, t.version, CAST(t.format AS INTEGER), CAST(t.fields AS TEXT), CAST(t.body AS TEXT), "
-    "CAST(t.expires_at AS INTEGER)"
+    "t.id, t.version, CAST(t.format AS INTEGER), CAST(t.fields AS TEXT), CAST(t.expires_at AS INTEGER), "
+    "length(CAST(t.body AS BLOB))"
 )
+_BODIES = "CAST(group_concat(t.body, '') AS BLOB)"
 _CURRENT = {
     kind: "t.id, t.version, CAST(t.expires_at AS INTEGER)" + "".join(f', CAST(t."{name}" AS TEXT)' for name in names)
     for kind, names in COLUMNS.items()
@@ -37,6 +39,7 @@ class CommitFailed(Exception):
     """The commit may be in the log although it reported an error, as when the last sync fails."""
 
 
+@cache
 def page_sql(query: Query, *, has_stop: bool, has_shard: bool) -> str:
     """Finds a page by index and sizes it first, so that bodies past its end are never loaded."""
     conditions = [f'"{query.order}" >= :start']
@@ -51,7 +54,7 @@ def page_sql(query: Query, *, has_stop: bool, has_shard: bool) -> str:
         conditions.append(f'"{query.where}" = :value')
     direction = "DESC" if query.descending else "ASC"
     return f"""
-        SELECT json_group_array(json_array(position, total, {_RECORD}))
+        SELECT json_group_array(json_array(position, total, {_RECORD})), {_BODIES}
         FROM (
             SELECT found, row_number() OVER so_far AS position, total(size) OVER so_far AS total, size
             FROM (
@@ -76,23 +79,36 @@ def page(
     parameters = {"value": value, "start": start or "", "stop": stop, "shard": shard, "limit": limit}
     sql = page_sql(query, has_stop=stop is not None, has_shard=shard is not None)
     # An aggregate promises no order, so each row leads with its position.
-    rows = sorted(_rows(db, sql, parameters))
+    rows = sorted(_rows_with_bodies(db, sql, parameters))
     records = [_record(query.kind, *row[2:]) for row in rows]
     return Page(records, more=bool(rows) and (len(rows) == limit or rows[-1][1] >= PAGE_BYTES))
 
 
-def _rows(db: sqlite3.Connection, sql: str, parameters: Sequence[object] | dict[str, Any]) -> list[list[Any]]:
-    rows: list[list[Any]] = msgspec.json.decode(db.execute(sql, parameters).fetchall()[0][0])
+def _rows_with_bodies(db: sqlite3.Connection, sql: str, parameters: Sequence[str] | dict[str, Any]) -> list[list[Any]]:
+    """The last column of each row arrives as the length of its body, and is replaced by that body."""
+    [(listed, bodies)] = db.execute(sql, parameters).fetchall()
+    rows: list[list[Any]] = msgspec.json.decode(listed)
+    end = 0
+    for row in rows:
+        if length := row[-1]:
+            end += length
+            row[-1] = bodies[end - length : end].decode(errors="replace")
+        elif length == 0:
+            row[-1] = ""
     return rows
 
 
-def _look_up(db: sqlite3.Connection, kind: str, ids: list[str], columns: str) -> list[list[Any]]:
-    """The given columns of each record that exists."""
-    sql = (
-        f"SELECT json_group_array(json_array({columns})) "
-        f"FROM json_each(?) AS wanted CROSS JOIN {kind} AS t ON t.id = wanted.value"
-    )
-    return _rows(db, sql, (_to_json(ids),))
+def _each_wanted(kind: str) -> str:
+    """The SQL for the records that exist, out of a JSON list of ids."""
+    return f"FROM json_each(?) AS wanted CROSS JOIN {kind} AS t ON t.id = wanted.value"
+
+
+def _current(db: sqlite3.Connection, keys: Iterable[Key]) -> dict[str, dict[str, list[Any]]]:
+    """By kind and id, the `_CURRENT` columns of each record that exists."""
+    ids = _by_kind(keys)
+    columns = (f"(SELECT json_group_array(json_array({_CURRENT[kind]})) {_each_wanted(kind)})" for kind in ids)
+    [found] = db.execute(f"SELECT {', '.join(columns) or 'NULL'}", list(map(_to_json, ids.values()))).fetchall()
+    return {kind: {row[0]: row for row in msgspec.json.decode(rows)} for kind, rows in zip(ids, found, strict=False)}
 
 
 def _by_kind(keys: Iterable[Key]) -> dict[str, list[str]]:
@@ -112,8 +128,8 @@ def _record(
     version: str,
     format: int | None,
     fields: str | None,
-    body: str | None,
     expiry: int | None,
+    body: str | None,
 ) -> Record:
     try:
         decoded = _FIELDS.decode(fields or "")
@@ -127,8 +143,9 @@ def _record(
 def read(db: sqlite3.Connection, keys: Sequence[Key]) -> list[Record | None]:
     found = {}
     for kind, ids in _by_kind(keys).items():
+        sql = f"SELECT json_group_array(json_array({_RECORD})), {_BODIES} {_each_wanted(kind)}"
         for at in range(0, len(ids), BATCH):
-            for row in _look_up(db, kind, ids[at : at + BATCH], _RECORD):
+            for row in _rows_with_bodies(db, sql, [_to_json(ids[at : at + BATCH])]):
                 record = _record(kind, *row)
                 found[record.key] = record
     return [found.get(key) for key in keys]
@@ -150,10 +167,7 @@ def write(db: sqlite3.Connection, groups: Sequence[Sequence[Write]]) -> list[Out
     version = secrets.token_hex(12)
     # With the write lock held from here, the rows read below stand until the commit.
     db.execute("BEGIN IMMEDIATE")
-    current = {
-        kind: {row[0]: row for row in _look_up(db, kind, ids, _CURRENT[kind])}
-        for kind, ids in _by_kind([write.key for group in groups for write in group]).items()
-    }
+    current = _current(db, [write.key for group in groups for write in group])
 
     outcomes: list[Outcome] = []
     puts: dict[str, dict[str, Record]] = defaultdict(dict)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,9 @@ T = TypeVar("T")
 PURGE_PAUSE_SECONDS = 0.05
 """Between the batches of a backlog. Other processes poll for the write lock, and need gaps in which to find it free."""
 
+QUICK_ROWS = 128
+"""A read of at most this many rows runs on the event loop, since the hop to a thread and back would cost more."""
+
 
 class SqliteStore:
     record_writes_per_second = 1000
@@ -33,7 +37,7 @@ class SqliteStore:
         self._purging: asyncio.Task[None] | None = None
 
     async def read(self, keys: Sequence[Key]) -> list[Record | None]:
-        return await self._reader.run(lambda db: sql.read(db, keys)) if keys else []
+        return await self._reader.run(lambda db: sql.read(db, keys), is_quick=len(keys) <= QUICK_ROWS) if keys else []
 
     async def query(
         self,
@@ -45,7 +49,10 @@ class SqliteStore:
         shard: int | None = None,
         limit: int,
     ) -> Page:
-        return await self._reader.run(lambda db: sql.page(db, query, value, start, stop, shard, limit))
+        is_quick = limit <= QUICK_ROWS and not query.contains and shard is None  # Otherwise it filters a scan.
+        return await self._reader.run(
+            lambda db: sql.page(db, query, value, start, stop, shard, limit), is_quick=is_quick
+        )
 
     async def scan(self, kind: str, after: str | None, limit: int) -> Page:
         # No text lies between an id and that id with a NUL added.
@@ -105,14 +112,27 @@ class _Worker:
         self._path = path
         self._thread = ThreadPoolExecutor(1, f"tickwork-sqlite-{name}")
         self._db: sqlite3.Connection | None = None
+        self._in_use = threading.Lock()
 
-    async def run(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, job, time.monotonic())
+    async def run(self, job: Callable[[sqlite3.Connection], T], *, is_quick: bool = False) -> T:
+        """A quick job runs on the caller's thread, if the connection is open and free. No writer blocks a read."""
+        if is_quick and self._db is not None and self._in_use.acquire(blocking=False):
+            try:
+                result = self._run(job)
+            finally:
+                self._in_use.release()
+            await asyncio.sleep(0)  # A caller that reads in a loop must let other tasks run.
+            return result
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run_queued, job, time.monotonic())
 
-    def _run(self, job: Callable[[sqlite3.Connection], T], queued_at: float) -> T:
+    def _run_queued(self, job: Callable[[sqlite3.Connection], T], queued_at: float) -> T:
         # Otherwise calls queued behind a lock would each wait out the busy timeout in turn.
         if time.monotonic() - queued_at > 2 * BUSY_SECONDS:
             raise StoreUnavailable(f"SQLite file {self._path} is locked or overloaded")
+        with self._in_use:
+            return self._run(job)
+
+    def _run(self, job: Callable[[sqlite3.Connection], T]) -> T:
         try:
             if self._db is None:
                 self._db = connect(self._path)
@@ -131,5 +151,9 @@ class _Worker:
             db.close()
 
     async def close(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._disconnect)
+        def disconnect() -> None:
+            with self._in_use:
+                self._disconnect()
+
+        await asyncio.get_running_loop().run_in_executor(self._thread, disconnect)
         self._thread.shutdown(wait=False)
