@@ -7,12 +7,15 @@ import pytest
 from google.api_core import exceptions
 from google.cloud.firestore_v1 import types
 from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
+from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrpcAsyncIOTransport
 
 from tests.store.records import A, B, C, bodies, put, save
 from tests.support.processes import eventually
 from tests.support.proxy import Proxy
 from tickwork.store import open_store, queries
+from tickwork.store.firestore import client as firestore_client
 from tickwork.store.firestore import store as firestore
+from tickwork.store.firestore.client import Client
 from tickwork.store.firestore.documents import document_name
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Unwritten, Write, shard_of
 
@@ -39,21 +42,27 @@ async def proxied(store_url, proxy, monkeypatch):
     await opened.close()
 
 
+@pytest.fixture
+async def google(store):
+    """Google's own client, for the same database."""
+    async with FirestoreAsyncClient(transport=FirestoreGrpcAsyncIOTransport(channel=store._channel())) as client:
+        yield client
+
+
 def fail_once(monkeypatch, method, error):
     """For errors that the emulator never gives. Later calls reach it as usual."""
 
     async def fail(*_, **__):
-        monkeypatch.setattr(FirestoreAsyncClient, method, real)
+        monkeypatch.setattr(Client, method, real)
         raise error
 
-    real = getattr(FirestoreAsyncClient, method)
-    monkeypatch.setattr(FirestoreAsyncClient, method, fail)
+    real = getattr(Client, method)
+    monkeypatch.setattr(Client, method, fail)
 
 
-async def test_a_document_has_the_fields_that_indexes_and_ttl_rely_on(store):
+async def test_a_document_has_the_fields_that_indexes_and_ttl_rely_on(store, google):
     await save(store, Write(A, Record(A, 1, {"due": "1"}, "{}", 4_102_444_800_000), Expect.ABSENT), put(B))
-    client = await store._client()
-    a, b = [await client.get_document({"name": document_name(store._root, key)}) for key in (A, B)]
+    a, b = [await google.get_document({"name": document_name(store._root, key)}) for key in (A, B)]
     assert a.name.endswith("/documents/tickwork_schedules/ca97-a")
     assert set(b.fields) == {"id", "shard", "format", "body", "nonce"}
     assert a.fields["shard"].integer_value == shard_of("a")
@@ -68,13 +77,13 @@ async def test_a_named_database_is_its_own(store, store_url):
     await named.close()
 
 
-async def test_a_damaged_document_comes_back_empty_and_can_be_replaced(store):
+async def test_a_damaged_document_comes_back_empty_and_can_be_replaced(store, google):
     await save(store, put(C, due="3"))
     number = types.Value(integer_value=7)
     for key, damage in ((A, {}), (B, {"id": number, "body": number, "format": number, "expires_at": number})):
         fields = {"shard": number, "due": types.Value(string_value="1" + key.id), "state": number, **damage}
         document = types.Document(name=document_name(store._root, key), fields=fields)
-        await (await store._client()).update_document({"document": document})
+        await google.update_document({"document": document})
     a, b, c = (await store.query(queries.DUE_SCHEDULES, limit=5)).records
     assert (a[:5], b[:5], c.body) == ((A, 1, {"due": "1a"}, "", None), (B, 1, {"due": "1b"}, "", None), "{}")
     await save(store, put(A, expect=a.version), put(B, expect=b.version))
@@ -112,7 +121,7 @@ async def test_calls_fail_while_the_store_is_down_and_work_once_it_is_back(proxi
 @pytest.fixture
 def impatient(proxied, monkeypatch):
     """Calls time out sooner, though still after the time for which a failed read is tried again."""
-    monkeypatch.setitem(proxied._options, "timeout", 3.0)
+    monkeypatch.setattr(firestore_client, "TIMEOUT_SECONDS", 3.0)
 
 
 @pytest.mark.usefixtures("impatient")
@@ -161,6 +170,33 @@ async def test_a_refused_write_names_the_cause_and_is_no_conflict(store, monkeyp
     fail_once(monkeypatch, "commit", error)
     with pytest.raises(StoreUnavailable, match=error.message):
         await store.write([[put(A), put(B)]])
+
+
+@pytest.mark.parametrize(("taken", "commits"), [(range(40), 1), ([3, 17], 2)])
+async def test_conflicts_among_many_groups_are_found_by_one_read(store, monkeypatch, taken, commits):
+    keys = [Key("schedules", str(number)) for number in range(40)]
+    versions = await save(store, *map(put, keys))
+    runs = [Key("executions", key.id) for key in keys]
+    await save(store, *(put((keys, runs)[number % 3 == 0][number]) for number in taken))
+    sent = []
+
+    async def counted(client, writes, real=Client.commit):
+        sent.append(writes)
+        return await real(client, writes)
+
+    monkeypatch.setattr(Client, "commit", counted)
+    groups = [[put(keys[n], "new", versions[n]), put(runs[n], "new", Expect.ABSENT)] for n in range(40)]
+    outcomes = await store.write(groups)
+    assert [n for n, outcome in enumerate(outcomes) if outcome is Unwritten.CONFLICT] == list(taken)
+    assert [body == "new" for body in await bodies(store, *runs)] == [n not in taken for n in range(40)]
+    assert len(sent) == commits
+
+
+async def test_conflicts_are_still_found_if_that_read_fails(store, monkeypatch):
+    await save(store, put(Key("items", "3")))
+    fail_once(monkeypatch, "batch_get_documents", exceptions.ServiceUnavailable("connection reset"))
+    groups = [[put(Key(kind, str(n)), expect=Expect.ABSENT) for kind in ("items", "cursors")] for n in range(8)]
+    assert [each is Unwritten.CONFLICT for each in await store.write(groups)] == [n == 3 for n in range(8)]
 
 
 async def test_a_missing_index_is_named(store, monkeypatch):

@@ -23,6 +23,7 @@ _RunQueryRequest = types.RunQueryRequest.pb()
 _OWN_FIELDS = frozenset({"id", "shard", "format", "body", "expires_at", "nonce"})
 _ALL_SHARDS = types.ArrayValue.pb()(values=[{"integer_value": each} for each in range(SHARDS)])
 _UNESCAPED = string.punctuation.replace("/", "").replace("%", "")
+_NEEDS_ESCAPING = re.compile("[^!-~]|[/%]")
 _LONGEST_ESCAPED_ID = 1400
 _VERSION = re.compile(r"([0-9]{1,11})\.([0-9]{6}000)")
 
@@ -35,7 +36,7 @@ def collection(kind: str) -> str:
 def document_name(root: str, key: Key) -> str:
     # The hash spreads neighbouring ids over Firestore's servers, and rules out the reserved names `..` and `__x__`.
     digest = hashlib.sha256(key.id.encode()).hexdigest()
-    escaped = quote(key.id, safe=_UNESCAPED)
+    escaped = quote(key.id, safe=_UNESCAPED) if _NEEDS_ESCAPING.search(key.id) else key.id
     # Escaping can take an id past the 1,500 bytes that a name may have. The whole hash then stands for it.
     name = f"{digest[:4]}-{escaped}" if len(escaped) <= _LONGEST_ESCAPED_ID else digest
     return f"{root}/{collection(key.kind)}/{name}"
@@ -67,7 +68,8 @@ def encode_write(root: str, write: Write, nonce: str) -> Message:
         # A write that changes nothing keeps its update time, which would let two racing writers both win.
         fields["nonce"].string_value = nonce
         if record.expires_at is not None:
-            fields["expires_at"].timestamp_value.FromMilliseconds(record.expires_at)
+            expiry = fields["expires_at"].timestamp_value
+            expiry.seconds, expiry.nanos = divmod(record.expires_at * 1_000_000, 1_000_000_000)
 
     if write.expect is Expect.ABSENT:
         message.current_document.exists = False
@@ -77,6 +79,17 @@ def encode_write(root: str, write: Write, nonce: str) -> Message:
         expected = message.current_document.update_time
         expected.seconds, expected.nanos = (int(match[1]), int(match[2])) if match else (1, 0)
     return message
+
+
+def name_of(write: Message) -> str:
+    return str(write.delete or write.update.name)
+
+
+def condition_holds(write: Message, document: Message | None) -> bool:
+    condition = write.current_document
+    if condition.HasField("update_time"):
+        return document is not None and bool(document.update_time == condition.update_time)
+    return document is None or not condition.HasField("exists")
 
 
 def decode_record(kind: str, document: Message) -> Record:

@@ -14,11 +14,10 @@ import google.auth
 import grpc  # type: ignore[import-untyped,unused-ignore]
 from google.api_core import exceptions
 from google.auth.exceptions import GoogleAuthError
-from google.cloud.firestore_v1 import types
-from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
 from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrpcAsyncIOTransport
 
 from tickwork.store.firestore import documents
+from tickwork.store.firestore.client import Client
 from tickwork.store.firestore.documents import Message, decode_record, document_name
 from tickwork.store.firestore.writes import CONCURRENT_REQUESTS, WriteCall
 from tickwork.store.grpc_options import CHANNEL_OPTIONS
@@ -26,9 +25,7 @@ from tickwork.store.port import PAGE_BYTES, Key, Outcome, Page, Record, StoreUna
 from tickwork.store.queries import Query
 
 T = TypeVar("T")
-_BatchGet = types.BatchGetDocumentsRequest.pb()
 
-TIMEOUT_SECONDS = 10.0
 READ_KEYS = 250
 """The most keys in one request."""
 
@@ -52,13 +49,9 @@ class FirestoreStore:
         self._database = f"projects/{project}/databases/{database}"
         self._root = f"{self._database}/documents"
         self._emulator = os.environ.get("FIRESTORE_EMULATOR_HOST")
-        metadata = [("google-cloud-resource-prefix", self._database)]
-        if self._emulator:
-            metadata.append(("authorization", "Bearer owner"))
-        self._options: dict[str, Any] = {"retry": None, "timeout": TIMEOUT_SECONDS, "metadata": metadata}
         self._credentials: Any = None
-        self._clients: dict[asyncio.AbstractEventLoop, FirestoreAsyncClient] = {}
-        self._calls_under_way: Counter[FirestoreAsyncClient] = Counter()
+        self._clients: dict[asyncio.AbstractEventLoop, Client] = {}
+        self._calls_under_way: Counter[Client] = Counter()
 
     async def read(self, keys: Sequence[Key]) -> list[Record | None]:
         names = [document_name(self._root, key) for key in keys]
@@ -68,16 +61,9 @@ class FirestoreStore:
         semaphore = asyncio.Semaphore(CONCURRENT_REQUESTS)
 
         async def read_part(part: list[str]) -> None:
-            request = types.BatchGetDocumentsRequest.wrap(_BatchGet(database=self._database, documents=part))
-
-            async def fetch(client: FirestoreAsyncClient) -> None:
-                async for wrapped in await client.batch_get_documents(request, **self._options):
-                    document = types.BatchGetDocumentsResponse.pb(wrapped).found
-                    if document.name:
-                        found[document.name] = decode_record(kinds[document.name], document)
-
             async with semaphore:
-                await self._retrying(fetch)
+                for document in await self._retrying(lambda client: client.batch_get_documents(part)):
+                    found[document.name] = decode_record(kinds[document.name], document)
 
         parts = [asyncio.create_task(read_part(wanted[at : at + READ_KEYS])) for at in range(0, len(wanted), READ_KEYS)]
         try:
@@ -103,25 +89,22 @@ class FirestoreStore:
         return await self._page(kind, documents.encode_scan(self._root, kind, after, limit), is_scan=True)
 
     async def _page(self, kind: str, message: Message, *, is_scan: bool = False) -> Page:
-        request = types.RunQueryRequest.wrap(message)
-
-        async def fetch(client: FirestoreAsyncClient) -> Page:
-            stream: Any = await client.run_query(request, **self._options)
+        async def fetch(client: Client) -> Page:
             records: list[Record] = []
             size = 0
-            async for wrapped in stream:
-                document = types.RunQueryResponse.pb(wrapped).document
-                if document.name:
-                    records.append(decode_record(kind, document))
-                    # A scan goes on from the last record's id, so a wrong name would make it skip or repeat records.
-                    if is_scan and document.name != document_name(self._root, records[-1].key):
-                        name = f"The Firestore document {document.name.removeprefix(f'{self._root}/')}"
-                        raise StoreUnavailable(f"{name} was not named by Tickwork; move or delete it")
-                    size += len(records[-1].body.encode())
-                    if size >= PAGE_BYTES:
-                        stream.cancel()
-                        return Page(records, more=True)
-            return Page(records, more=len(records) == message.structured_query.limit.value)
+
+            def take(document: Message) -> bool:
+                nonlocal size
+                records.append(decode_record(kind, document))
+                # A scan goes on from the last record's id, so a wrong name would make it skip or repeat records.
+                if is_scan and document.name != document_name(self._root, records[-1].key):
+                    name = f"The Firestore document {document.name.removeprefix(f'{self._root}/')}"
+                    raise StoreUnavailable(f"{name} was not named by Tickwork; move or delete it")
+                size += len(records[-1].body.encode())
+                return size < PAGE_BYTES
+
+            await client.run_query(message, take)
+            return Page(records, more=size >= PAGE_BYTES or len(records) == message.structured_query.limit.value)
 
         return await self._retrying(fetch)
 
@@ -129,7 +112,7 @@ class FirestoreStore:
         nonce = secrets.token_hex(12)
         messages = [[documents.encode_write(self._root, write, nonce) for write in group] for group in groups]
         await self._client()  # Missing credentials are found before any request is sent, and so fail the whole write.
-        return await WriteCall(self._borrow_client, self._database, self._options).run(messages)
+        return await WriteCall(self._borrow_client).run(messages)
 
     async def purge(self, now: int) -> None:
         """Firestore's TTL policy on `expires_at` does this."""
@@ -139,9 +122,9 @@ class FirestoreStore:
 
     async def close(self) -> None:
         if client := self._clients.pop(asyncio.get_running_loop(), None):
-            await client.transport.close()  # type: ignore[no-untyped-call]
+            await client.close()
 
-    async def _retrying(self, fetch: Callable[[FirestoreAsyncClient], Awaitable[T]]) -> T:
+    async def _retrying(self, fetch: Callable[[Client], Awaitable[T]]) -> T:
         give_up_at = None
         while True:
             try:
@@ -158,7 +141,7 @@ class FirestoreStore:
             await asyncio.sleep(random.uniform(0.1, 0.3))
 
     @asynccontextmanager
-    async def _borrow_client(self) -> AsyncIterator[FirestoreAsyncClient]:
+    async def _borrow_client(self) -> AsyncIterator[Client]:
         """Lend a client for one request. A timeout may mean a dead connection, so later requests get a new client."""
         client, loop = await self._client(), asyncio.get_running_loop()
         self._calls_under_way[client] += 1
@@ -174,9 +157,9 @@ class FirestoreStore:
                 del self._calls_under_way[client]
                 # Closing a replaced client any sooner would cancel the other calls on it, which may yet succeed.
                 if self._clients.get(loop) is not client:
-                    await client.transport.close()  # type: ignore[no-untyped-call]
+                    await client.close()
 
-    async def _client(self) -> FirestoreAsyncClient:
+    async def _client(self) -> Client:
         """The client of the running event loop, since a channel works only on the loop that made it."""
         if not self._emulator and self._credentials is None:
             try:
@@ -189,7 +172,7 @@ class FirestoreStore:
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
             self._clients = {other: client for other, client in self._clients.items() if not other.is_closed()}
-            self._clients[loop] = FirestoreAsyncClient(transport=FirestoreGrpcAsyncIOTransport(channel=self._channel()))
+            self._clients[loop] = Client(self._channel(), self._database, is_emulated=bool(self._emulator))
         return self._clients[loop]
 
     def _channel(self) -> Any:

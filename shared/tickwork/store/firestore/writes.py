@@ -7,15 +7,13 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Any
 
 from google.api_core.exceptions import GoogleAPICallError
-from google.cloud.firestore_v1 import types
-from google.cloud.firestore_v1.services.firestore import FirestoreAsyncClient
 from google.rpc import code_pb2 as codes  # type: ignore[import-untyped,unused-ignore]
 
 from tickwork.store.batching import batched
-from tickwork.store.firestore.documents import Message, version_of
+from tickwork.store.firestore.client import Client
+from tickwork.store.firestore.documents import Message, condition_holds, name_of, version_of
 from tickwork.store.port import Outcome, StoreUnavailable, Unwritten
 
 log = logging.getLogger(__name__)
@@ -24,6 +22,9 @@ CONCURRENT_REQUESTS = 8
 REQUEST_WRITES = 500
 REQUEST_BYTES = 3 * 1024 * 1024
 """Firestore takes 10 MiB, but its emulator only 4. A group that is larger than this goes alone."""
+
+FEW_GROUPS = 4
+"""With more groups than this, reading their versions finds the conflicts in fewer requests than bisection."""
 
 PATIENCE_SECONDS = 20.0
 """No request is sent later than this into a call, however often Firestore has asked us to back off."""
@@ -40,20 +41,18 @@ class _Group:
     """None while it is certain that nothing was written."""
 
 
-_BorrowClient = Callable[[], AbstractAsyncContextManager[FirestoreAsyncClient]]
+_BorrowClient = Callable[[], AbstractAsyncContextManager[Client]]
 """Lends a client for one request."""
 
-_Send = Callable[[FirestoreAsyncClient, list[_Group]], Awaitable[list[_Group]]]
+_Send = Callable[[Client, list[_Group]], Awaitable[list[_Group]]]
 """Makes one request, and returns the groups that Firestore was too busy for."""
 
 
 class WriteCall:
     """One call of `Store.write`. Retries only certain failures, since a write could conflict with its own first try."""
 
-    def __init__(self, borrow_client: _BorrowClient, database: str, options: dict[str, Any]) -> None:
+    def __init__(self, borrow_client: _BorrowClient) -> None:
         self._borrow_client = borrow_client
-        self._database = database
-        self._options = options
         self._semaphore = asyncio.Semaphore(CONCURRENT_REQUESTS)
         self._deadline = time.monotonic() + PATIENCE_SECONDS
         self._problem = "no answer in time"
@@ -84,6 +83,10 @@ class WriteCall:
                 if _is_permanent(code, error.message):
                     self._problem = error.message
                     return
+                if len(batch) > FEW_GROUPS and code in _CONFLICT and await self._find_conflicts(batch):
+                    if batch := [group for group in batch if group.outcome is None]:
+                        continue
+                    return
                 if len(batch) > 1 and (code in _CONFLICT or code == codes.INVALID_ARGUMENT):
                     # Nothing was written, and the error does not say which group is at fault.
                     half = len(batch) // 2
@@ -95,6 +98,19 @@ class WriteCall:
             await asyncio.sleep(random.uniform(pause / 2, pause))
             pause = min(pause * 2, 2.0)
 
+    async def _find_conflicts(self, batch: list[_Group]) -> bool:
+        """Mark the groups whose conditions do not hold, and say whether there were any."""
+        names = [name_of(write) for group in batch for write in group.writes if write.HasField("current_document")]
+        try:
+            async with self._semaphore, self._borrow_client() as client:
+                found = {each.name: each for each in await client.batch_get_documents(names, versions_only=True)}
+        except GoogleAPICallError:
+            return False
+        for group in batch:
+            if not all(condition_holds(write, found.get(name_of(write))) for write in group.writes):
+                group.outcome = Unwritten.CONFLICT
+        return any(group.outcome is Unwritten.CONFLICT for group in batch)
+
     def _record_error(self, group: _Group, code: int, message: str) -> bool:
         """Record what an error means for a group, and say whether to send it again."""
         if code in _CONFLICT:
@@ -105,10 +121,8 @@ class WriteCall:
             group.outcome = Unwritten.UNKNOWN
         return code in _BUSY
 
-    async def _batch_write(self, client: FirestoreAsyncClient, batch: list[_Group]) -> list[_Group]:
-        request = types.BatchWriteRequest.pb()(database=self._database, writes=[group.writes[0] for group in batch])
-        wrapped = await client.batch_write(types.BatchWriteRequest.wrap(request), **self._options)
-        response = types.BatchWriteResponse.pb(wrapped)
+    async def _batch_write(self, client: Client, batch: list[_Group]) -> list[_Group]:
+        response = await client.batch_write([group.writes[0] for group in batch])
         busy = []
         for group, status, result in zip(batch, response.status, response.write_results, strict=True):
             if status.code == codes.OK:
@@ -117,10 +131,8 @@ class WriteCall:
                 busy.append(group)
         return busy
 
-    async def _commit(self, client: FirestoreAsyncClient, batch: list[_Group]) -> list[_Group]:
-        request = types.CommitRequest.pb()(database=self._database, writes=[w for group in batch for w in group.writes])
-        wrapped = await client.commit(types.CommitRequest.wrap(request), **self._options)
-        results = iter(types.CommitResponse.pb(wrapped).write_results)
+    async def _commit(self, client: Client, batch: list[_Group]) -> list[_Group]:
+        results = iter((await client.commit([write for group in batch for write in group.writes])).write_results)
         for group in batch:
             group.outcome = [_new_version(write, next(results)) for write in group.writes]
         return []
