@@ -55,7 +55,7 @@ class Client:
         try:
             return [response.found async for response in stream if response.HasField("found")]
         except grpc.RpcError as error:
-            raise from_grpc_error(error) from error
+            raise from_grpc_error(error) from error  # type: ignore[no-untyped-call]
 
     async def run_query(self, request: Message, take: Callable[[Message], bool]) -> None:
         """Pass each document to `take`, for as long as it returns True."""
@@ -65,7 +65,7 @@ class Client:
                 if response.HasField("document") and not take(response.document):
                     return
         except grpc.RpcError as error:
-            raise from_grpc_error(error) from error
+            raise from_grpc_error(error) from error  # type: ignore[no-untyped-call]
         finally:
             stream.cancel()
 
@@ -76,4 +76,4 @@ class Client:
         try:
             return await method(request, timeout=TIMEOUT_SECONDS, metadata=self._by_database)
         except grpc.RpcError as error:
-            raise from_grpc_error(error) from error
+            raise from_grpc_error(error) from error  # type: ignore[no-untyped-call]
