@@ -57,7 +57,7 @@ class Process:
                 stderr=stderr,
                 start_new_session=True,
             )
-        self._killed = False
+        self.pid, self._killed = self._child.pid, False
 
     @property
     def stdout(self) -> str:

@@ -18,7 +18,7 @@ COMMANDS = {
     "dev": ("serve:run_dev", "Run Tickwork on this machine: on loopback, with no token and no set-up."),
     "serve": (
         "serve:run_serve",
-        "Run the API, the tick and the steps in one process. Needs TICKWORK_STORE and TICKWORK_API_TOKEN.",
+        "Run the API, the tick and the steps. Needs TICKWORK_STORE and TICKWORK_API_TOKEN.",
     ),
     "apply": (
         "apply.command:apply",

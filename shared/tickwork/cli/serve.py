@@ -8,8 +8,9 @@ import os
 import secrets
 import socket
 import sys
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import ExitStack, aclosing, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,11 +31,12 @@ from tickwork.records.paging import Scan, pages
 from tickwork.resources.batches.operations import BatchRefused, save_batch
 from tickwork.resources.batches.request import DefinitionsRequest
 from tickwork.store import describe_store
-from tickwork.store.port import StoreUnavailable
+from tickwork.store.port import SHARDS, StoreUnavailable
 from tickwork.store.queries import SCHEDULES
 from tickwork.testing.emulator import EmulatorFailed, EmulatorMissing, firestore_emulator
 from tickwork.timing import format_time
 from tickwork.web.server import listen, serve, url_of
+from tickwork.web.supervisor import Link, StartFailed, Supervisor
 
 SQLITE_STORE = "sqlite:.tickwork/tickwork.db"
 EMULATOR_STORE = "firestore://demo-tickwork"
@@ -45,21 +47,46 @@ def run_serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="PORT", min=0, max=65535, help="0 takes any free port.")] = 8080,
     no_tick: Annotated[bool, typer.Option("--no-tick", help="Fire schedules only on POST /v1/tick.")] = False,
+    workers: Annotated[
+        int, typer.Option(min=1, max=SHARDS, help="How many processes share the port and the work. At most one a core.")
+    ] = 1,
 ) -> None:
-    with as_user_error(SettingsError):
+    if workers > 1 and sys.platform == "win32":
+        raise UserError("--workers: Windows supports only 1. Start several servers on the same store instead.")
+    with as_user_error(SettingsError, StartFailed):
         settings = Settings.from_env(os.environ)
         with _bind(host, port) as listener:
-            engine = open_engine(_with_own_address(settings, listener))
-            check_store(engine)
+            settings, url = _with_own_address(settings, listener), url_of(listener)
+            announce = Event("listening", f"Tickwork is at {url}", {"url": url}).log
             log_to_stdout()
-            _run(_check_and_serve(engine, listener, ticks=not no_tick))
+            if workers == 1:
+                _run(_check_and_serve(_checked_engine(settings), listener, announce, ticks=not no_tick))
+            else:
+                Supervisor(partial(_work, settings, listener, ticks=not no_tick), workers).run(announce)
 
 
-async def _check_and_serve(engine: Engine, listener: socket.socket, *, ticks: bool) -> None:
+def _work(settings: Settings, listener: socket.socket, link: Link, *, ticks: bool) -> None:
+    """The life of one worker process."""
+    try:
+        engine = _checked_engine(settings)
+        _run(_check_and_serve(engine, listener, partial(link.started, engine), ticks=ticks, supervised=True))
+    except (SettingsError, UserError) as error:
+        raise StartFailed(str(error)) from None
+    link.report(engine)
+
+
+def _checked_engine(settings: Settings) -> Engine:
+    engine = open_engine(settings)
+    check_store(engine)
+    return engine
+
+
+async def _check_and_serve(
+    engine: Engine, listener: socket.socket, started: Callable[[], None], *, ticks: bool, supervised: bool = False
+) -> None:
     async with _starting(engine):
-        url = url_of(listener)
-        Event("listening", f"Tickwork is at {url}", {"url": url}).log()
-    await serve(engine, listener, ticks=ticks)
+        started()
+    await serve(engine, listener, ticks=ticks, supervised=supervised)
 
 
 @asynccontextmanager

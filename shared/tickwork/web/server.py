@@ -6,7 +6,7 @@ import dataclasses
 import signal
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 import uvicorn
@@ -19,6 +19,7 @@ from tickwork.web.app import create_app
 from tickwork.web.exporting import exporting
 from tickwork.web.tuning import starting_up
 
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 REPEAT_SECONDS = 0.5
 """A signal this soon after the first is the same one: wrappers such as `timeout` forward what their group gets."""
 REQUEST_SECONDS = 10
@@ -59,7 +60,14 @@ class Server(uvicorn.Server):
         yield
 
 
-async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, loopback_only: bool = False) -> None:
+async def serve(
+    engine: Engine,
+    listener: socket.socket,
+    *,
+    ticks: bool = True,
+    loopback_only: bool = False,
+    supervised: bool = False,
+) -> None:
     """Serve until SIGTERM or SIGINT. Then take no more work, and wait for the running steps.
 
     They are cut off by a second signal, or once `TICKWORK_DRAIN` has passed. The API answers until they have ended,
@@ -70,7 +78,7 @@ async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, 
         async with working(engine, ticks=ticks) as busy:
             with starting_up():
                 server = Server(create_app(busy, tick_by=Local(), loopback_only=loopback_only), patience_seconds=None)
-            stopped = _stop_on_signals(engine)
+            stopped = _stop_on_signals(engine, supervised=supervised)
             serving = asyncio.create_task(server.serve([listener]))
             serving.add_done_callback(lambda _: stopped.set())
             await stopped.wait()
@@ -81,20 +89,33 @@ async def serve(engine: Engine, listener: socket.socket, *, ticks: bool = True, 
             await asyncio.wait_for(serving, REQUEST_SECONDS)
 
 
-def _stop_on_signals(engine: Engine) -> asyncio.Event:
+def _stop_on_signals(engine: Engine, *, supervised: bool) -> asyncio.Event:
     """Returns an event that the first signal sets."""
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+
+    def stop() -> None:
+        engine.stopping.set()
+        loop.call_soon_threadsafe(stopped.set)
+
+    def interrupt() -> None:
+        # A worker can get one Ctrl-C twice, from the terminal and from its supervisor. So only the supervisor counts.
+        if not supervised and not engine.interrupted.is_set():
+            engine.interrupted.set()
+
+    on_signals(stop, interrupt)
+    return stopped
+
+
+def on_signals(first: Callable[[], None], later: Callable[[], None]) -> None:
     first_at: float | None = None
 
-    def stop(number: int, frame: FrameType | None) -> None:
+    def handle(number: int, frame: FrameType | None) -> None:
         nonlocal first_at
         if first_at is None:
             first_at = time.monotonic()
-            engine.stopping.set()
-            loop.call_soon_threadsafe(stopped.set)
-        elif time.monotonic() >= first_at + REPEAT_SECONDS and not engine.interrupted.is_set():
-            engine.interrupted.set()
+            first()
+        elif time.monotonic() >= first_at + REPEAT_SECONDS:
+            later()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, stop)
-    return stopped
+    for number in STOP_SIGNALS:
+        signal.signal(number, handle)

@@ -1,3 +1,5 @@
+import asyncio
+
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
@@ -33,4 +35,5 @@ async def get_metrics(engine: TheEngine) -> Response:
     from tickwork.telemetry.prometheus import CONTENT_TYPE, as_text
 
     gauges = await read_gauges(engine)
-    return PlainTextResponse(as_text(gauges | engine.telemetry.tally.read()), media_type=CONTENT_TYPE)
+    totals = await asyncio.to_thread(engine.telemetry.read_totals)
+    return PlainTextResponse(as_text(gauges | totals), media_type=CONTENT_TYPE)
