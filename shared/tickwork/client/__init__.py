@@ -250,7 +250,7 @@ class Client:
         body = _with_id({"workflow": workflow, "execution_id": execution_id, **fields})
         return self._http.call("POST", "executions", body=body, repeatable=True)
 
-    def start_many(self, starts: Iterable[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
+    def start_many(self, starts: Sequence[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
         """Starts any number of executions, each given as the fields of `start`. Returns a result for each, in order.
 
         A start that is refused has `error` in its result, and the others go ahead. If a request fails as a whole, this

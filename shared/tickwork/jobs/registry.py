@@ -60,7 +60,7 @@ class Job(Generic[R]):
 
         A start that is refused has `error` in its result, and the others go ahead.
         """
-        return self._api().start_many(self._checked(place, start) for place, start in enumerate(starts))
+        return self._api().start_many([self._checked(place, start) for place, start in enumerate(starts)])
 
     def _checked(self, place: int, start: StartFields) -> dict[str, Any]:
         if not isinstance(start, Mapping) or not start.keys() <= StartFields.__optional_keys__:
