@@ -8,11 +8,12 @@ from tests.cli.apply import test_apply_and_export
 from tests.cli.apply.test_apply_and_export import NUMBERS, TEXTS, ids
 from tests.support.world import FailedWrite
 from tickwork.cli.apply import batches
+from tickwork.cli.common.diffs import diff_lines
 from tickwork.cli.common.output import progress_bars
 from tickwork.client import Client, TickworkError
 from tickwork.model.text.jsontext import loads
 from tickwork.model.workflow import Workflow
-from tickwork.model.yamltext.writing import fields_to_yaml, to_yaml
+from tickwork.model.yamltext.writing import to_yaml
 from tickwork.store.port import StoreUnavailable
 
 apply = test_apply_and_export.apply
@@ -156,7 +157,7 @@ def test_a_terminal_shows_how_many_are_done(capsys, monkeypatch):
 def test_a_diff_spells_values_as_an_export_does():
     plain = {"a": {"b c": 1, "d": {"e": "Europe/Paris", "f": -2}}, "t": True, "e": {}, "l": [1], "n": loads(NUMBERS)}
     for value in (plain, *({text: "a", "v": text, "in": {"v": text}} for text in TEXTS)):
-        assert fields_to_yaml(value) == to_yaml(value)
+        assert diff_lines(None, value) == [f"+ {line}" for line in to_yaml(value).split("\n")[:-1]]
 
 
 def test_a_resume_made_after_the_check_survives_since_the_diff_showed_no_pause(world, apply, monkeypatch):

@@ -6,7 +6,7 @@ from itertools import takewhile
 from operator import eq
 from typing import Any
 
-from tickwork.model.yamltext.writing import fields_to_yaml
+from tickwork.model.yamltext.writing import to_yaml
 
 _CONTEXT = 3
 _MOST_COMPARED = 2000
@@ -14,7 +14,9 @@ _MOST_COMPARED = 2000
 
 
 def diff_lines(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> list[str]:
-    old, new = (fields_to_yaml(form).split("\n")[:-1] if form else [] for form in (before, after))
+    old, new = (to_yaml(dict(form)).split("\n")[:-1] if form else [] for form in (before, after))
+    if not old:
+        return [f"+ {line}" for line in new]
     head = max(_shared(old, new) - _CONTEXT, 0)
     tail = max(_shared(old[head:][::-1], new[head:][::-1]) - _CONTEXT, 0)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]

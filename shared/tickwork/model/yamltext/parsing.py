@@ -1,17 +1,24 @@
 """YAML text as a tree of nodes. libyaml parses it, and plain scalars get their YAML 1.2 meanings."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import yaml
-from yaml.composer import Composer
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.reader import Reader
-from yaml.resolver import BaseResolver
 
 from tickwork.model.text.jsontext import MAX_DEPTH
 
 TAG = "tag:yaml.org,2002:"
+_STR, _FLOAT = f"{TAG}str", f"{TAG}float"
+_TAG_OF_WORD = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL"), f"{TAG}null"),
+    **dict.fromkeys(("true", "True", "TRUE", "false", "False", "FALSE"), f"{TAG}bool"),
+    "<<": f"{TAG}merge",
+}
+_DEEPEST = 300
+"""Far beyond `MAX_DEPTH`, which is checked later by field. It leaves later steps room on Python's stack."""
 JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?\Z")
 _BARE_CRON = re.compile(r"\*[/ ,\t].*|@.*")
 _PASTED_SPACE = re.compile(r"^ *(?:- +)?([\w.-]+:|-)?\xa0", re.MULTILINE)
@@ -35,34 +42,66 @@ class Unparsable(Exception):
         self.fault = Fault(line, "", message)
 
 
-class Resolver(BaseResolver):
-    """Only what JSON would take for a number is one. So dates, `no`, `09:30` and `007` stay text."""
+class _Composer:
+    """Builds the tree from libyaml's events.
 
-
-Resolver.add_implicit_resolver(f"{TAG}null", re.compile(r"(~|null|Null|NULL|)\Z"), [*"~nN", ""])
-Resolver.add_implicit_resolver(f"{TAG}bool", re.compile(r"(true|True|TRUE|false|False|FALSE)\Z"), "tTfF")
-Resolver.add_implicit_resolver(f"{TAG}float", JSON_NUMBER, "-0123456789")
-Resolver.add_implicit_resolver(f"{TAG}merge", re.compile(r"<<\Z"), "<")
-
-
-class _Loader(Composer, CParser, Resolver):
-    """Uses PyYAML's Python composer, because its C composer crashes the process on a deeply nested file."""
+    PyYAML's composer in C crashes the process on a deeply nested file. Its composer in Python is slow, and does not
+    let an anchor be defined again.
+    """
 
     def __init__(self, text: str, most_values: int | None) -> None:
-        CParser.__init__(self, text)
-        Composer.__init__(self)
-        Resolver.__init__(self)
+        self._next_event: Callable[[], Any] = CParser(text).get_event
+        self._anchors: dict[str, yaml.Node] = {}
         self._most, self._count = most_values, 0
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        event: Any = self.peek_event()
+    def only_document(self) -> yaml.Node | None:
+        self._next_event()  # The start of the stream.
+        if isinstance(self._next_event(), yaml.StreamEndEvent):
+            return None
+        root = self._node(self._next_event())
+        self._next_event()  # The end of the document.
+        if not isinstance(after := self._next_event(), yaml.StreamEndEvent):
+            context = "expected a single document in the stream"
+            raise yaml.MarkedYAMLError(context, root.start_mark, "but found another document", after.start_mark)
+        return root
+
+    def _node(self, event: Any, depth: int = 0) -> yaml.Node:
         self._count += 1
         if self._most is not None and self._count > self._most:
             message = f"it has more than {self._most:,} keys and values; split it into parts"
             raise Unparsable(event.start_mark.line + 1, message)
-        if event.anchor and not isinstance(event, yaml.AliasEvent):
-            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be defined again, and PyYAML does not.
-        return super().compose_node(parent, index)
+        if depth > _DEEPEST:
+            raise RecursionError
+        node: yaml.Node
+        if (kind := type(event)) is yaml.ScalarEvent:
+            tag = _tag_of_plain(event.value) if event.implicit[0] else _tag_of(event, _STR)
+            node = yaml.ScalarNode(tag, event.value, event.start_mark, None, event.style)
+        elif kind is yaml.MappingStartEvent:
+            node = yaml.MappingNode(_tag_of(event, f"{TAG}map"), [], event.start_mark)
+        elif kind is yaml.SequenceStartEvent:
+            node = yaml.SequenceNode(_tag_of(event, f"{TAG}seq"), [], event.start_mark)
+        elif event.anchor in self._anchors:
+            return self._anchors[event.anchor]
+        else:
+            raise yaml.MarkedYAMLError(None, None, f"found undefined alias {event.anchor!r}", event.start_mark)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        if kind is yaml.MappingStartEvent:
+            while type(key := self._next_event()) is not yaml.MappingEndEvent:
+                node.value.append((self._node(key, depth + 1), self._node(self._next_event(), depth + 1)))
+        elif kind is yaml.SequenceStartEvent:
+            while type(item := self._next_event()) is not yaml.SequenceEndEvent:
+                node.value.append(self._node(item, depth + 1))
+        return node
+
+
+def _tag_of(event: Any, default: str) -> str:
+    return default if event.tag in (None, "!") else event.tag
+
+
+def _tag_of_plain(text: str) -> str:
+    """Only what JSON would take for a number is one. So dates, `no`, `09:30` and `007` stay text."""
+    return _TAG_OF_WORD.get(text) or (_FLOAT if JSON_NUMBER.match(text) else _STR)
 
 
 def parse(text: str, most_values: int | None) -> yaml.Node | None:
@@ -74,7 +113,7 @@ def parse(text: str, most_values: int | None) -> yaml.Node | None:
         lambda found: found[0] if found[0] == r"\\" else f"\ufdd0{found[0].encode().hex()}\ufdef", text
     )
     try:
-        return _Loader(text, most_values).get_single_node()
+        return _Composer(text, most_values).only_document()
     except yaml.MarkedYAMLError as error:
         assert error.problem_mark
         line = min(error.problem_mark.line, text.count("\n")) + 1  # libyaml adds a line end to a file without one.

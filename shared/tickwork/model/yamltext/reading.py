@@ -16,6 +16,7 @@ _VALUE_SIZE = 16
 
 _KINDS = ("str", "int", "float", "bool", "null", "timestamp", "merge", "value", "map", "seq")
 _KIND_OF_TAG = {f"{TAG}{kind}": kind for kind in _KINDS}
+_STR, _MERGE = f"{TAG}str", f"{TAG}merge"
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
 
@@ -77,6 +78,8 @@ class YamlDocument:
         return size
 
     def _convert(self, node: Node, field: str) -> Any:
+        if node.tag == _STR and isinstance(node.value, str) and node.value.isascii():  # Most nodes need no work.
+            return node.value
         if id(node) not in self._values:
             if (kind := _KIND_OF_TAG.get(node.tag)) is None:
                 message = f"the tag {node.tag} is not supported; quote or remove it"
@@ -96,7 +99,7 @@ class YamlDocument:
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 self.faults.append(Fault(_line(key), field, "a key must be text; put quotes around {{ }} or [ ]"))
-            elif key.tag == f"{TAG}merge":
+            elif key.tag == _MERGE:
                 for source in value.value if isinstance(value, SequenceNode) else [value]:
                     if not isinstance(self._convert(source, field), dict):
                         self.faults.append(Fault(_line(key), field, '"<<" takes a mapping, or a list of mappings'))
