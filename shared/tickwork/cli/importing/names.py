@@ -16,8 +16,9 @@ _STOCK_NAMES = ("calendar", "basic")
 
 
 def slug(title: str) -> str:
-    letters = "".join(each for each in unicodedata.normalize("NFKD", title) if not unicodedata.combining(each))
-    return "-".join(re.findall(r"[A-Za-z0-9_]+", letters))[:_LONGEST].strip("-") or "job"
+    if not title.isascii():
+        title = "".join(each for each in unicodedata.normalize("NFKD", title) if not unicodedata.combining(each))
+    return "-".join(re.findall(r"[A-Za-z0-9_]+", title))[:_LONGEST].strip("-") or "job"
 
 
 def calendar_name(title: str, file_stem: str) -> str:
@@ -52,7 +53,7 @@ def job_names(jobs: Sequence[Job]) -> list[str]:
     qualified = [slug(f"{job.title} {job.qualifier}") for job in jobs]
     uses = Counter(each.lower() for each in slugs)
     qualified_uses = uses + Counter(each.lower() for each in qualified)
-    alike = Counter(_mark(job) for job in jobs)
+    alike = Counter(_mark(job) for job, plain in zip(jobs, slugs, strict=True) if uses[plain.lower()] > 1)
 
     def name_of(job: Job, plain: str, longer: str) -> str:
         if uses[plain.lower()] == 1:

@@ -1,26 +1,31 @@
 """Finds credentials in a crontab's variables and commands. It goes by names and well-known places."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from tickwork.cli.importing.crontab.shell import BREAK, EXPANSION, characters, reference
+from tickwork.cli.importing.crontab.shell import BREAK, EXPANSION, characters, reference, unquoted
 from tickwork.cli.importing.names import Numbering, secret_name
 from tickwork.cli.importing.secrets import FUNCTION_KEY
 from tickwork.rules.security.credentials import address_holds_credential, header_holds_credential
 
 # These match a command without its quoting, where \0 ends a word. Each has the groups "name" and "value".
+# Each is slow to search for, so it comes with a sign that any match contains.
 _NAMED = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"(?<![^\0])(?P<name>--[\w-]+|(?-i:[A-Z_][A-Z0-9_]*))=(?P<value>[^\0]+)",
-        r"(?<![^\0 ])(?P<name>--[\w-]+)\0+(?P<value>[^\0-][^\0]*)",
-        r" (?P<name>--[\w-]+) +(?P<value>[^\0\s\"'-][^\0\s\"']*)",
-        r"(?<![\w-])(?P<name>[\w-]+)[\"'] *: *[\"'](?P<value>[^\0\"']+)",
-        r"(?:(?<![^\0=\"'])|(?<=\0-H))(?P<name>[\w-]+): *(?:(?:bearer|basic|token) +)?(?P<value>[^\0\"'/ ][^\0\"']*)",
-        r"(?<![\w-])(?P<name>[\w-]+)=(?P<value>[^\0\s&\"']+)",
-        r"(?<![\w-])(?P<name>[\w-]+)=[\"'](?P<value>[^\0\"']+)",
+    (sign, re.compile(pattern, re.IGNORECASE))
+    for sign, pattern in (
+        ("=", r"(?<![^\0])(?P<name>--[\w-]+|(?-i:[A-Z_][A-Z0-9_]*))=(?P<value>[^\0]+)"),
+        ("--", r"(?<![^\0 ])(?P<name>--[\w-]+)\0+(?P<value>[^\0-][^\0]*)"),
+        ("--", r" (?P<name>--[\w-]+) +(?P<value>[^\0\s\"'-][^\0\s\"']*)"),
+        (":", r"(?<![\w-])(?P<name>[\w-]+)[\"'] *: *[\"'](?P<value>[^\0\"']+)"),
+        (
+            ":",
+            r"(?:(?<![^\0=\"'])|(?<=\0-H))(?P<name>[\w-]+): *(?:(?:bearer|basic|token) +)?"
+            r"(?P<value>[^\0\"'/ ][^\0\"']*)",
+        ),
+        ("=", r"(?<![\w-])(?P<name>[\w-]+)=(?P<value>[^\0\s&\"']+)"),
+        ("=", r"(?<![\w-])(?P<name>[\w-]+)=[\"'](?P<value>[^\0\"']+)"),
     )
 ]
 # These patterns always match a credential, and have only the group "value".
@@ -78,13 +83,13 @@ def variable_holds_credential(name: str, value: str) -> bool:
 
 
 def ends_with_credential(command: str) -> bool:
-    text = "".join(each.value for each in characters(command))
+    text = unquoted(command)
     return any(span.end == len(text) for span in _spans(text))
 
 
 def without_credentials(command: str) -> str:
     """The command's words, joined by spaces, from which the job's name is made."""
-    text = "".join(each.value for each in characters(command))
+    text = unquoted(command)
     for span in reversed(_spans(text)):
         text = text[: span.start] + text[span.end :]
     return text.replace(BREAK, " ").replace(EXPANSION, "$")
@@ -92,10 +97,11 @@ def without_credentials(command: str) -> str:
 
 def with_references(command: str, title: str, secrets: Secrets) -> tuple[str, dict[str, str]]:
     """The command with a variable in place of each credential, and for each such variable a word for what it holds."""
+    if not (spans := _spans(text := unquoted(command))):
+        return command, {}
     read = list(characters(command))
-    text = "".join(each.value for each in read)
     pieces, used, done = [], {}, 0
-    for start, end, word in _spans(text):
+    for start, end, word in spans:
         name = secrets.name(secret_name(title[:60], word[-30:]), text[start:end])
         start, end, written = reference(name, command, read[start], read[end - 1])
         pieces += [command[done:start], written]
@@ -111,10 +117,11 @@ def _is_credential(name: str, value: str) -> bool:
 
 def _candidates(text: str) -> Iterator[Span]:
     for word, pattern in _PLACES:
-        yield from (Span(*match.span("value"), word) for match in pattern.finditer(text))
-    for pattern in _NAMED:
+        for match in pattern.finditer(text):
+            yield Span(*match.span("value"), word)
+    for sign, pattern in _NAMED:
         position = 0
-        while match := pattern.search(text, position):
+        while sign in text and (match := pattern.search(text, position)):
             if _is_credential(match["name"], match["value"]):
                 yield Span(*match.span("value"), match["name"].lstrip("-"))
             position = match.start("value")
@@ -123,7 +130,8 @@ def _candidates(text: str) -> Iterator[Span]:
             yield Span(match.start(), match.end(), "address")
 
 
-def _spans(text: str) -> list[Span]:
+@lru_cache(maxsize=8)  # A command is searched for its title, and again for its script.
+def _spans(text: str) -> Sequence[Span]:
     """Sorted, with no overlaps. Skips values that the shell computes, since the file does not contain them."""
     spans: list[Span] = []
     for span in sorted(_candidates(text), key=lambda each: (each.start, -each.end)):

@@ -10,7 +10,7 @@ from tickwork.cli.importing.crontab.credentials import Secrets, ends_with_creden
 from tickwork.cli.importing.crontab.environment import Environment, defaults_of_cron, environment_of, unset_variables
 from tickwork.cli.importing.crontab.lines import Entry, Variable, entries_of
 from tickwork.cli.importing.crontab.script import add_script, command_and_input
-from tickwork.cli.importing.crontab.shell import characters
+from tickwork.cli.importing.crontab.shell import outside_quotes
 from tickwork.cli.importing.crontab.times import timing_of
 from tickwork.cli.importing.crontab.titles import qualifier_of, title_of
 from tickwork.cli.importing.crontab.users import has_user_column, user_and_command
@@ -79,7 +79,7 @@ def _job(entry: Entry, user_column: bool | None, environment: Environment, optio
     if user:
         changes.append(f"it runs as the account that runs Tickwork, not as {user}")
     shell = "/bin/sh"
-    if "SHELL" not in entry.variables and _NEEDS_BASH.search(_outside_quotes(command)):
+    if "SHELL" not in entry.variables and _NEEDS_BASH.search(outside_quotes(command)):
         shell = "/bin/bash"
         changes.append("it uses bash's syntax, so bash runs it; under cron it worked only if /bin/sh was bash")
     changes += _command_changes(command, typed, _value(entry, "SHELL") or shell)
@@ -104,16 +104,9 @@ def _value(entry: Entry, name: str) -> str:
     return entry.variables[name].value if name in entry.variables else ""
 
 
-def _outside_quotes(command: str) -> str:
-    """With "x" in place of each character that is quoted or escaped."""
-    return "".join(
-        "x" if each.quote or each.end - each.start > 1 else command[each.start] for each in characters(command)
-    )
-
-
 def _command_changes(command: str, typed: str, shell: str) -> list[str]:
     changes = []
-    operators = _outside_quotes(command)
+    operators = outside_quotes(command)
     if re.search(r"(?<![&<>|])&(?![&>])", operators):
         changes.append('what it starts with "&" is killed when the command ends; remove the "&", or add "wait"')
     if "&>" in operators and not shell.endswith(("bash", "zsh")):

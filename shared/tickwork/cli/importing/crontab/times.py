@@ -1,6 +1,7 @@
 """An entry's five fields, as timing that fires when cron does."""
 
 import re
+from functools import lru_cache
 
 from tickwork.cli.importing.result import Form, LeftOut
 from tickwork.timing import DAY, MINUTE
@@ -68,6 +69,7 @@ def _without_long_steps(field: Field, text: str, changes: list[str]) -> str:
     return ",".join(parts)
 
 
+@lru_cache(maxsize=256)
 def _values(field: Field, text: str) -> list[int]:
     values = {value for part in text.split(",") for value in parse_item(field, part).values}
     return sorted({value % 7 for value in values} if field is WEEKDAYS else values)

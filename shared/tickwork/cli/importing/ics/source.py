@@ -57,11 +57,6 @@ def _check_events(count: int) -> None:
         raise UserError(f"its events are over the limit of {MOST_REPEATS:,}, with their repeats; export fewer")
 
 
-def with_whole_characters(data: bytes) -> bytes:
-    """Some programs fold a line between the bytes of one character."""
-    return re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", data)
-
-
 def _parsed(text: str) -> list[Component]:
     lines = [line for line in text.strip().split("\n") if line.strip() or line[1:]]
     if not lines or lines[0].strip().upper() != "BEGIN:VCALENDAR":
