@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
+from multiprocessing.pool import ThreadPool
 from typing import Annotated, Any, TypeVar
 
 import simplejson
@@ -27,7 +28,7 @@ Entries = Iterator[tuple[str, forms.Form]]
 
 _KINDS = [kind.name for kind in KINDS.values() if kind is not SCHEDULE]
 _BATCH = 100
-"""Entries turned into text at once. Setting up the YAML writer costs more than writing one entry."""
+"""Entries that are read ahead, and written at once. It is the size of the server's pages."""
 
 
 def run_export(
@@ -80,7 +81,7 @@ class _Export:
             self._warn_of_missing(name, named)
 
     def _schedules(self) -> Entries:
-        for view in self._client.list_schedules(label=self._labels):
+        for view in _read_ahead(self._client.list_schedules(label=self._labels)):
             name, pause = view["schedule_id"], view["pause"]
             paused = pause is not None and (pause["note"], pause["until"]) == (FILE_PAUSE, None)
             request = _read(forms.read_schedule, view, f"schedule {name}")
@@ -112,6 +113,19 @@ def _caller_of(client: Client) -> Caller:
 
 def _views(client: Client, kind: str) -> Iterator[Mapping[str, Any]]:
     yield from getattr(client, f"list_{KINDS[kind].plural}")()
+
+
+def _read_ahead(views: Iterator[Read]) -> Iterator[Read]:
+    """The server prepares the next page while this command writes the last one."""
+
+    def next_page() -> list[Read]:
+        return list(islice(views, _BATCH))
+
+    with ThreadPool(1) as pool:  # Unlike an executor, it does not make Ctrl-C wait for the answer.
+        coming = pool.apply_async(next_page)
+        while page := coming.get():
+            coming = pool.apply_async(next_page)
+            yield from page
 
 
 def _needed(client: Client, labels: list[str]) -> set[Named]:
@@ -171,6 +185,8 @@ def _print_unfinished_until_done(pieces: Iterable[str]) -> None:
 def _to_json(value: Any) -> str:
     """Accents stay. Unprintable characters are escaped, since a YAML parser folds or refuses them."""
     text = simplejson.dumps(value, ensure_ascii=False, indent=2) + "\n"
+    if text.replace("\n", "").isprintable():
+        return text
     return "".join(each if each.isprintable() or each == "\n" else simplejson.dumps(each)[1:-1] for each in text)
 
 

@@ -30,12 +30,16 @@ def references(definition: Any, *, at_top: bool = False) -> Iterator[Reference]:
 
     `at_top` is for a workflow that was written with the fields of its only step at the top level.
     """
-    get: Callable[[str], Any] = (
-        definition.get if isinstance(definition, Mapping) else lambda field: getattr(definition, field, None)
-    )
+    get = _getter(definition)
     for field, kind in NAMING_FIELDS.items():
         if name := get(field):
             yield Reference(kind, name, field)
     for index, step in enumerate(get("steps") or ()):
         for each in references(step):
             yield each if at_top else each._replace(field=f"steps[{index}].{each.field}")
+
+
+def _getter(definition: Any) -> Callable[[str], Any]:
+    if hasattr(definition, "model_fields_set"):  # A request, whose `getattr` is slow for a field that it lacks.
+        return vars(definition).get
+    return definition.get if isinstance(definition, Mapping) else lambda field: getattr(definition, field, None)

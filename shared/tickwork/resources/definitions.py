@@ -19,7 +19,7 @@ from tickwork.records.txn import Txn
 from tickwork.resources.kinds import KINDS, SCHEDULE, WORKFLOW, Kind
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.security.access import in_use
-from tickwork.store.port import Stored
+from tickwork.store.port import Key, Stored
 from tickwork.store.queries import SCHEDULES_BY, Query
 
 Value = TypeVar("Value")
@@ -29,7 +29,7 @@ Answer = TypeVar("Answer")
 class SaveRequest(NamedTuple):
     name: str
     data: Any
-    """The definition as its owner wrote it, not yet checked."""
+    """The definition as its owner wrote it, not yet checked. A schedule may also be a checked `ScheduleRequest`."""
     dry_run: bool = False
     precondition: Precondition = UNCONDITIONAL
     note: str | None = None
@@ -52,6 +52,8 @@ class PreparedSave(NamedTuple, Generic[Value]):
     """May raise `NeedsQuery`."""
     add_warnings: Callable[[Saved[Value]], Awaitable[None]] | None = None
     """Call it after the change, to add the warnings that cannot be found inside a transaction."""
+    rehearsal: Change[Saved[Value]] | None = None
+    """A cheaper `change` for a dry run. It makes the same checks, but may leave out its writes."""
 
 
 class NeedsQuery(Exception):
@@ -130,10 +132,10 @@ def resource_of(kind: str) -> Resource[Any]:
 
 
 async def run_saves(
-    engine: Engine, changes: Sequence[Change[Answer]], have: Sequence[Stored[Any]] = ()
+    engine: Engine, changes: Sequence[Change[Answer]], have: Sequence[Stored[Any]] = (), absent: Sequence[Key] = ()
 ) -> list[Answer | Exception]:
     """Each change is its own atomic write, with its history entry. They share their round trips to the store."""
-    results = await transact_each(engine, changes, have)
+    results = await transact_each(engine, changes, have, absent)
     for index, change in enumerate(changes):
         while isinstance(needed := results[index], NeedsQuery):
             await needed.query()

@@ -19,7 +19,7 @@ each_format = pytest.mark.parametrize("options", [[], ["--json"]], ids=["yaml", 
 @pytest.fixture
 def many(world):
     """Several pages of them."""
-    world.fill(250, interval="1h", labels={"by": "git"}, input={"text": "two\nlines\n"})
+    world.fill(350, interval="1h", labels={"by": "git"}, input={"text": "two\nlines\n"})
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_output_comes_while_it_reads_and_a_kill_at_any_moment_leaves_a_file_that
     for state in states:
         (tmp_path / "killed").write_bytes(state)
         assert_refused(cli, tmp_path / "killed")
-    assert cli("apply", str(tmp_path / "exported")).stdout == "251 unchanged.\n"
+    assert cli("apply", str(tmp_path / "exported")).stdout == "351 unchanged.\n"
 
 
 def test_an_export_that_loses_its_server_says_that_the_output_is_not_whole(many, cli, export, tmp_path, capsys):

@@ -15,7 +15,7 @@ from tickwork.cli.common.errors import Exit, UserError
 from tickwork.cli.common.options import connect
 from tickwork.cli.common.output import progress_bars
 from tickwork.client import Client, TickworkError
-from tickwork.resources.batches.request import Entry, Named, read_entries
+from tickwork.resources.batches.request import Entry, Named, outline_entries
 
 _CHANGED_MEANWHILE = "someone else changed it after this command had read it. Add --dry-run to see the new diff."
 
@@ -47,7 +47,7 @@ def run_apply(
     failure: BaseException | None = None
     try:
         document = read()
-        entries = read_entries(document.sections())
+        entries = outline_entries(document.sections())
         client = connect()
         changes = plan(client, document, entries)
         changes += list(pruned(client, prune, entries)) if prune else []

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from tickwork.client.transport import as_json
 from tickwork.resources.batches.request import MOST_BYTES, MOST_ENTRIES, Entry, Named
 from tickwork.resources.kinds import KINDS
 
@@ -29,7 +28,7 @@ def split(
             each = waiting.pop()
             if each in entries and each not in batch and (repeat or each not in sent):
                 batch.add(each)
-                size += len(as_json(entries[each].data) or "")
+                size += entries[each].size
                 new_entries += each not in sent
                 waiting += [needed for needed in entries[each].needs if needed not in saved]
         is_full = new_entries >= FULL_ENTRIES or len(batch) >= MOST_ENTRIES // 2 or size >= FULL_BYTES

@@ -55,11 +55,11 @@ class Checked(BaseModel):
     def _tidy(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = _readers_of(cls)
+        known, ignored = _readers_of(cls), cls.IGNORED
         tidied = {
             name: known[name](value) if name in known else _Unknown(cls)
             for name, value in data.items()
-            if name not in cls.IGNORED and (value is not None or name not in known or name in ("input", "output"))
+            if name not in ignored and (value is not None or name not in known or name in ("input", "output"))
         }
         # Drop unknown fields beyond those that will be reported: each of pydantic's errors takes a kilobyte.
         if len(tidied) > MAX_FAULTS:

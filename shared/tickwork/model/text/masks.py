@@ -24,8 +24,12 @@ def masked_field(value: Any) -> str | None:
             return "".join(parts).removeprefix(".")
         if isinstance(value, dict | list):
             members = value.items() if isinstance(value, dict) else enumerate(value)
-            left += [((*path, name), each) for name, each in members][::-1]
+            left += [((*path, name), each) for name, each in members if _may_hold_mask(each)][::-1]
     return None
+
+
+def _may_hold_mask(value: Any) -> bool:
+    return MASKED in value if isinstance(value, str) else isinstance(value, (dict, list))
 
 
 def refuse_masked(value: Any) -> None:

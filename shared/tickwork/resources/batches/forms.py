@@ -31,6 +31,11 @@ _DURATIONS = {"timeout", "callback", "backoff", "max_backoff"} | {
 _DEFAULTS_FROM_OTHERS = {"idempotent", "on_item_failure"}
 """A step's fields whose default depends on its other fields."""
 _SPEC_FIELDS = set(Spec.__struct_fields__)
+_DEFAULTS = [
+    (name, field.get_default(call_default_factory=True))
+    for name, field in ScheduleRequest.model_fields.items()
+    if name in _SPEC_FIELDS and not field.is_required()
+]
 _TIMES = (*TIMING_KINDS, "timezone", "start_at", "end_at", "exclude")
 
 
@@ -86,7 +91,8 @@ def _step_form(step: StepRequest) -> Form:
 
 
 def schedule_form(request: ScheduleRequest, *, paused: bool = False) -> Form:
-    form = _leading(request.model_dump(include=_SPEC_FIELDS, exclude_defaults=True), "workflow")
+    values = vars(request)  # Several times faster than `model_dump`.
+    form = {"workflow": request.workflow} | {name: values[name] for name, usual in _DEFAULTS if values[name] != usual}
     if request.input != EMPTY:
         form["input"] = request.input.value()
     return form | {"paused": True} if paused else form

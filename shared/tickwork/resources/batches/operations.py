@@ -21,7 +21,7 @@ from tickwork.resources.batches.plan import PlannedSave, compare, in_stages, is_
 from tickwork.resources.batches.request import DefinitionsRequest, Entry, Named, read_entries
 from tickwork.resources.calendars.operations import with_calendars
 from tickwork.resources.definitions import PreparedSave, Saved, SaveRequest, resource_of, run_saves
-from tickwork.resources.kinds import KINDS
+from tickwork.resources.kinds import KINDS, SCHEDULE
 from tickwork.resources.schedules.operations import apply_rule
 from tickwork.resources.views import view_of
 from tickwork.routing.answers import as_refusal
@@ -154,14 +154,18 @@ async def _saved_names(engine: Engine, kind: str) -> list[str]:
 async def _prepare(
     engine: Engine, save: PlannedSave, precondition: Precondition, pause_note: str | None, *, dry_run: bool
 ) -> PreparedSave[Any]:
-    entry = save.entry
-    data = save.after | {"paused": save.set_paused} if entry.kind.name == "schedule" else save.after
+    entry, data = save.entry, save.after
+    if entry.kind is SCHEDULE:
+        data = save.request
+        if data.paused != save.set_paused:
+            data = data.model_copy(update={"paused": save.set_paused})
     request = SaveRequest(entry.name, data, dry_run, precondition)
     prepared = await resource_of(entry.kind.name).prepare(engine, request)
     if save.set_paused and pause_note:
         return prepared._replace(change=partial(_save_and_note_pause, prepared.change, pause_note))
     if save.set_paused is False and pause_note:
-        return prepared._replace(change=partial(_save_unless_paused_again, prepared.change, entry.name, pause_note))
+        change = partial(_save_unless_paused_again, prepared.change, entry.name, pause_note)
+        return prepared._replace(change=change, rehearsal=None)
     return prepared
 
 
@@ -183,7 +187,8 @@ async def _rehearse(
 ) -> dict[Named, Any]:
     """Runs the saves as if the `planned` values were stored, and writes nothing. Returns what they would store."""
     have = [Stored(value, "planned") for value in planned.values()]
-    results = await run_saves(engine, [as_dry_run(prepared.change) for _, prepared in stage], have)
+    changes = [as_dry_run(prepared.rehearsal or prepared.change) for _, prepared in stage]
+    results = await run_saves(engine, changes, have, _new_schedules(stage))
     values = {}
     for (save, prepared), result in zip(stage, results, strict=True):
         if isinstance(result, Saved):
@@ -198,7 +203,7 @@ async def _rehearse(
 
 
 async def _write(engine: Engine, stage: Stage) -> None:
-    results = await run_saves(engine, [prepared.change for _, prepared in stage])
+    results = await run_saves(engine, [prepared.change for _, prepared in stage], absent=_new_schedules(stage))
     for (save, prepared), result in zip(stage, results, strict=True):
         if isinstance(result, Saved):
             save.outcome = "written"
@@ -206,6 +211,12 @@ async def _write(engine: Engine, stage: Stage) -> None:
         else:
             save.outcome = "not_written" if isinstance(result, Refusal) else "unknown"
             save.entry.errors.append(as_refusal(result))
+
+
+def _new_schedules(stage: Stage) -> list[Key]:
+    """They were just found absent, so they need no second read. If one has appeared since, its write conflicts."""
+    new = (save.entry for save, _ in stage if save.action == "create")
+    return [Key(KIND_OF[Schedule], entry.name) for entry in new if entry.kind is SCHEDULE]
 
 
 async def _add_warnings(save: PlannedSave, prepared: PreparedSave[Any], saved: Saved[Any]) -> None:

@@ -22,6 +22,8 @@ from tickwork.timing import format_time
 @dataclass
 class PlannedSave:
     entry: Entry
+    request: Any
+    """What to save. It may differ from the entry's, for a grant or a cycle."""
     action: Literal["create", "update", "unchanged"]
     after: Form
     before: Form | None = None
@@ -95,7 +97,7 @@ def compare(entry: Entry, request: Any, stored: Any, caller: Caller, pause_note:
     # A schedule that an admin saved may use what this caller could not, until the caller changes it.
     if entry.kind is SCHEDULE and (old is None or changed_fields()):
         request = allowed_schedule(caller, request)
-    save = PlannedSave(entry, "update" if stored else "create", kind.form(request), fields=changed_fields())
+    save = PlannedSave(entry, request, "update" if stored else "create", kind.form(request), fields=changed_fields())
     save.before, save.etag = old and kind.form(old), value and etag_of(value)
     if entry.kind is SCHEDULE:
         _plan_pause(save, request.paused, value and value.pause, pause_note)

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
+import simplejson
 from pydantic import Field
 
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import KIB
 from tickwork.model.references import Reference, references
-from tickwork.model.requests.checks import Checked, Note, parse, require_id
+from tickwork.model.requests.checks import Checked, Note, is_id, parse, require_id
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.text.jsontext import shown
 from tickwork.model.text.masks import refuse_masked
@@ -25,6 +27,7 @@ MOST_ENTRIES = 2000
 Named = tuple[str, str]
 """A kind and a name, such as ("queue", "erp")."""
 
+_AS_SENT = simplejson.JSONEncoder(default=str)
 _SECTION = "By name, the body of each one's PUT."
 
 
@@ -64,6 +67,11 @@ class Entry:
     def path(self) -> str:
         return f"{self.kind.plural}.{self.name}"
 
+    @cached_property
+    def size(self) -> int:
+        """The length of its data as JSON, with the escapes and spaces that the client writes."""
+        return len(_AS_SENT.encode(self.data))
+
     @property
     def needs(self) -> set[Named]:
         """What must be saved before it."""
@@ -81,6 +89,20 @@ def read_entries(sections: Mapping[str, Any]) -> dict[Named, Entry]:
     """Calendars, queues, workflows and then schedules. An entry that is not valid is included, with its errors."""
     entries = (_read(kind, name, data) for kind in KINDS.values() for name, data in sections[kind.plural].items())
     return {entry.named: entry for entry in entries}
+
+
+def outline_entries(sections: Mapping[str, Any]) -> dict[Named, Entry]:
+    """As `read_entries`, for a sender, which needs only the references. Most schedules need no parsing."""
+    entries = (_outline(kind, name, data) for kind in KINDS.values() for name, data in sections[kind.plural].items())
+    return {entry.named: entry for entry in entries}
+
+
+def _outline(kind: Kind, name: str, data: Any) -> Entry:
+    if kind is SCHEDULE and isinstance(data, dict) and "steps" not in data:
+        named = list(references(data))
+        if all(isinstance(each.name, str) and is_id(each.name) for each in named):
+            return Entry(kind, name, data, references=named)
+    return _read(kind, name, data)
 
 
 def _read(kind: Kind, name: str, data: Any) -> Entry:

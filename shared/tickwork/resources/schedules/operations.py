@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from tickwork.engine.context import Engine
+from tickwork.model.calendar import Calendar
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.memory import Cursor
@@ -83,14 +84,22 @@ async def create_schedule(engine: Engine, data: Any, *, dry_run: bool = False) -
 
 
 async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Schedule]:
-    name, checked, incarnation = request.name, _checked(request.data, request.name), engine.new_token()
+    name, data, incarnation = request.name, request.data, engine.new_token()
+    checked = data if isinstance(data, ScheduleRequest) else _checked(data, name)
     if not request.dry_run:
         await check_clock(engine)  # A save that writes nothing would not check the clock, yet depends on it.
 
     def change(txn: Txn) -> Saved[Schedule]:
         return _save(txn, txn.get_unless_damaged(Schedule, name), name, checked, incarnation, request.note)
 
-    return PreparedSave(partial(_save_if, request.precondition, name, change), partial(_add_rival_warnings, engine))
+    def rehearsal(txn: Txn) -> Saved[Schedule]:
+        if txn.get_unless_damaged(Schedule, name):
+            return change(txn)
+        new = _created(txn, name, checked, incarnation)
+        return Saved(new, True, save_warnings(None, new, txn.now) if request.dry_run else [])
+
+    guarded = partial(_save_if, request.precondition, name)
+    return PreparedSave(partial(guarded, change), partial(_add_rival_warnings, engine), partial(guarded, rehearsal))
 
 
 async def patch_schedule(
@@ -169,26 +178,35 @@ def _save(
     names_memory: bool = False,
 ) -> Saved[Schedule]:
     """`names_memory` is for a partial edit. A whole definition that repeats its `memory` does not ask for a change."""
-    request = allowed_schedule(txn.caller, request)
     if old is None:
-        txn.load([(Workflow, request.workflow), (Cursor, schedule_memory.left_memory_id(schedule_id))])
-    require_references(txn, references(request))
-    workflow = require_workflow(txn, request.workflow)
-    calendar = require_calendar(txn, request.calendar) if request.calendar else None
-    if old is None:
-        new = schedule_memory.with_left_memory(
-            txn, editing.created(schedule_id, request, incarnation, txn.now, calendar)
-        )
+        new = _created(txn, schedule_id, request, incarnation)
         save_schedule(txn, new, new)
-    elif (
-        new := editing.edited(replace(as_of(old, txn.now), old_defaults=old_defaults), request, txn.now, calendar)
-    ) != old or (names_memory and old.kept_memory):
-        new = replace(new, kept_memory=None) if names_memory else schedule_memory.after_edit(txn, old, new, workflow)
-        save_schedule(txn, old, new)
-        if new.spec.workflow != old.spec.workflow:
-            _keep_runs_apart(txn, old)
+    else:
+        request, workflow, calendar = _with_references(txn, request)
+        new = editing.edited(replace(as_of(old, txn.now), old_defaults=old_defaults), request, txn.now, calendar)
+        if new != old or (names_memory and old.kept_memory):
+            new = (
+                replace(new, kept_memory=None) if names_memory else schedule_memory.after_edit(txn, old, new, workflow)
+            )
+            save_schedule(txn, old, new)
+            if new.spec.workflow != old.spec.workflow:
+                _keep_runs_apart(txn, old)
     record_schedule_change(txn, old and as_of(old, txn.now), new, note)
     return Saved(new, old is None, save_warnings(old, new, txn.now))
+
+
+def _created(txn: Txn, schedule_id: str, request: ScheduleRequest, incarnation: str) -> Schedule:
+    txn.load([(Workflow, request.workflow), (Cursor, schedule_memory.left_memory_id(schedule_id))])
+    request, _, calendar = _with_references(txn, request)
+    return schedule_memory.with_left_memory(txn, editing.created(schedule_id, request, incarnation, txn.now, calendar))
+
+
+def _with_references(txn: Txn, request: ScheduleRequest) -> tuple[ScheduleRequest, Workflow, Calendar | None]:
+    """The request as the caller may save it, with its workflow and its calendar."""
+    request = allowed_schedule(txn.caller, request)
+    require_references(txn, references(request))
+    workflow = require_workflow(txn, request.workflow)
+    return request, workflow, require_calendar(txn, request.calendar) if request.calendar else None
 
 
 def _keep_runs_apart(txn: Txn, left: Schedule) -> None:
