@@ -43,7 +43,7 @@ def test_a_thousand_children_of_300_kb_store_under_20_mb(world):
     world.workflow("job", review="Go?")
     fan_out(world, 1000, {"Table": "x" * 300_000})
     records = stored(world, EXECUTIONS) + stored(world, DUE_OBJECTS)
-    assert len(records) == 1002
+    assert len(records) == 1013  # The runs, their table, and the objects and ten pages of the parent.
     assert sum(len(record.body) for record in records) < 2_000_000
     assert world.execution("main:handle:999")["objects"] == {"Table": "x" * 300_000}
 

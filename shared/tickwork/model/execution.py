@@ -91,7 +91,7 @@ class Ticket(Struct, frozen=True, omit_defaults=True):
 
 
 class SharedObjects(Struct, frozen=True):
-    """A parent's large objects, stored once for all its children."""
+    """Large objects that are stored once for all executions that have them, or one page of a `PagedList`."""
 
     id: str
     """A hash of the objects."""
@@ -105,6 +105,10 @@ class SharedObjectsRef(Struct, frozen=True, omit_defaults=True):
     size: int
     objects: JsonText | None = None
     """Never stored here. `Txn.get` fills it in from the `SharedObjects`."""
+
+    @property
+    def bare(self) -> "SharedObjectsRef":
+        return SharedObjectsRef(self.id, self.size)
 
 
 class PagedList(Struct, frozen=True, omit_defaults=True):

@@ -77,7 +77,7 @@ def log_lost_alert(txn: Txn, about: dict[str, str], reason: str) -> None:
 
 
 def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
-    before = txn.get_unless_damaged(Execution, execution.id)
+    before = _stored_copy(txn, execution.id)
     is_ending = not execution.is_live and (before is None or before.is_live)
     # Read first: a read of an unloaded record reruns the change, which would waste the encoding done below.
     schedule = schedule_of(txn, execution) if is_ending else None
@@ -95,6 +95,16 @@ def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
     if is_ending:
         _record_ending(txn, execution, schedule)
     return stored
+
+
+def _stored_copy(txn: Txn, execution_id: str) -> Execution | None:
+    """None if it is missing or damaged. The objects of a long fan-out are left unread."""
+    try:
+        return txn.get_to_advance(execution_id)
+    except Unreadable as unreadable:
+        if unreadable.is_newer:
+            raise
+        return None
 
 
 def save_queue(txn: Txn, queue: Queue) -> Queue:
@@ -190,7 +200,7 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
 
 
 def _make_due(txn: Txn, execution_id: str, ended_child: str | None = None) -> None:
-    waiter = txn.get_unless_damaged(Execution, execution_id)
+    waiter = _stored_copy(txn, execution_id)
     # Write even if already due: a runner that is about to postpone the waiter then conflicts, and sees this ending.
     if waiter and (waiter.status == "QUEUED" or (waiter.waiting and waiter.waiting.kind == "children")):
         txn.put(replace(calling.without_child(waiter, ended_child) if ended_child else waiter, due_at=txn.now))

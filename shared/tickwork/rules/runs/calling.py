@@ -27,40 +27,64 @@ class ChildInput(NamedTuple):
     """How many earlier items of the list are equal to it. Counted only below an item's child, for idempotency keys."""
 
 
-class ChildInputs(NamedTuple):
-    """An input for each child that the step may start, and the objects that all the children get."""
+class ChildObjects(NamedTuple):
+    """The objects that all the children of a step get: a copy, or a reference to shared objects."""
 
-    each: tuple[ChildInput, ...]
     objects: JsonText
     shared: SharedObjectsRef | None = None
 
 
+class ChildInputs(NamedTuple):
+    each: tuple[ChildInput, ...]
+    given: ChildObjects
+
+
 def child_inputs_of(parent: Execution, step: CallStep) -> ChildInputs:
     """Raises BadOutput. All items are checked before any child starts."""
+    each: tuple[ChildInput, ...]
     if step.each is None:
-        inputs = ChildInputs((ChildInput(parent.input, None),), without_cursor(parent.objects))
+        each, rest = (ChildInput(parent.input, None),), without_cursor(parent.objects)
     else:
-        inputs = _child_inputs_in(parent.objects, step.each, tuple(step.unique or ()), parent.key_prefix is not None)
-    # Copy small objects. Also copy for an only child, unless its parent is itself one of many that share objects.
-    if (size := inputs.objects.size) <= limits.COPIED_BYTES or (len(inputs.each) < 2 and not parent.shared):
-        return inputs
-    digest = hashlib.sha256(inputs.objects.encoded_json.encode()).hexdigest()
-    return ChildInputs(inputs.each, EMPTY, SharedObjectsRef(digest, size, inputs.objects))
+        each, rest = _child_inputs_in(
+            parent.objects, step.each, tuple(step.unique or ()), parent.key_prefix is not None
+        )
+    return ChildInputs(each, child_objects(parent, rest, len(each)))
 
 
-@lru_cache(maxsize=8)  # The step asks again for each page of children.
-def _child_inputs_in(stored: JsonText, name: str, unique: tuple[str, ...], counts_equals: bool) -> ChildInputs:
+def child_objects(parent: Execution, objects: JsonText, children: int) -> ChildObjects:
+    # Copy small objects. Also copy for an only child, unless its parent's objects are shared already.
+    if objects.size <= limits.COPIED_BYTES or (children < 2 and not parent.shared):
+        return ChildObjects(objects)
+    return ChildObjects(EMPTY, reference_to(objects))
+
+
+def reference_to(objects: JsonText) -> SharedObjectsRef:
+    encoded = objects.encoded_json.encode()
+    return SharedObjectsRef(hashlib.sha256(encoded).hexdigest(), len(encoded), objects)
+
+
+@lru_cache(maxsize=1)  # Splitting a list into pages asks several times in a row.
+def list_and_rest(stored: JsonText, name: str) -> tuple[list[Any], JsonText]:
+    """The named list, and the other objects except the Cursor. Raises BadOutput."""
     objects = stored.value()
     if name not in objects:
         raise BadOutput(f'There is no object "{name}" to go through; have an earlier step yield it, as [] if empty')
     if not isinstance(listed := objects.pop(name), list):
         raise BadOutput(f'"{name}" is not a list, so "each" cannot go through it')
     objects.pop(CURSOR, None)
+    return listed, JsonText.of(objects)
+
+
+@lru_cache(maxsize=8)  # A short list is asked for again for each of its items.
+def _child_inputs_in(
+    stored: JsonText, name: str, unique: tuple[str, ...], counts_equals: bool
+) -> tuple[tuple[ChildInput, ...], JsonText]:
+    listed, rest = list_and_rest(stored, name)
     inputs: list[ChildInput] = []
     seen: set[str] = set()
     equals: Counter[str] = Counter()
     for index, item in enumerate(listed):
-        given, values = _input_and_unique_values(item, unique, f"{name}[{index}]")
+        given, values = input_and_unique_values(item, unique, f"{name}[{index}]")
         is_repeat, equals_before = False, 0
         if values is not None:
             is_repeat = values.encoded_json in seen
@@ -69,10 +93,10 @@ def _child_inputs_in(stored: JsonText, name: str, unique: tuple[str, ...], count
             equals_before = equals[canonical := given.canonical()]
             equals[canonical] += 1
         inputs.append(ChildInput(given, values, is_repeat, equals_before))
-    return ChildInputs(tuple(inputs), JsonText.of(objects))
+    return tuple(inputs), rest
 
 
-def _input_and_unique_values(item: Any, unique: tuple[str, ...], place: str) -> tuple[JsonText, JsonText | None]:
+def input_and_unique_values(item: Any, unique: tuple[str, ...], place: str) -> tuple[JsonText, JsonText | None]:
     if (given := JsonText.of(item)).size > limits.INPUT_BYTES:
         raise BadOutput(f"{place} is too large for an input: {limits.too_large(given.size, limits.INPUT_BYTES)}")
     for attribute in unique:
@@ -110,23 +134,31 @@ def without_child(parent: Execution, ended_id: str) -> Execution:
         return parent
     while ended_id.endswith(RETRY_SUFFIX):
         ended_id = ended_id.removesuffix(RETRY_SUFFIX)
-    live = tuple(index for index in children.live if child_id(parent, step, index) != ended_id)
+    if not (ended := ended_id.rpartition(":")[2]).isdecimal() or child_id(parent, step, int(ended)) != ended_id:
+        return parent
+    live = tuple(index for index in children.live if index != int(ended))
     return replace(parent, steps=(*parent.steps[:-1], replace(parent.steps[-1], children=replace(children, live=live))))
 
 
 def new_child(
-    parent: Execution, step: CallStep, workflow: Workflow, inputs: ChildInputs, index: int, now: int
+    parent: Execution,
+    step: CallStep,
+    workflow: Workflow,
+    index: int,
+    listed: ChildInput,
+    common: ChildObjects,
+    now: int,
 ) -> Execution:
-    given = inputs.each[index].input
+    given = listed.input
     return Execution(
         id=child_id(parent, step, index),
         workflow=workflow.id,
         stored=workflow.stored,
         trigger="call",
         input=given,
-        own_objects=inputs.objects,
-        shared=inputs.shared,
-        echoes=echoes_in(parent, given, (inputs.shared and inputs.shared.objects) or inputs.objects),
+        own_objects=common.objects,
+        shared=common.shared,
+        echoes=echoes_in(parent, given, (common.shared and common.shared.objects) or common.objects),
         created_at=now,
         due_at=now,
         scheduled_at=parent.scheduled_at,
@@ -134,7 +166,7 @@ def new_child(
         memory=parent.memory,
         writer=parent.writer,
         item_scope=items.scope_of_child(parent, step, workflow, given),
-        key_prefix=items.key_prefix_of_child(parent, step, given, inputs.each[index].equals_before),
+        key_prefix=items.key_prefix_of_child(parent, step, given, listed.equals_before),
         depth=parent.depth + 1,
         skips_queue=parent.skips_queue,
         alert_chain=parent.alert_chain,
@@ -163,6 +195,7 @@ def retry_of(stopped: Execution, now: int) -> Execution:
         error=None,
         was_rejected=False,
         steps=(*done, *resumed),
+        paged_list=None,
         buffered=False,
         kept_for_parent=False,
         watcher=None,

@@ -1,7 +1,7 @@
-"""The `call` step: start children a page at a time, then count their endings in order.
+"""The `call` step: start children a batch at a time, then count their endings in order.
 
-Each page is committed together with the parent's `ChildCounts`, so a crash between pages loses and repeats nothing.
-Under `max_parallel` a page ends at that limit, and each child's ending lets another child start.
+Each batch is committed together with the parent's `ChildCounts`, so a crash between batches loses and repeats nothing.
+Under `max_parallel` a batch ends at that limit, and each child's ending lets another child start.
 """
 
 from msgspec.structs import replace
@@ -15,21 +15,27 @@ from tickwork.records.changes.memory import AnotherInput, following_edits, reser
 from tickwork.records.changes.saving import cancel, save_execution
 from tickwork.records.txn import SOFT_LIMIT_BYTES, Txn
 from tickwork.rules.runs import calling, items, stepping
-from tickwork.rules.runs.calling import ChildInputs
 from tickwork.rules.runs.yields import BadOutput
 from tickwork.rules.security.credential_search import echoes_in
-from tickwork.steps.call import held_items
+from tickwork.steps.call import held_items, pages
 from tickwork.steps.call.items import listed_item, load_items
 from tickwork.steps.call.lookup import child_keys, find_child
 from tickwork.timing import HOUR
 
-CHILDREN_PER_PAGE = 200
+CHILDREN_PER_BATCH = 200
 RECHECK_CHILDREN = HOUR
 """A child's ending wakes its parent. This poll covers a child whose record was damaged or deleted."""
 
 
 def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
-    children = stepping.step_run(parent, txn.now).children
+    children = before = stepping.step_run(parent, txn.now).children
+    if children and step.max_parallel and children.offered < children.total:
+        _prefetch(txn, parent, step, children)
+    try:
+        if pages.needs_pages(txn, parent, step, children):
+            return replace(pages.with_pages(txn, parent, step, children), due_at=txn.now)
+    except BadOutput as error:
+        return stepping.step_failed(parent, str(error), txn.now)
     if children and step.max_parallel and children.offered < children.total:
         children = _catch_up(txn, parent, step, children)
         parent = stepping.with_step_run(parent, txn.now, children=children)
@@ -37,8 +43,7 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
         parent = following_edits(txn, parent)
     try:
         if children is None or calling.startable_children(step, children):
-            inputs = calling.child_inputs_of(parent, step)
-            children = _start_page(txn, parent, step, inputs, children or ChildCounts(len(inputs.each)))
+            children = _start_batch(txn, parent, step, children or ChildCounts(pages.total_of(parent, step)))
     except BadOutput as error:
         return stepping.step_failed(parent, str(error), txn.now)
     except AnotherInput as refusal:
@@ -47,6 +52,7 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
     if step.wait and children.offered == children.total:
         children, awaited = _count_endings(txn, parent, step, replace(children, live=()), stop=False)
     parent = stepping.with_step_run(parent, txn.now, children=children)
+    pages.delete_passed(txn, parent, step, before, children)
 
     if awaited and not find_child(txn, parent, step, children.counted).is_live:
         held_items.add_waiter(txn, awaited, parent)
@@ -60,7 +66,18 @@ def advance_call(txn: Txn, parent: Execution, step: CallStep) -> Execution:
         return _waiting(txn, parent, 0 if calling.startable_children(step, children) else RECHECK_CHILDREN)
     if children.offered < children.total or (step.wait and children.counted < children.offered):
         return replace(parent, due_at=txn.now)
-    return _finished(txn, parent, step, children)
+    return _finished(txn, replace(txn.with_objects(parent), paged_list=None), step, children)
+
+
+def _prefetch(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts) -> None:
+    """Read in one call what it usually takes to count the children that ended, and to start as many more."""
+    places = min(calling.startable_children(step, children), CHILDREN_PER_BATCH)
+    starting = range(children.offered, children.offered + places)
+    counting = range(children.counted, min(children.counted + places + 1, children.offered))
+    # The count stops at the first live child.
+    counting = counting[: children.live[0] - children.counted + 1] if children.live else counting
+    children_keys = child_keys(parent, step, (*counting, *starting))
+    txn.load([(Workflow, step.call), *pages.page_keys(parent, starting), *children_keys])
 
 
 def _waiting(txn: Txn, parent: Execution, check_after: int) -> Execution:
@@ -94,46 +111,49 @@ def _finished(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts
     return stepping.step_failed(parent, f'The run of "{step.call}" {reason}', txn.now)
 
 
-def _start_page(txn: Txn, parent: Execution, step: CallStep, inputs: ChildInputs, children: ChildCounts) -> ChildCounts:
+def _start_batch(txn: Txn, parent: Execution, step: CallStep, children: ChildCounts) -> ChildCounts:
     if parent.depth >= limits.CALL_DEPTH:
         raise BadOutput(f"Calls are nested more than {limits.CALL_DEPTH} deep; check whether a workflow calls itself")
     if (workflow := txn.get_unless_damaged(Workflow, step.call)) is None:
         raise BadOutput(f'There is no workflow "{step.call}" to call')
-    size = min(CHILDREN_PER_PAGE, 1 + SOFT_LIMIT_BYTES // (inputs.objects.size + workflow.stored.size))
-    page = range(children.offered, min(children.offered + size, children.total))
+    common = pages.objects_for_children(txn, parent, step)
+    size = min(CHILDREN_PER_BATCH, 1 + SOFT_LIMIT_BYTES // (common.objects.size + workflow.stored.size))
+    batch = range(children.offered, min(children.offered + size, children.total))
     # A run that outlives its workflow must not store items again.
-    remembers = bool(step.unique and page and not was_deleted(txn, parent.memory or ""))
-    if remembers and page.start == 0:
+    remembers = bool(step.unique and batch and not was_deleted(txn, parent.memory or ""))
+    if remembers and batch.start == 0:
         reserve_for_items(txn, parent)
     watcher = parent.id if step.max_parallel else None
     # Prefetch as many items as may start. Skipped items start nothing, so each further prefetch is larger.
-    ahead, until = calling.startable_children(step, children), page.start
+    ahead, until = calling.startable_children(step, children), batch.start
 
-    for index in page:
+    for index in batch:
         if not txn.has_room or not calling.startable_children(step, children):
             break
         if index == until:
-            until, ahead = min(index + ahead, page.stop), ahead * 4
-            load_items(txn, parent, step, inputs.each[index:until], child_keys(parent, step, range(index, until)))
-        lookup, item = find_child(txn, parent, step, index), listed_item(txn, parent, step, inputs.each[index])
+            until, ahead = min(index + ahead, batch.stop), ahead * 4
+            stretch = range(index, until)
+            inputs = dict(zip(stretch, pages.inputs_at(txn, parent, step, stretch), strict=True))
+            load_items(txn, parent, step, inputs.values(), child_keys(parent, step, stretch))
+        lookup, item = find_child(txn, parent, step, index), listed_item(txn, parent, step, inputs[index])
         stored = txn.get_unless_damaged(Item, item.id) if item else None
         if item and stored and stored.status != "forgotten" and items.is_of_another_scope(stored, item):
-            if index > page.start:
-                break  # Count the children that this page has started, so that the failure cancels them.
+            if index > batch.start:
+                break  # Count the children that this batch has started, so that the failure cancels them.
             raise BadOutput(items.another_scope_message(parent, f"{step.each}[{index}]"))
         if lookup.latest and not parent.original_id:
             raise BadOutput(f'"{lookup.latest.id}" is left from an earlier run with this id; start under a new id')
         if lookup.child:  # An earlier try of the parent started this child, which is live or completed.
             inherited = replace(lookup.child, kept_for_parent=step.wait, watcher=watcher or lookup.child.watcher)
             save_execution(txn, inherited)
-        elif inputs.each[index].is_repeat or (stored and stored.is_held):
+        elif inputs[index].is_repeat or (stored and stored.is_held):
             children = replace(children, offered=index + 1)
             continue
         else:
             if lookup.latest:
                 child = replace(calling.retry_of(lookup.latest, txn.now), trigger="call")
             else:
-                child = calling.new_child(parent, step, workflow, inputs, index, txn.now)
+                child = calling.new_child(parent, step, workflow, index, inputs[index], common, txn.now)
             if item:
                 child = items.holding(child, item, stored, txn.now)
             if child.item and remembers:
@@ -156,9 +176,9 @@ def _count_endings(
     With `stop`, live children are cancelled and counted.
     """
     is_strict = step.on_item_failure == "fail" and not stop
-    # The prefetch starts small and grows, so that waking for one child does not read a whole page.
+    # The prefetch starts small and grows, so that waking for one child does not read a whole batch.
     ahead, until = 1, children.counted
-    for index in range(children.counted, min(children.counted + CHILDREN_PER_PAGE, children.offered)):
+    for index in range(children.counted, min(children.counted + CHILDREN_PER_BATCH, children.offered)):
         if not txn.has_room:
             break
         if index == until:

@@ -14,7 +14,8 @@ from tickwork.records.changes.memory import free_item
 from tickwork.records.changes.saving import save_execution
 from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
-from tickwork.rules.runs import calling, stepping
+from tickwork.rules.runs import stepping
+from tickwork.steps.call import pages
 from tickwork.steps.call.items import load_items, stored_item
 from tickwork.steps.call.lookup import find_child
 from tickwork.timing import MINUTE
@@ -30,8 +31,7 @@ Outcome = Literal["handled", "failed", "rejected"]
 def load_holders(txn: Txn, parent: Execution, step: CallStep, indexes: Iterable[int]) -> None:
     childless = [index for index in indexes if find_child(txn, parent, step, index).child is None]
     if childless:
-        listed = calling.child_inputs_of(parent, step).each
-        load_items(txn, parent, step, inputs := [listed[index] for index in childless])
+        load_items(txn, parent, step, inputs := pages.inputs_at(txn, parent, step, childless))
         stored = (stored_item(txn, parent, step, child_input) for child_input in inputs)
         txn.load((Execution, item.execution_id) for item in stored if item and item.is_held)
 
@@ -42,7 +42,7 @@ def outcome_of_child(child: Execution) -> Outcome:
 
 def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execution | Outcome:
     """The live holder to wait for, or else the item's outcome. If in doubt, the item counts as failed."""
-    if (child_input := calling.child_inputs_of(parent, step).each[index]).is_repeat:
+    if (child_input := pages.input_at(txn, parent, step, index)).is_repeat:
         return "handled"  # The item is counted at its first position in the list.
     if (item := stored_item(txn, parent, step, child_input)) is None or not item.is_held:
         return "rejected" if item and item.status == "rejected" else "failed"
@@ -82,5 +82,5 @@ def _awaited_by(txn: Txn, waiter: Execution) -> Execution | None:
     assert isinstance(step, CallStep)
     if (child := find_child(txn, waiter, step, children.counted).child) or step.on_item_failure != "fail":
         return child
-    item = stored_item(txn, waiter, step, calling.child_inputs_of(waiter, step).each[children.counted])
+    item = stored_item(txn, waiter, step, pages.input_at(txn, waiter, step, children.counted))
     return txn.get_unless_damaged(Execution, item.execution_id) if item and item.is_held else None
