@@ -46,7 +46,11 @@ def percentile(values, percent):
 
 
 def megabytes_of(process, figure):
-    return int(re.search(rf"{figure}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+    return _megabytes(process.pid, figure)
+
+
+def _megabytes(process_id, figure):
+    return int(re.search(rf"{figure}:\s*(\d+)", Path(f"/proc/{process_id}/status").read_text())[1]) / 1000
 
 
 def number_in(body):
@@ -59,31 +63,53 @@ def write_calls(folder):
 
 
 @contextmanager
+def arena(target="receiver.py"):
+    """Yields a receiver's URL, a function that asks the receiver, and an empty folder."""
+    with running(sys.executable, HERE / target) as receiver, tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
+        url, opener = receiver.stdout.readline().strip(), build_opener(ProxyHandler({}))
+        yield url, lambda what: json.load(opener.open(f"{url}/{what}")), Path(folder)
+
+
+@contextmanager
 def contest(python, contender, count, *more, target="receiver.py"):
     """Yields the contender's process, its due time, a function that asks the receiver, and its folder."""
-    with running(sys.executable, HERE / target) as receiver, tempfile.TemporaryDirectory(dir=".") as folder:
-        url, opener = receiver.stdout.readline().strip(), build_opener(ProxyHandler({}))
-        with running(python, HERE / f"contender_{contender}.py", folder, str(count), url, *more) as process:
-            due = int(process.stdout.readline())
-            assert time.time() < due, f"{contender} was not ready in time"
-            yield process, due, lambda what: json.load(opener.open(f"{url}/{what}")), Path(folder)
+    with (
+        arena(target) as (url, ask, folder),
+        running(python, HERE / f"contender_{contender}.py", folder, str(count), url, *more) as process,
+    ):
+        due = int(process.stdout.readline())
+        assert time.time() < due, f"{contender} was not ready in time"
+        yield process, due, ask, folder
 
 
 def burst(python, contender, count, *more, target="receiver.py"):
-    recorded, written = None, {}
     with contest(python, contender, count, *more, target=target) as (process, due, ask, folder):
-        while ask("count") < count and time.time() < due + PATIENCE_SECONDS:
-            time.sleep(0.25)
-        time.sleep(1.5)  # For doubles to show.
+        wait_for_arrivals(ask, count, due)
         if contender == "tickwork":
-            subprocess.run([*process.args, "--stage=audit"], check=True)
-            written = {number: at for at, _, ended in write_calls(folder) for number in ended}
-            recorded = max(written.values()) - due
-        elif contender == "dbos":
+            return outcome(count, due, ask("take"), *tickwork_results(process.args, folder))
+        recorded_at = None
+        if contender != "apscheduler":  # It keeps no record.
             print("When was the last result written?", file=process.stdin, flush=True)
-            recorded = float(process.stdout.readline()) - due
-        peak, arrivals = megabytes_of(process, "VmHWM"), ask("take")
+            recorded_at = float(process.stdout.readline())
+        return outcome(count, due, ask("take"), recorded_at, {}, megabytes_of(process, "VmHWM"))
+
+
+def wait_for_arrivals(ask, count, due):
+    while ask("count") < count and time.time() < due + PATIENCE_SECONDS:
+        time.sleep(0.25)
+    time.sleep(1.5)  # For doubles to show.
+
+
+def tickwork_results(command, folder):
+    """When the last result was written, when each was, and the peak memory of all the processes that wrote."""
+    subprocess.run([*command, "--stage=audit"], check=True)
+    written = {number: at for at, _, ended in write_calls(folder) for number in ended}
+    peak = sum(_megabytes(file.name.removeprefix("writes-"), "VmHWM") for file in folder.glob("writes-*"))
+    return max(written.values()), written, peak
+
+
+def outcome(count, due, arrivals, recorded_at, written, peak):
     arrived = {number_in(body): at for body, at in arrivals}
     waits = [at - arrived[number] for number, at in written.items()]
-    last = max(at for _, at in arrivals) - due
+    last, recorded = max(at for _, at in arrivals) - due, recorded_at and recorded_at - due
     return Burst(count, last, recorded, waits, peak, count - len(arrived), len(arrivals) - len(arrived))

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import uvloop
@@ -79,9 +80,18 @@ async def audit(engine, count):
     sys.exit("Some runs are not on record as completed at their first attempt")
 
 
-def watched(store, path):
+def shifted_clock(due):
+    return lambda: wall_clock() + DUE - due * 1000
+
+
+def watched(store, folder):
     """Notes each call for `write_calls`. Writes count whether or not their conditions then fail."""
-    real_write, file = store.write, path.open("w", buffering=1)
+    real_write = store.write
+
+    @cache
+    def file_of(process_id):
+        """Opened at the first write, since a server may fork before that."""
+        return Path(folder, f"writes-{process_id}").open("w", buffering=1)
 
     async def write(groups):
         outcomes = await real_write(groups)
@@ -96,7 +106,7 @@ def watched(store, path):
             for each in landed
             if each and each.expires_at and each.fields.get("workflow") == "job"
         ]
-        print(json.dumps([time.time(), sum(map(len, groups)), ended]), file=file)
+        print(json.dumps([time.time(), sum(map(len, groups)), ended]), file=file_of(os.getpid()))
         return outcomes
 
     store.write = write
@@ -113,7 +123,7 @@ def main(folder, count, receiver, store, queue, steady, no_past, stage, due):
         return uvloop.run(audit(engine, count))
     if stage == "await":
         return uvloop.run(await_endings(engine, count))
-    engine = dataclasses.replace(engine, store=watched(engine.store, Path(folder, f"writes-{os.getpid()}")))
+    engine = dataclasses.replace(engine, store=watched(engine.store, folder))
     if stage != "replica":
         # In a process of its own, so that the one that is measured starts with no schedule parsed or cached.
         subprocess.run([sys.executable, *sys.argv, "--stage=prepare"], check=True)
@@ -121,7 +131,7 @@ def main(folder, count, receiver, store, queue, steady, no_past, stage, due):
         print(due, flush=True)
     sys.stdout = Path(folder, f"log-{os.getpid()}").open("w")  # noqa: SIM115 - for the life of the process
     log_to_stdout()
-    shifted = dataclasses.replace(engine, now=lambda: wall_clock() + DUE - due * 1000)
+    shifted = dataclasses.replace(engine, now=shifted_clock(due))
     return uvloop.run(serve(shifted, listen("127.0.0.1", 0)))
 
 
