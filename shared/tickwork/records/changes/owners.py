@@ -33,7 +33,7 @@ def root_of_run(txn: Txn, run: Execution) -> Execution | None:
 
 def even_if_unreadable(txn: Txn, execution_id: str) -> Execution | None:
     try:
-        return txn.get(Execution, execution_id)
+        return txn.get_to_advance(execution_id)
     except Unreadable as unreadable:
         return salvaged(unreadable.record)
 
