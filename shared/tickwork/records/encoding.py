@@ -22,6 +22,7 @@ from tickwork.model.workflow import Workflow
 from tickwork.records.formats import FORMAT, AnyValue
 from tickwork.records.formats import KIND_OF as KIND_OF
 from tickwork.records.migrations import migrated
+from tickwork.rules.runs.search import search_fields
 from tickwork.rules.schedules.monitoring.blocking import is_blocked
 from tickwork.rules.schedules.pending import due_at, state_of
 from tickwork.store.port import Key, Record
@@ -118,7 +119,7 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
             "created": sortable(value.created_at, value.id),
             "workflow": value.workflow,
             "live_workflow": value.is_live and not later and value.workflow,
-            "status": value.status,
+            **search_fields(value),
             "waiting": value.waiting and value.waiting.kind,
             "parent_id": value.parent_id,
             "shared": value.shared and value.shared.id,

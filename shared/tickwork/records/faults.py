@@ -86,6 +86,6 @@ def salvaged(record: Record) -> Execution:
         schedule_id=fields.get("schedule_id"),
         incarnation=fields.get("incarnation"),
         parent_id=fields.get("parent_id"),
-        status=next((each for each in STATUSES if each == fields.get("status")), "QUEUED"),
+        status=next((each for each in STATUSES if each == fields.get("status", "").upper()), "QUEUED"),
         error=str(Unreadable(record)),
     )
