@@ -13,7 +13,7 @@ from tests.formats.stores import dump_firestore, dump_postgres, env_for
 from tests.support import writes
 from tests.support.dumps import on
 from tests.support.receiver import Receiver
-from tests.support.world import World, at, only_run, only_tick
+from tests.support.world import World, at, only_run
 from tickwork.model.roster import Replica, Roster
 from tickwork.model.text.jsontext import dumps, loads
 from tickwork.records.encoding import encode
@@ -77,7 +77,7 @@ def live_a_little(world):
     world.jump("1m")
     world.start(execution_id="leased")
     world.stall(only_run, after=writes.lease)
-    world.stall(only_tick, after=writes.claim)
+    world.stall(world.tick_through_the_api, after=writes.claim)
     world.trigger("plain")
     [callback_url] = world.received("/build", "callback_url")
     return {"hook_secret": secret, "callback_path": callback_url.removeprefix("https://tickwork.example")}

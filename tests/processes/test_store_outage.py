@@ -11,7 +11,7 @@ import pytest
 from tests.support import writes
 from tests.support.processes import PATIENCE, eventually
 from tests.support.proxy import Proxy
-from tests.support.world import World, at, only_tick
+from tests.support.world import World, at
 from tickwork.store.port import StoreUnavailable
 
 
@@ -101,7 +101,7 @@ def test_with_the_store_down_the_api_and_the_tick_answer_503_and_then_recover(wo
 def test_an_outage_between_the_claim_and_the_start_loses_no_time(world, outage):
     world.schedule(overlap="allow")
     world.jump("1m")
-    claimed = world.stall(only_tick, after=writes.claim)
+    claimed = world.stall(world.tick_through_the_api, after=writes.claim)
 
     with outage(), suppress(StoreUnavailable):
         assert claimed.resume().started == 0

@@ -8,10 +8,10 @@ def test_an_idle_tick_and_a_page_of_the_list_cost_the_same_among_many_schedules(
     assert world.cost_of(lambda: world.get("/v1/schedules", prefix="s00299")) == (10, 0)
 
 
-def test_a_plain_fire_costs_six_writes_and_five_reads(world):
+def test_a_plain_fire_costs_four_writes_and_three_reads(world):
     world.schedule()
     world.jump("1m")
     reads, writes = world.cost_of(world.tick)
     assert world.view()["last_status"] == "COMPLETED"
     # Any tick also writes its heartbeat, and looks for due executions.
-    assert (reads - 1, writes - 1) == (5, 6)
+    assert (reads - 1, writes - 1) == (3, 4)

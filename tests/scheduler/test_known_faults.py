@@ -41,7 +41,7 @@ def test_saving_the_same_specification_keeps_a_time_that_is_due(world, jitter):
 def test_a_deploy_between_two_ticks_that_read_one_time_gives_one_execution(world):
     world.schedule(cron="0 7 * * *")
     world.jump(to=at("07:00", TOMORROW))
-    slow = world.stall(only_tick, before=writes.claim)
+    slow = world.stall(world.tick_through_the_api, before=writes.claim)
     world.schedule(cron="0 7 * * *", description="deployed")
     world.tick()
     assert slow.resume().claimed == 0
@@ -54,7 +54,7 @@ def test_a_deploy_between_two_ticks_that_read_one_time_gives_one_execution(world
 def test_a_takeover_counts_the_dead_ticks_run_and_lets_it_block_the_next_time(world):
     world.schedule()
     world.jump(to=at("12:01"))
-    world.stall(only_tick, after=writes.start)
+    world.stall(world.tick_through_the_api, before=writes.advance)
     world.jump(to=at("12:02"))
     world.do(only_tick)
     view = world.view()
@@ -64,11 +64,11 @@ def test_a_takeover_counts_the_dead_ticks_run_and_lets_it_block_the_next_time(wo
 
 
 @on_each_store
-@pytest.mark.parametrize("write", [writes.start, writes.advance])
-def test_a_tick_that_wakes_after_a_takeover_changes_nothing(world, write):
+@pytest.mark.parametrize("place", [{"after": writes.claim}, {"before": writes.advance}])
+def test_a_tick_that_wakes_after_a_takeover_changes_nothing(world, place):
     world.schedule()
     world.jump(to=at("12:01"))
-    sleeper = world.stall(only_tick, before=write)
+    sleeper = world.stall(world.tick_through_the_api, **place)
     world.advance(to=at("12:03"))
     before = world.record(Schedule, "s")
     assert sleeper.resume().started == 0
@@ -83,7 +83,8 @@ def test_a_tick_that_wakes_after_a_takeover_changes_nothing(world, write):
 def test_a_time_runs_once_when_the_reply_to_a_ticks_write_is_lost(world, write):
     world.schedule()
     world.jump(to=at("12:01"))
-    assert world.do(only_tick, LostReply(write)).started == 1
+    world.store.on_write = lost = LostReply(write)  # The API's writes pass through it too.
+    assert world.do(world.tick_through_the_api).started == 1 and not lost.left
     world.advance("59s")
     assert world.delivered() == [at("12:01")]
     assert world.view()["fired"] == 1
@@ -204,7 +205,7 @@ def test_an_interval_keeps_its_phase_through_a_trigger_a_pause_and_a_redeploy(wo
 def test_an_edit_of_the_input_between_a_crashed_start_and_its_takeover_starts_nothing_twice(world):
     world.schedule(input={"n": 1})
     world.jump(to=at("12:01"))
-    world.stall(only_tick, after=writes.start)
+    world.stall(world.tick_through_the_api, before=writes.advance)
     world.patch("/v1/schedules/s", {"input": {"n": 2}})
     world.advance(to=at("12:02"))
     assert [call.json["input"] for call in world.receiver.calls] == [{"n": 1}, {"n": 2}]
@@ -216,7 +217,7 @@ def test_an_edit_of_the_input_between_a_crashed_start_and_its_takeover_starts_no
 def test_a_run_that_ends_before_its_tick_has_advanced_does_not_block_the_next(world):
     world.schedule()
     world.jump(to=at("12:01"))
-    slow = world.stall(only_tick, before=writes.advance)
+    slow = world.stall(world.tick_through_the_api, before=writes.advance)
     world.do(only_run)
     assert slow.resume().started == 1
     view = world.view()

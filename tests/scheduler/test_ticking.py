@@ -129,7 +129,7 @@ def test_times_that_no_tick_had_claimed_are_recorded_when_an_edit_or_a_pause_com
 def test_a_pause_that_comes_while_a_tick_holds_the_claim_is_kept(world):
     world.schedule()
     world.jump("1m")
-    slow = world.stall(only_tick, before=writes.advance)
+    slow = world.stall(world.tick_through_the_api, before=writes.advance)
     world.post("/v1/schedules/s/pause", {"note": "stop"})
     slow.resume()
     world.advance("5m")
@@ -140,7 +140,7 @@ def test_a_pause_that_comes_while_a_tick_holds_the_claim_is_kept(world):
 def test_late_writes_for_a_deleted_schedule_stay_off_a_new_one_with_its_id(world):
     world.schedule()
     world.jump("1m")
-    slow = world.stall(only_tick, before=writes.advance)
+    slow = world.stall(world.tick_through_the_api, before=writes.advance)
     world.delete("/v1/schedules/s")
     world.schedule()
     slow.resume()
@@ -172,7 +172,7 @@ def test_a_tick_stops_at_its_budget_and_the_next_goes_on(world, monkeypatch):
     for number in range(3):
         world.schedule(f"s{number}", cron="1 * * * *")
     world.jump("1m")
-    slow = world.stall(only_tick, before=writes.advance)
+    slow = world.stall(world.tick_through_the_api, before=writes.advance)
     world.jump("46s")
     report = slow.resume()
     assert (report.started, report.more) == (2, True)
@@ -218,7 +218,7 @@ def test_a_run_is_still_the_schedules_own_if_its_workflow_was_edited_before_a_ta
     world.workflow("other")
     world.schedule(cron="5 * * * *")
     world.jump("5m")
-    slow = world.stall(only_tick, before=writes.start)
+    slow = world.stall(world.tick_through_the_api, after=writes.claim)
     world.patch("/v1/schedules/s", {"workflow": "other"})
     world.jump("1s")
     world.start("job", schedule={"schedule_id": "s", "incarnation": incarnation_of(world), "scheduled_at": at("12:05")})

@@ -255,6 +255,11 @@ class World(Tickwork):
         store = WatchedStore(self.store, on_write)
         return self._submit(work(dataclasses.replace(self._engine, store=store, capacity=Capacity())))
 
+    async def tick_through_the_api(self, engine):
+        """As deployed: the tick claims, calls the start endpoint, and advances."""
+        settings = engine.settings.model_copy(update={"start_url": self.url})
+        return await only_tick(dataclasses.replace(engine, settings=settings))
+
     def do(self, work, on_write=None):
         outcome = self.begin(work, on_write).result(PATIENCE)
         assert not (isinstance(on_write, FirstWrites) and on_write.left), "the work ended before that write"

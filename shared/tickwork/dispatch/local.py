@@ -44,7 +44,8 @@ async def tick_and_run(engine: Engine, stay: int = 0) -> TickReport:
     async with Runner(replace(engine, handoff=alarms), deadline) as runner, runner.finishing():
         await beat(engine)
         # Side by side, so that a backlog of executions makes no schedule late.
-        for fault in await asyncio.gather(runner.scan(), tick(runner.engine, report, deadline), return_exceptions=True):
+        ticking = tick(runner.engine, report, deadline, runner=runner)
+        for fault in await asyncio.gather(runner.scan(), ticking, return_exceptions=True):
             if isinstance(fault, BaseException):
                 raise fault
         if engine.settings.start_url and report.claimed:
@@ -122,7 +123,7 @@ async def _looping(
             await beat(engine)
             beaten_at = engine.now()
         with schedules.poll() as takes:
-            await tick(engine, report, engine.now() + BUDGET, takes=takes)
+            await tick(engine, report, engine.now() + BUDGET, takes=takes, runner=runner)
 
     async def scan_once() -> None:
         with executions.poll() as takes:

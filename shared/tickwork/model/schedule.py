@@ -1,7 +1,12 @@
 """A schedule as stored: its specification and its progress. Instants are Unix milliseconds."""
 
-from typing import Literal
+import base64
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct, field
 
 from tickwork.model.calendar import Calendar
@@ -32,6 +37,47 @@ class Edit(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="chang
     action: Literal["created", "edited", "paused", "resumed", "moved"]
     note: str | None = None
     fields: tuple[str, ...] = ()
+
+
+class Timeline(Sequence[Skip | Edit]):
+    """A schedule's skips and edits, oldest first. It is stored compressed, and a fire copies it without reading it."""
+
+    def __init__(self, entries: Iterable[Skip | Edit] = (), packed: str | None = None) -> None:
+        if packed is None:
+            self._entries = tuple(entries)
+        else:
+            self.packed = packed
+
+    @classmethod
+    def from_stored(cls, stored: object) -> "Timeline":
+        """Before format 7, the entries were stored as a plain list."""
+        return cls(packed=stored) if isinstance(stored, str) else cls(msgspec.convert(stored, list[Skip | Edit]))
+
+    @cached_property
+    def packed(self) -> str:
+        return base64.b64encode(zlib.compress(msgspec.json.encode(self._entries))).decode()
+
+    @cached_property
+    def _entries(self) -> tuple[Skip | Edit, ...]:
+        try:
+            return msgspec.json.decode(zlib.decompress(base64.b64decode(self.packed)), type=tuple[Skip | Edit, ...])
+        except (ValueError, zlib.error, msgspec.DecodeError):
+            return ()  # A damaged timeline must not stop the schedule.
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._entries[place]
+
+    def __iter__(self) -> Iterator[Skip | Edit]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Timeline) and (self is other or self.packed == other.packed)
+
+    def __hash__(self) -> int:
+        return hash(self.packed)
 
 
 class Pause(Struct, frozen=True, omit_defaults=True):
@@ -147,7 +193,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     last_status: Status | None = None
     last_success_at: int | None = None
     last_error: str | None = None
-    timeline: tuple[Skip | Edit, ...] = field(default=(), name="history")
+    timeline: Timeline = field(default=Timeline(), name="history")
     recent: tuple[Ended, ...] = ()
 
     since: int | None = None

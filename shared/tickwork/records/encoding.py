@@ -16,7 +16,7 @@ from tickwork.model.history import HistoryEntry
 from tickwork.model.memory import Item
 from tickwork.model.queue import ID_PREFIX, Queue
 from tickwork.model.roster import Roster
-from tickwork.model.schedule import Schedule
+from tickwork.model.schedule import Schedule, Timeline
 from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import Workflow
 from tickwork.records.formats import FORMAT, AnyValue
@@ -85,7 +85,10 @@ def encode(value: AnyValue, retention: int) -> Record:
     elif isinstance(value, Schedule) and value.calendar:
         value = replace(value, calendar=None)
 
-    def set_apart(piece: JsonText) -> int:
+    def set_apart(piece: JsonText | Timeline) -> int | str:
+        if type(piece) is Timeline:
+            return piece.packed
+        assert isinstance(piece, JsonText)
         lines.append(piece.encoded_json)
         return len(lines) - 1
 
@@ -151,8 +154,12 @@ def decode(record: Record) -> Any:
     if record.format > FORMAT:
         return Unreadable(record)
     lines = record.body.split("\n")
+
+    def piece(kind: type, stored: Any) -> JsonText | Timeline:
+        return JsonText(lines[stored]) if kind is JsonText else Timeline.from_stored(stored)
+
     try:
-        value: Any = msgspec.json.decode(lines[0], type=value_type, dec_hook=lambda _, line: JsonText(lines[line]))
+        value: Any = msgspec.json.decode(lines[0], type=value_type, dec_hook=piece)
         value = migrated(value, record.format)
         # Parse the lazy part now, so that a damaged record fails here and not in the middle of a rule.
         getattr(value, _PARSED_ON_DEMAND.get(value_type, "id"))

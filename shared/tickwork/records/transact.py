@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.records.clock import check_clock
@@ -64,16 +66,21 @@ def as_dry_run(change: Change[Answer]) -> Change[Answer]:
 
 
 async def transact_each(
-    engine: Engine, changes: Sequence[Change[Answer]], have: Iterable[Stored[Any]] = (), absent: Iterable[Key] = ()
+    engine: Engine,
+    changes: Sequence[Change[Answer]],
+    have: Iterable[Stored[Any]] = (),
+    absent: Iterable[Key] = (),
+    remembered: Iterable[Stored[Any]] = (),
 ) -> list[Answer | Exception]:
     """Run the changes as independent transactions. Returns each change's answer, or the exception that it raised.
 
-    `have` lists values that the caller has already read, and `absent` records that it expects not to exist. Both save a
-    read.
+    The other arguments save reads. `have` lists values that the caller has just read. `absent` records, and values
+    `remembered` from some time ago, are guesses: a change that uses one without writing it runs again on a real read.
     """
     jobs = [_Job(change) for change in changes]
-    known = {key_of(each.value): Loaded(each.value, each.version, 0) for each in have if each.version}
-    known |= dict.fromkeys(absent, Loaded(None, None, 0))
+    known = dict.fromkeys(absent, Loaded(None, None, 0, is_guess=True))
+    known |= {key_of(each.value): Loaded(each.value, each.version, 0, True) for each in remembered if each.version}
+    known |= {key_of(each.value): Loaded(each.value, each.version, 0) for each in have if each.version}
     pending, reruns = jobs, 0
     failure = StoreUnavailable("too many writers are changing one record at once")
     try:
@@ -87,7 +94,7 @@ async def transact_each(
                     await asyncio.sleep(int(engine.new_token()[:2], 16) / 255 * min(reruns, 10) * 0.01)
             elif pending:  # These changes did not fit their groups. Reread only the records that this round wrote.
                 written = {key for group in groups for key in group.staged}
-                known = {key: Loaded(each.value, each.version, 0) for key, each in known.items() if key not in written}
+                known = {key: replace(each, read_number=0) for key, each in known.items() if key not in written}
     except StoreUnavailable as error:
         failure = error
     except Exception as error:
@@ -131,7 +138,11 @@ async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Loaded]) -> 
             except Exception as error:
                 job.answer = error
                 txn.discard()
-            _add_to_group(job, txn, staged, group_of)
+            if unproved := [key for key in txn.guesses_used if key not in txn.staged]:
+                wanted += unproved
+                stopped.append(job)
+            else:
+                _add_to_group(job, txn, staged, group_of)
         if wanted := list(dict.fromkeys(wanted)):
             read_number += 1
             for key, record in zip(wanted, await engine.store.read(wanted), strict=True):

@@ -26,6 +26,8 @@ class Loaded(Struct):
     version: str | None
     read_number: int
     """The number of the store read, within this round, that loaded the record."""
+    is_guess: bool = False
+    """It was not read just now, so only a write to it proves that it is right."""
 
 
 class Staged(Struct):
@@ -44,8 +46,8 @@ class NotLoaded(BaseException):
 
 class Txn:
     __slots__ = (
-        "_earlier", "_known", "caller", "events", "keys_written_earlier_in_batch", "now", "settings", "size", "staged",
-        "traceparent",
+        "_earlier", "_known", "caller", "events", "guesses_used", "keys_written_earlier_in_batch", "now", "settings",
+        "size", "staged", "traceparent",
     )  # fmt: skip
 
     def __init__(self, engine: Engine, now: int, known: Mapping[Key, Loaded], earlier: Mapping[Key, Staged]) -> None:
@@ -55,6 +57,7 @@ class Txn:
         self.traceparent = engine.traceparent
         self.keys_written_earlier_in_batch: list[Key] = []
         """Records that this change used and that an earlier change in the same round has put."""
+        self.guesses_used: list[Key] = []
         self._known = known
         self._earlier = earlier
         self.discard()
@@ -155,6 +158,8 @@ class Txn:
             return staged.value
         if (known := self._known.get(key)) is None:
             raise NotLoaded([key])
+        if known.is_guess:
+            self.guesses_used.append(key)
         return known.value
 
     def _stage(self, key: Key, record: Record | None, value: Any, stored: Stored[Any] | None) -> None:

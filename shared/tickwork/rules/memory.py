@@ -69,6 +69,11 @@ def memory_scope(schedule: Schedule) -> Scope:
     return schedule.spec.memory or ("workflow" if schedule.input == EMPTY else "schedule")
 
 
+def likely_owner(schedule: Schedule) -> str:
+    """The Cursor that the schedule's runs read first, unless its workflow's name has been reused."""
+    return own_owner(schedule) if memory_scope(schedule) == "schedule" else workflow_owner(schedule.spec.workflow, 0)
+
+
 def changes_memory(old: Schedule, new: Schedule) -> bool:
     scope = memory_scope(old)
     return scope != memory_scope(new) or (scope == "workflow" and old.spec.workflow != new.spec.workflow)

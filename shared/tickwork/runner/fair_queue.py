@@ -8,6 +8,7 @@ from typing import Any, cast
 from tickwork.engine.capacity import PERMIT_BYTES, Capacity, Lane, PermitPool
 from tickwork.model import limits
 from tickwork.model.execution import Execution, Ticket
+from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import AttemptedStep
 from tickwork.store.port import Stored
 
@@ -32,6 +33,8 @@ class Queued:
     """The named queue that the execution's step uses."""
     dequeued: Ticket | None = None
     """The execution's ticket, if it was dequeued from that named queue."""
+    schedule: Stored[Schedule] | None = None
+    """The execution's schedule, if the write that leased the execution also wrote that."""
 
 
 def size_of(execution: Execution) -> int:
@@ -88,11 +91,24 @@ class FairQueue:
         while len(taken) < most and size < BATCH_BYTES and (queued := self._pop(self._waiting, (), None)):
             self._keep(-queued.size if queued.stored else 0)
             if queued.permits:
-                self._holding.add(queued)
-                self._capacity.pools[queued.lane.kind].hold(queued.lane, queued.permits)
+                self._hold(queued)
             taken.append(queued)
             size += queued.size
         return taken
+
+    def take_at_once(self, execution: Execution) -> Queued | None:
+        """Take permits for an attempt, if they are free and no other execution is waiting for the same target."""
+        lane = (queued := _queued(Stored(execution))).lane
+        pool = self._capacity.pools[lane.kind]
+        has_line = lane.target in self._waiting.get(lane.kind, {}).get(lane.host, ())
+        if has_line or not all(pool.admits(lane[: length + 1]) for length in range(len(lane))):
+            return None
+        self._hold(queued)
+        return queued
+
+    def _hold(self, queued: Queued) -> None:
+        self._holding.add(queued)
+        self._capacity.pools[queued.lane.kind].hold(queued.lane, queued.permits)
 
     def release(self, queued: Queued) -> None:
         if queued in self._holding:

@@ -36,23 +36,33 @@ class Leaser:
 
     def take(self) -> list[PendingWrite]:
         """Prepare the next batch of leases. Returns those for named queues, which `Rounds` writes instead."""
-        give_up_at, lag = asyncio.get_running_loop().time() + GIVE_UP_SECONDS, self._engine.capacity.lease_lag
         for_queues: list[PendingWrite] = []
         for queued in self._queue.take(BATCH):
-            token, has_permit = self._engine.new_token(), queued.permits > 0
-            change = partial(
-                lease_or_advance,
-                execution_id=queued.execution_id,
-                token=token,
-                has_permit=has_permit,
-                lag=lag,
-                dequeued=queued.dequeued,
-            )
-            write = PendingWrite(queued, change, queued.stored, queued.size, give_up_at)
-            (for_queues if queued.queue else self._pending).append(write)
-            queued.stored = None  # Free the memory: the attempt gets the leased copy.
-            self.taken += 1
+            (for_queues if queued.queue else self._pending).append(self._lease(queued, self._engine.new_token()))
         return for_queues
+
+    def adopt(self, queued: Queued, token: str) -> None:
+        """Begin an attempt that the tick has leased. If that write was not confirmed, read what became of it."""
+        if queued.stored and queued.stored.version:
+            leased, queued.stored = queued.stored, None
+            self.taken += 1
+            self._begin(leased, queued)
+        else:
+            queued.stored = queued.schedule = None
+            self._pending.append(self._lease(queued, token))
+
+    def _lease(self, queued: Queued, token: str) -> PendingWrite:
+        change = partial(
+            lease_or_advance,
+            execution_id=queued.execution_id,
+            token=token,
+            has_permit=queued.permits > 0,
+            lag=self._engine.capacity.lease_lag,
+            dequeued=queued.dequeued,
+        )
+        have, queued.stored = queued.stored, None  # Free the memory: the attempt gets the leased copy.
+        self.taken += 1
+        return PendingWrite(queued, change, have, queued.size, asyncio.get_running_loop().time() + GIVE_UP_SECONDS)
 
     async def write(self) -> None:
         writes, self._pending, self._is_writing = self._pending, [], True

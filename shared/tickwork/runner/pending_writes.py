@@ -8,8 +8,10 @@ from typing import NamedTuple
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.model.execution import Execution
+from tickwork.model.schedule import Schedule
 from tickwork.records.faults import set_aside
 from tickwork.records.transact import Change, transact_each
+from tickwork.rules.schedules.pending import due_at
 from tickwork.runner.fair_queue import Queued
 from tickwork.store.port import Stored, StoreUnavailable
 
@@ -29,6 +31,11 @@ class PendingWrite(NamedTuple):
     """When the write records a result: the lease token of the attempt."""
 
 
+def _is_quiet(schedule: Schedule, now: int) -> bool:
+    """Whether the schedule is unlikely to have been written since. A wrong guess costs a conflict and a rerun."""
+    return len(schedule.live) == 1 and now < (due_at(schedule) or now + 1)
+
+
 async def write_each(
     engine: Engine, writes: list[PendingWrite], settle: Callable[[PendingWrite, Answer], None]
 ) -> list[PendingWrite]:
@@ -37,7 +44,8 @@ async def write_each(
     # dropped.
     copies = Counter(write.queued.execution_id for write in writes)
     have = [write.have for write in writes if write.have and copies[write.queued.execution_id] == 1]
-    answers = await transact_each(engine, [write.change for write in writes], have)
+    schedules = [each for write in writes if (each := write.queued.schedule) and _is_quiet(each.value, engine.now())]
+    answers = await transact_each(engine, [write.change for write in writes], have, remembered=schedules)
     now, outage, faults, again = asyncio.get_running_loop().time(), None, {}, []
     for write, answer in zip(writes, answers, strict=True):
         if isinstance(answer, StoreUnavailable):

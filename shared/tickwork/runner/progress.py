@@ -32,7 +32,7 @@ def lease_or_advance(
     if found is None:
         return None
     if found.lease == token:  # A rerun: the lease was committed, but the reply was lost. Renew it, as time has passed.
-        return save_execution(txn, found if found.held_slot else _leased(txn, found, token))
+        return save_execution(txn, found if found.held_slot else with_lease(txn, found, token))
     if found.ticket and found.ticket.lease == token:  # A rerun: we got the lease, but the run was cancelled since.
         free_slot(txn, found.ticket.queue, token, began_at=None, result=None)
         return None
@@ -50,14 +50,22 @@ def lease_or_advance(
         if queue := execution.queue:
             execution = _through_queue(txn, execution, queue)
         if execution.status == "RUNNING":
-            leased = _leased(txn, at_current_address(txn, execution), token)
+            leased = with_lease(txn, at_current_address(txn, execution), token)
             return save_execution(txn, take_slot(txn, leased, lag) if queue else leased)
     if execution != found or not found.place_in_line:
         save_execution(txn, execution)
     return None
 
 
-def _leased(txn: Txn, execution: Execution, token: str) -> Execution:
+def begun_at_once(txn: Txn, new: Execution, schedule: Schedule) -> Execution | None:
+    """A new run as running, if nothing but a permit stands between it and its first attempt. Writes nothing."""
+    has_others_ahead = ahead_of(schedule, new.id, "wait") or ahead_of(schedule, new.id, "cancel")
+    if has_others_ahead or not isinstance(new.step, AttemptedStep) or new.queue or reason_not_to_run(new, schedule):
+        return None
+    return begun if (begun := _started(txn, new, schedule)).is_live else None
+
+
+def with_lease(txn: Txn, execution: Execution, token: str) -> Execution:
     assert isinstance(execution.step, AttemptedStep)
     timeout = min(parse_duration(execution.step.timeout), txn.settings.max_step_timeout)
     return stepping.leased(execution, txn.now, token, txn.now + timeout + txn.settings.claim_ttl)

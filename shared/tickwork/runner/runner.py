@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Self, TypeVar
 
 from tickwork.engine.context import Engine
@@ -15,10 +15,12 @@ from tickwork.records.paging import Takes, decode_each
 from tickwork.runner.attempts import Attempts
 from tickwork.runner.due_scanner import DueScanner
 from tickwork.runner.fair_queue import FairQueue
+from tickwork.runner.first_leases import FirstLeases
 from tickwork.runner.leasing import Leaser
 from tickwork.runner.pending_writes import PendingWrite
 from tickwork.runner.queues.rounds import Rounds
 from tickwork.runner.recording import Recorder
+from tickwork.scheduler.claims import SaveRun, save_queued
 from tickwork.store.port import Stored
 from tickwork.timing import SECOND
 
@@ -43,6 +45,7 @@ class Runner:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._woken, self._idle = asyncio.Event(), asyncio.Event()
         self._is_draining = self._is_over = False
+        self._fires = 0
         self._queue, self._scanner = FairQueue(engine.capacity), DueScanner(self.engine)
         self._recorder = Recorder(self.engine, self._queue, self._scanner, self._spawn)
         self._attempts = Attempts(self.engine, self._queue, self._spawn, self._record)
@@ -84,7 +87,8 @@ class Runner:
 
     @property
     def _is_working(self) -> bool:
-        return bool(self._attempts) or self._recorder.is_busy or any(each.is_running for each in self._rounds.values())
+        is_writing = self._fires or self._recorder.is_busy or any(each.is_running for each in self._rounds.values())
+        return bool(self._attempts or is_writing)
 
     @property
     def is_taking(self) -> bool:
@@ -138,6 +142,22 @@ class Runner:
         self._scanner.note_queued(queued)
         if self._next_handoff and rest:
             await self._next_handoff.written(rest)
+
+    async def with_first_leases(self, write: Callable[[SaveRun], Awaitable[T]]) -> T:
+        """Make a write of the tick, and begin the runs that it leases. It is finished even if the tick is cancelled."""
+        if not (self.is_taking and self._recorder.has_room):
+            return await write(save_queued)
+        leases = FirstLeases(self.engine, self._queue, self._leaser)
+
+        async def fire() -> T:
+            answer = await write(leases.save)
+            leases.begin_attempts()
+            self._fires -= 1
+            self._wake()
+            return answer
+
+        self._fires += 1
+        return await asyncio.shield(self._spawn(fire()))
 
     async def scan(
         self, shard: int | None = None, *, first_page_only: bool = False, takes: Takes | None = None

@@ -8,4 +8,6 @@ For each page of due schedules, `tick.py` does three things:
    *claim*: the starts now owed, a token and an expiry. Other ticks leave those starts alone until the claim expires.
 2. Fire: create an execution for each (`start.py`). Its id is the schedule's plus the time, so a repeat creates nothing.
 3. Advance: count the starts and drop the claim. Starts that failed stay claimed, for a later tick to retry.
+
+Without `TICKWORK_START_URL`, the three are one write for a schedule with one due time (`claims.py`).
 """

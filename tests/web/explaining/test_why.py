@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support import writes
-from tests.support.world import at, only_tick
+from tests.support.world import at
 from tickwork import Client
 from tickwork.model.schedule import Schedule
 
@@ -48,7 +48,7 @@ def test_a_schedule_with_no_times_has_none_to_explain(world):
 def test_a_time_that_a_stalled_tick_has_claimed_is_due_until_it_starts(world):
     world.schedule()
     world.jump("1m")
-    tick = world.stall(only_tick, after=writes.claim)
+    tick = world.stall(world.tick_through_the_api, after=writes.claim)
     assert world.get(PATH)["outcome"] == "due"
     tick.resume()
     assert world.get(PATH)["sentence"].endswith("which is queued.")

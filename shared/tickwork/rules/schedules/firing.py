@@ -32,6 +32,9 @@ class StartOutcome(NamedTuple):
     error: str | None = None
 
 
+STARTED = StartOutcome("started")
+
+
 def starts_per_claim(schedules: int) -> int:
     """How many starts each claim of a page may take."""
     return max(min(STARTS_PER_CLAIM, STARTS_PER_PAGE // schedules), 1)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from tickwork.model.schedule import Edit, Schedule, Skip, SkipReason
+from tickwork.model.schedule import Edit, Schedule, Skip, SkipReason, Timeline
 from tickwork.timing import TimingError
 
 KEPT_OF_EACH_KIND = 100
@@ -14,7 +14,7 @@ def with_start(schedule: Schedule, execution_id: str, at: int) -> Schedule:
 
 def with_skip(schedule: Schedule, skip: Skip, previous: int) -> Schedule:
     """Record a skip. Extends the last entry if that has the same reason and covers `previous`, the preceding time."""
-    timeline, entry = schedule.timeline, skip
+    timeline, entry = list(schedule.timeline), skip
     if timeline and isinstance(last := timeline[-1], Skip) and last.reason == skip.reason and last.until >= previous:
         timeline, entry = timeline[:-1], replace(skip, at=last.at, count=last.count + skip.count)
     return replace(
@@ -38,7 +38,7 @@ def pending_skip(schedule: Schedule, instant: int, reason: SkipReason) -> Skip:
 
 
 def with_edit(schedule: Schedule, edit: Edit) -> Schedule:
-    return replace(schedule, timeline=_appended(schedule.timeline, edit), updated_at=edit.at)
+    return replace(schedule, timeline=_appended(list(schedule.timeline), edit), updated_at=edit.at)
 
 
 def new_skips(before: Schedule, after: Schedule) -> list[Skip]:
@@ -55,8 +55,8 @@ def skip_around(schedule: Schedule, time: int) -> Skip | None:
     return next((s for s in reversed(schedule.timeline) if isinstance(s, Skip) and s.at <= time <= s.until), None)
 
 
-def _appended(timeline: tuple[Skip | Edit, ...], entry: Skip | Edit) -> tuple[Skip | Edit, ...]:
+def _appended(timeline: list[Skip | Edit], entry: Skip | Edit) -> Timeline:
     alike = [place for place, each in enumerate(timeline) if type(each) is type(entry)]
     if len(alike) >= KEPT_OF_EACH_KIND:
         timeline = timeline[: alike[0]] + timeline[alike[0] + 1 :]
-    return (*timeline, entry)
+    return Timeline((*timeline, entry))

@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tickwork.model.execution import Attempt, Execution, StepRun
-from tickwork.model.schedule import Edit, Pause, Schedule, Skip
+from tickwork.model.schedule import Edit, Pause, Schedule, Skip, Timeline
 from tickwork.rules.schedules import ledger
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
 from tickwork.rules.schedules.lateness import allowed_lateness
@@ -66,7 +66,7 @@ def rewound_schedule(schedule: Schedule, now: int, ran: Collection[int], since: 
         not_before=min(new.not_before, now),
         claim=new.claim and replace(new.claim, expires_at=min(new.claim.expires_at, now)),
         pause=new.pause and replace(new.pause, at=min(new.pause.at, now)),
-        timeline=tuple(replace(entry, at=min(entry.at, now)) for entry in new.timeline),
+        timeline=Timeline(replace(entry, at=min(entry.at, now)) for entry in new.timeline),
         missed=tuple(replace(each, listed_at=min(each.listed_at, now)) for each in new.missed if each.until <= now),
         block=None if new.block and schedule.handled_until > now else new.block,
     )
@@ -92,7 +92,7 @@ def _with_skips_withdrawn(schedule: Schedule, now: int) -> Schedule:
         timeline[timeline.index(first)] = too_late
         taken_back -= count
         schedule = with_skip_listed(schedule, too_late, now)
-    kept = tuple(entry for entry in timeline if entry not in withdrawn)
+    kept = Timeline(entry for entry in timeline if entry not in withdrawn)
     return replace(
         schedule, timeline=kept, skipped=schedule.skipped - taken_back, handled_until=handled_until, missing=False
     )
@@ -103,7 +103,7 @@ def _with_pause_restored(schedule: Schedule, now: int) -> Schedule:
     turns = [each for each in schedule.timeline if isinstance(each, Edit) and each.action in ("paused", "resumed")]
     if len(turns) < 2 or turns[-1].note != PAUSE_RAN_OUT or turns[-1].action != "resumed" or turns[-1].at <= now:
         return schedule
-    timeline = tuple(entry for entry in schedule.timeline if entry is not turns[-1])
+    timeline = Timeline(entry for entry in schedule.timeline if entry is not turns[-1])
     pause = Pause(turns[-2].at, turns[-2].note, until=turns[-1].at)
     return replace(schedule, pause=pause, timeline=timeline, next_at=None, next_fire_at=None)
 

@@ -10,7 +10,7 @@ from tickwork.model.keys import Caller
 from tickwork.model.recipients import recipient_of
 from tickwork.model.references import NAMING_FIELDS, Reference, references
 from tickwork.model.requests.schedule import ScheduleRequest
-from tickwork.model.schedule import Schedule, Skip
+from tickwork.model.schedule import Schedule, Skip, Timeline
 from tickwork.model.text.jsontext import shown
 from tickwork.model.workflow import SECRET_REFERENCE, CallStep, Definition, ReviewStep, ScriptStep, Step, UrlStep
 from tickwork.rules.security.audience import audience_url
@@ -104,7 +104,7 @@ def as_seen_by(caller: Caller, schedule: Schedule) -> Schedule:
     """Under `overlap_scope: workflow` another team's run may have blocked it, and a run's id shows its owner's name."""
     if not caller.prefixes:
         return schedule
-    history = tuple(
+    history = Timeline(
         replace(each, blocked_by=None) if isinstance(each, Skip) and not caller.reaches(each.blocked_by) else each
         for each in schedule.timeline
     )
