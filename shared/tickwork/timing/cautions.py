@@ -1,5 +1,7 @@
 """Warnings about a timing that is valid, but may not do what its author expects."""
 
+from functools import lru_cache
+
 from tickwork.timing.cron.expression import Cron, nth_weekdays
 from tickwork.timing.cron.fields import DAYS, HOURS, MONTHS, Item
 from tickwork.timing.durations import DAY, MINUTE, format_duration
@@ -15,6 +17,11 @@ _YEAR = 366 * DAY
 
 
 def timing_warnings(timing: Timing, now: int) -> list[str]:
+    return list(_warnings(timing, now))
+
+
+@lru_cache(maxsize=256)  # The schedules of one batch are saved at one instant, and often share a timing.
+def _warnings(timing: Timing, now: int) -> list[str]:
     series = (timing.plain or timing).series
     changes = timing.zone.changes(now + 1, now + _YEAR)
     if isinstance(series, Zoned):

@@ -52,7 +52,8 @@ def checked_request(request: ScheduleRequest) -> ScheduleRequest:
         message = f'"workflow" works only with overlap "skip", not "{request.overlap}"; change one of the two'
         raise Refusal("INVALID_SCHEDULE", message, "overlap_scope", "scope_needs_skip")
     implied = named_zone(request.cron, None, request.rrule)
-    return request.model_copy(update={"timezone": None if zone == (implied.name if implied else "UTC") else zone})
+    timezone = None if zone == (implied.name if implied else "UTC") else zone
+    return request if timezone == request.timezone else request.model_copy(update={"timezone": timezone})
 
 
 def merged(current: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
