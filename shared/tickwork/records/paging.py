@@ -13,7 +13,7 @@ from tickwork.store.queries import Query
 PAGE = 250
 PAGES_PER_LIST = 20
 """When no index serves a filter, a list request reads at most this many pages, and then returns a short page."""
-QUERIES_AT_ONCE = 8
+QUERIES_AT_ONCE = 16
 
 Takes = Callable[[Record], bool]
 """Returns whether this process should handle a due record, or leave it to another replica for now."""
@@ -76,6 +76,10 @@ async def values(engine: Engine, scan: Scan, kind: type[Value]) -> AsyncIterator
 
 async def first(engine: Engine, scan: Scan) -> Record | None:
     return next(iter((await read_page(engine, scan, 1)).records), None)
+
+
+async def firsts(engine: Engine, scans: Sequence[Scan]) -> list[Record | None]:
+    return [next(iter(page.records), None) for page in await _read_pages(engine, [(scan, 1) for scan in scans])]
 
 
 def decode_each(records: list[Record], faults: dict[str, Exception]) -> list[Stored[Any]]:
@@ -154,12 +158,11 @@ async def _merged_pages(engine: Engine, scans: Sequence[Scan], size: int) -> Asy
     ready: dict[str, Record] = {}  # By position, since a record can be in two scans.
     while unfinished:
         used_up = sorted(unfinished.keys() - {source for _, source, _ in held})
-        for at in range(0, len(used_up), QUERIES_AT_ONCE):
-            reading = {source: unfinished.pop(source) for source in used_up[at : at + QUERIES_AT_ONCE]}
-            for (source, (scan, share)), page in zip(reading.items(), await _read_all(engine, reading), strict=True):
-                held += [(scan.position(record), source, record) for record in page.records]
-                if page.more:
-                    unfinished[source] = scan.past(held[-1][0]), min(2 * share, size)
+        reading = [unfinished.pop(source) for source in used_up]
+        for source, (scan, share), page in zip(used_up, reading, await _read_pages(engine, reading), strict=True):
+            held += [(scan.position(record), source, record) for record in page.records]
+            if page.more:
+                unfinished[source] = scan.past(held[-1][0]), min(2 * share, size)
         held.sort(key=lambda each: each[0], reverse=scans[0].query.descending)
         # Stop at the last record read from any unfinished scan, since that scan's next record may sort before the rest.
         lasts = {source: place for place, (_, source, _) in enumerate(held, 1) if source in unfinished}
@@ -173,7 +176,11 @@ async def _merged_pages(engine: Engine, scans: Sequence[Scan], size: int) -> Asy
             ready = {}
 
 
-async def _read_all(engine: Engine, reading: dict[int, tuple[Scan, int]]) -> list[Page]:
-    if len(reading) == 1:
-        return [await read_page(engine, *each) for each in reading.values()]
-    return await asyncio.gather(*(read_page(engine, *each) for each in reading.values()))
+async def _read_pages(engine: Engine, wanted: Sequence[tuple[Scan, int]]) -> list[Page]:
+    """A page of the given size from each scan. Several queries are under way at once."""
+    if len(wanted) == 1:
+        return [await read_page(engine, *wanted[0])]
+    found: list[Page] = []
+    for at in range(0, len(wanted), QUERIES_AT_ONCE):
+        found += await asyncio.gather(*(read_page(engine, *each) for each in wanted[at : at + QUERIES_AT_ONCE]))
+    return found

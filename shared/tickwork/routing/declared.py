@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from copy import copy
+from inspect import signature
 from typing import Any, get_origin
 
 from fastapi import Request
@@ -18,15 +19,18 @@ from tickwork.routing.policy import policy_of
 def guarded(route: Any) -> APIRoute:
     """A copy of the route that first makes these checks. As FastAPI dependencies, they cost as much as a start."""
     serve, shape = route.app, route.response_model
+    # FastAPI is slow to work out arguments, and is not needed for these two.
+    is_direct = list(signature(route.endpoint).parameters) == ["engine", "request"]
     is_list = route.endpoint.policy.is_list or "next_page_token" in getattr(shape, "__annotations__", ())
 
     async def check_and_serve(scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        await authorize(await engine_of(request), request)
+        await authorize(engine := await engine_of(request), request)
         await _refuse_undeclared(request)
         # Only a few lists are served at once, since each may read many records.
         async with request.app.state.pools.listing() if is_list else nullcontext():
-            await serve(scope, receive, send)
+            respond = await route.endpoint(engine, request) if is_direct else serve
+            await respond(scope, receive, send)
 
     own: APIRoute = copy(route)
     own.app = check_and_serve

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
+import msgspec
 from yarl import URL
 
 from tickwork.common.userinfo import split_userinfo
 from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import STATUS_OF_CODE, Refusal
-from tickwork.model.text.jsontext import JsonText, dumps
 from tickwork.rules.security.audience import audience_of
 from tickwork.scheduler.start import Start
 from tickwork.steps.failure import Failure
@@ -19,6 +19,7 @@ from tickwork.store.batching import batched
 
 TIMEOUT_SECONDS = 20
 """Shorter than a claim's lifetime, and long enough for a cold start of the api function."""
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda text: msgspec.Raw(text.encoded_json))
 
 
 class StartFailed(Exception):
@@ -38,20 +39,21 @@ async def start_remotely(engine: Engine, starts: Sequence[Start]) -> list[bool |
             headers["X-Serverless-Authorization"] = f"Bearer {await identity.id_tokens.get(audience_of(URL(url)))}"
         except Failure as failure:
             return [StartFailed(f"TICKWORK_START_OIDC: {failure}")] * len(starts)
-    bodies = (JsonText.of(start.request()) for start in starts)
+    bodies = (_ENCODER.encode(start.request()) for start in starts)
     answers: list[bool | Exception] = []
     async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session:
         try:
-            for batch in batched(bodies, limits.BATCH_STARTS, limits.BATCH_BYTES - limits.KIB, lambda body: body.size):
+            for batch in batched(bodies, limits.BATCH_STARTS, limits.BATCH_BYTES - limits.KIB, len):
                 answers += await _post(session, url, batch)
         except StartFailed as failure:
             answers += [failure] * (len(starts) - len(answers))
     return answers
 
 
-async def _post(session: aiohttp.ClientSession, url: str, batch: list[JsonText]) -> list[bool | Exception]:
+async def _post(session: aiohttp.ClientSession, url: str, batch: list[bytes]) -> list[bool | Exception]:
+    body = b'{"executions":[%s]}' % b",".join(batch)
     try:
-        async with session.post(url, data=dumps({"executions": batch}).encode(), allow_redirects=False) as response:
+        async with session.post(url, data=body, allow_redirects=False) as response:
             # Even a 401 or 404 is retried: it means a misconfigured deployment, and the starts work once that is fixed.
             if response.status != 200:
                 raise StartFailed(f"TICKWORK_START_URL answered HTTP {response.status}")

@@ -1,6 +1,5 @@
 """Pages of executions, and the newest execution of each workflow."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from tickwork.model.schedule import Schedule
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.encoding import decode, instant_of, sortable
 from tickwork.records.faults import salvaged
-from tickwork.records.paging import Scan, first, list_merged_page, sparsest
+from tickwork.records.paging import Scan, firsts, list_merged_page, sparsest
 from tickwork.resources.filtering import has_fields, has_labels, read_by_id, scans_for
 from tickwork.resources.runs.retries import retries_of
 from tickwork.resources.runs.searching import search_scans
@@ -76,7 +75,7 @@ async def _with_labels(engine: Engine, runs: list[Execution], labels: Sequence[s
 
 
 async def last_runs(engine: Engine, workflows: Sequence[str]) -> list[dict[str, str] | None]:
-    newest = await asyncio.gather(*(first(engine, Scan(EXECUTIONS_BY["workflow"], name)) for name in workflows))
+    newest = await firsts(engine, [Scan(EXECUTIONS_BY["workflow"], name) for name in workflows])
     reached = {run.id for run in await within_reach(engine, [salvaged(record) for record in newest if record])}
     return [_last_run(record) if record and record.key.id in reached else None for record in newest]
 
