@@ -42,6 +42,7 @@ async def tick_and_run(engine: Engine, stay: int = 0) -> TickReport:
     report, now = TickReport(), engine.now()
     deadline, alarms = now + max(BUDGET, stay), _Alarms()
     async with Runner(replace(engine, handoff=alarms), deadline) as runner, runner.finishing():
+        runner.rounds.serve_as_minute_tick()
         await beat(engine)
         # Side by side, so that a backlog of executions makes no schedule late.
         ticking = tick(runner.engine, report, deadline, runner=runner)

@@ -49,8 +49,8 @@ class Runner:
         self._queue, self._scanner = FairQueue(engine.capacity), DueScanner(self.engine)
         self._recorder = Recorder(self.engine, self._queue, self._scanner, self._spawn)
         self._attempts = Attempts(self.engine, self._queue, self._spawn, self._record)
-        self._rounds: dict[str, Rounds] = {}
         self._leaser = Leaser(self.engine, self._queue, self._scanner, self._attempts.begin)
+        self.rounds = Rounds(self.engine, self._dequeue, self._leaser.settle, lambda: self.is_taking, self._run_rounds)
 
     async def __aenter__(self) -> Self:
         await self._group.__aenter__()
@@ -87,13 +87,13 @@ class Runner:
 
     @property
     def _is_working(self) -> bool:
-        is_writing = self._fires or self._recorder.is_busy or any(each.is_running for each in self._rounds.values())
+        is_writing = self._fires or self._recorder.is_busy or self.rounds.is_running
         return bool(self._attempts or is_writing)
 
     @property
     def is_taking(self) -> bool:
-        in_time = self._deadline is None or self.engine.now() < self._deadline
-        return in_time and not self.engine.stopping.is_set()
+        in_time = self._deadline is None or self.engine.now() < max(self._deadline, self.rounds.stays_until)
+        return in_time and self._deadline != 0 and not self.engine.stopping.is_set()
 
     def stop_taking(self) -> None:
         self._deadline = 0
@@ -126,6 +126,7 @@ class Runner:
     async def written(self, values: Sequence[Stored[Any]]) -> None:
         """Queue the executions that are due now. Pass the rest to the next hand-off, which schedules a wake-up."""
         now, taking, queued, rest = self.engine.now(), self.is_taking, [], []
+        self.rounds.note_written(values)
         for stored in values:
             if isinstance(execution := stored.value, Execution):
                 self._attempts.abandon_if_lease_lost(execution)
@@ -135,7 +136,7 @@ class Runner:
                     self._wake()
                     continue
             elif isinstance(queue := stored.value, Queue) and taking:
-                self._saw(queue)
+                self.rounds.saw(queue)
                 if queue.due_at is not None and queue.due_at <= now:
                     continue
             rest.append(stored)
@@ -167,7 +168,7 @@ class Runner:
             faults: dict[str, Exception] = {}
             for stored in decode_each(list(filter(takes, page.records)), faults):
                 if isinstance(stored.value, Queue):
-                    self._saw(stored.value)
+                    self.rounds.saw(stored.value)
                 else:
                     self._queue.add(stored)
             page.records.clear()  # Free the memory now: the next page may have to wait for other runners' reads.
@@ -186,33 +187,20 @@ class Runner:
         if self._is_over:
             return
         if write.have and (ticket := write.have.value.held_slot):
-            self._rounds_of(ticket.queue).results.append(write)
+            self.rounds.add(ticket.queue, write)
         else:
             self._recorder.add(write)
         self._wake()
 
-    def _saw(self, queue: Queue) -> None:
-        if queue.due_at is not None or queue.name in self._rounds:
-            self._rounds_of(queue.name).queue = queue
-
-    def _rounds_of(self, name: str) -> Rounds:
-        """The queue's rounds, started if necessary. They run only after the caller has added its write."""
-        if (rounds := self._rounds.get(name)) is None:
-            rounds = Rounds(self.engine, self._dequeue, self._leaser.settle, lambda: self.is_taking)
-            self._rounds[name] = rounds
-        rounds.woken.set()
-        if not rounds.is_running and not self._is_over:
-            rounds.is_running = True
-            self._spawn(rounds.run()).add_done_callback(lambda _: self._wake())
+    def _run_rounds(self) -> None:
+        if not self._is_over:
+            self._spawn(self.rounds.run()).add_done_callback(lambda _: self._wake())
             self._wake()
-        return rounds
 
     async def _hand_off_queues(self) -> None:
         """Once this runner stops taking work, pass its queues to the next hand-off, for another runner to serve."""
-        for rounds in [] if self.is_taking else list(self._rounds.values()):
-            queue, rounds.queue = rounds.queue, None
-            if queue and self._next_handoff:
-                await self._next_handoff.written([Stored(queue)])
+        if not self.is_taking and (queues := self.rounds.give_up_lines()) and self._next_handoff:
+            await self._next_handoff.written(queues)
 
     def _dequeue(self, runs: list[Stored[Execution]]) -> None:
         for stored in runs:
@@ -225,7 +213,7 @@ class Runner:
         """Prepare a batch of leases. Returns whether any of them is for a named queue."""
         for_queues = self._leaser.take() if self.is_taking and self._recorder.has_room else []
         for write in for_queues:
-            self._rounds_of(write.queued.queue or "").leases.append(write)
+            self.rounds.add(write.queued.queue or "", write)
         return bool(for_queues)
 
     def _wake(self) -> None:

@@ -76,3 +76,9 @@ def correct_waiting_count(txn: Txn, seen: Queue, front: Sequence[Execution]) -> 
         save_queue(txn, replace(queue, waiting_since=ticket.at if queue.waiting else None))
     elif queue == seen:  # Nobody has joined since, so the count is wrong: a run in line was damaged.
         save_queue(txn, replace(queue, waiting=0, waiting_since=None))
+
+
+def show_early(txn: Txn, name: str, by: int) -> None:
+    """Bring the queue's due time forward, so that the minute tick before the real time finds the queue and waits."""
+    if (queue := txn.get(Queue, queue_id(name))) and (due_at := slots.due_at(queue, txn.now)) is not None:
+        txn.put(replace(queue, due_at=max(due_at - by, txn.now)))

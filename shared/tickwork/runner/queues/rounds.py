@@ -1,33 +1,56 @@
-"""Batches a runner's writes to one queue into *rounds*, so that the runner never conflicts with itself.
+"""Batches a runner's writes to queues into *rounds*, so that the runner never conflicts with itself.
 
-A round records results, and fills the slots that they free. Each queue has its own rounds, so a contended queue does
-not delay other work.
+A round records results, and fills the slots that they free. All queues that are ready share its round trips.
 """
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.model.execution import Execution
 from tickwork.model.queue import Queue
 from tickwork.records.faults import set_aside
+from tickwork.records.group_commit import between_batches
 from tickwork.records.paging import Scan, decode_each, pages
 from tickwork.records.transact import Change, transact_each
 from tickwork.rules.queues import line, slots
 from tickwork.runner.pending_writes import Answer, PendingWrite, write_each
-from tickwork.runner.queues.changes import correct_waiting_count, time_out
+from tickwork.runner.queues.changes import correct_waiting_count, show_early, time_out
+from tickwork.runner.queues.known_fronts import KnownFronts
 from tickwork.store.port import Stored, StoreUnavailable
 from tickwork.store.queries import LINE
 from tickwork.timing import SECOND
 
-ROUND_SECONDS = 0.1
-"""Firestore sustains about ten writes a second to one record."""
+MAX_QUEUES = 100
+"""In one round. Its changes are staged without yielding the event loop, which the tick also needs."""
 MAX_DEQUEUED = 200
-MAX_WAIT_IN_PROCESS = 1200
-"""The longest that a runner waits for a queue. Cloud Tasks' wake-ups, on whole seconds, could halve a rate."""
+QUERIES_AT_ONCE = 8
+MAX_WAIT = 1200
+"""The longest that a runner waits for a queue to be due. A later time is left to the hand-off."""
+MAX_WAIT_FOR_RATE = 10 * SECOND
+"""The same for a queue with a rate. Cloud Tasks' wake-ups are on whole seconds, which would lower a faster rate."""
+MINUTE_TICK_STAY = 55 * SECOND
+"""How long a minute tick serves a queue with a rate, when nothing else would wake a runner. It ends before the next."""
+POLL_SECONDS = 0.5
+"""How soon waiting rounds notice that the runner takes no more work."""
+
+
+@dataclass(eq=False)
+class _State:
+    queue: Queue | None = None
+    """The queue as this runner last read or wrote it."""
+    serve_at: int | None = None
+    """Cleared once the line is served. If serving writes nothing, it is not retried until a newer copy is seen."""
+    is_for_next_tick: bool = False
+    results: list[PendingWrite] = field(default_factory=list)
+    leases: list[PendingWrite] = field(default_factory=list)
+    next_round_at: float = 0.0
 
 
 class Rounds:
@@ -37,79 +60,165 @@ class Rounds:
         dequeue: Callable[[list[Stored[Execution]]], None],
         settle: Callable[[PendingWrite, Answer], None],
         is_taking: Callable[[], bool],
+        start: Callable[[], None],
     ) -> None:
-        """`dequeue` requests permits for runs from the line, and adds the runs that get them to `leases`."""
-        self._engine, self._dequeue, self._settle, self._is_taking = engine, dequeue, settle, is_taking
-        self.results: list[PendingWrite] = []
-        self.leases: list[PendingWrite] = []
-        self.woken = asyncio.Event()
+        """`dequeue` requests permits for runs from a line, and passes their leases to `add`. `start` spawns `run`."""
+        self._engine, self._dequeue, self._settle_lease, self._is_taking = engine, dequeue, settle, is_taking
+        self._start = start
+        self._states: defaultdict[str, _State] = defaultdict(_State)
+        self._active: dict[_State, None] = {}
+        self._with_lines: dict[str, Queue] = {}
+        self._fronts = KnownFronts()
+        self._woken, self._querying = asyncio.Event(), asyncio.Semaphore(QUERIES_AT_ONCE)
+        self._may_stay_until: int | None = None
+        self.stays_until = 0
+        """The runner must take work until this time, even past its deadline, to keep up a queue's rate."""
         self.is_running = False
-        self.queue: Queue | None = None
-        """The queue as this runner last read or wrote it."""
-        self._served: Queue | None = None
-        self._next_round_at = 0.0
+
+    def serve_as_minute_tick(self) -> None:
+        """No hand-off will wake a runner before the next minute tick, so this runner must wait for rates itself."""
+        if self._engine.in_real_time:
+            self._may_stay_until = self._engine.now() + MINUTE_TICK_STAY
+
+    def add(self, name: str, write: PendingWrite) -> None:
+        state = self._states[name]
+        (state.results if write.lease else state.leases).append(write)
+        self._activate(state)
+
+    def note_written(self, values: Sequence[Stored[Any]]) -> None:
+        if queues := [each.value for each in values if isinstance(each.value, Queue)]:
+            self._fronts.note_written(queues, (each for each in values if isinstance(each.value, Execution)))
+
+    def saw(self, queue: Queue) -> None:
+        state, now = self._states[queue.name], self._engine.now()
+        state.queue, state.serve_at, state.is_for_next_tick = queue, None, False
+        if (due_at := queue.due_at) is None:
+            self._with_lines.pop(queue.name, None)
+            return
+        self._with_lines[queue.name] = queue
+        longest_wait = MAX_WAIT
+        if queue.spec.rate:
+            due_at, longest_wait = slots.due_at(queue, now) or due_at, MAX_WAIT_FOR_RATE  # See `show_early`.
+            if until := self._may_stay_until:
+                self.stays_until, longest_wait = until, until - now - 1
+                state.is_for_next_tick = due_at >= until and queue.due_at > max(due_at - MINUTE_TICK_STAY, now)
+        if due_at - now <= max(longest_wait, 0) * self._engine.in_real_time:
+            state.serve_at = due_at
+        if state.serve_at is not None or state.is_for_next_tick:
+            self._activate(state)
+
+    def give_up_lines(self) -> list[Stored[Queue]]:
+        """The queues in which runs still wait, for another runner to serve."""
+        queues, self._with_lines = self._with_lines, {}
+        return [Stored(queue) for queue in queues.values()]
 
     async def run(self) -> None:
         """Run rounds until no work is due soon."""
-        clock = asyncio.get_running_loop().time
-        while (wait := self._wait()) is not None:
-            self.woken.clear()
-            if wait:
+        while self._active:
+            self._woken.clear()
+            ready, pause = self._ready()
+            if ready:
+                await self._round(ready)
+            elif self._active:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(wait / SECOND):  # `wait_for` can swallow a cancel in Python 3.11.
-                        await self.woken.wait()
-                continue
-            if self._engine.in_real_time:
-                await asyncio.sleep(self._next_round_at - clock())
-            self._next_round_at = clock() + ROUND_SECONDS
-            await self._round()
+                    async with asyncio.timeout(pause):  # `wait_for` can swallow a cancel in Python 3.11.
+                        await self._woken.wait()
         self.is_running = False
 
-    def _wait(self) -> int | None:
-        if self.results or self.leases:
-            return 0
-        if not self.queue or self.queue is self._served or self.queue.due_at is None or not self._is_taking():
-            return None
-        wait = max(self.queue.due_at - self._engine.now(), 0)
-        return wait if wait <= MAX_WAIT_IN_PROCESS * self._engine.in_real_time else None
+    def _activate(self, state: _State) -> None:
+        self._active[state] = None
+        self._woken.set()
+        if not self.is_running:
+            self.is_running = True
+            self._start()
 
-    async def _round(self) -> None:
-        if (queue := self.queue) and queue.waiting and self._is_taking():
-            if (queue.due_at or 0) <= self._engine.now():
-                self._served = queue  # If serving writes nothing, do not retry until a newer copy is seen.
-            try:
-                await self._serve(queue)
-            except StoreUnavailable as outage:
-                logger.error("Cannot read the line of a queue: %s", outage)  # It stays due, so a scan finds it again.
-        writes, results, self.results, self.leases = self.results + self.leases, self.results, [], []
-        for write in await write_each(self._engine, writes, self._settle):
-            (self.results if write in results else self.leases).append(write._replace(have=None))
+    def _ready(self) -> tuple[list[_State], float]:
+        """Take the queues for the next round out of `_active`. Also returns the seconds until another may be ready."""
+        clock, now, is_taking = asyncio.get_running_loop().time(), self._engine.now(), self._is_taking()
+        ready: list[_State] = []
+        pause = POLL_SECONDS
+        for state in list(self._active):
+            wait = state.next_round_at - clock
+            if not (state.results or state.leases or state.is_for_next_tick):
+                if state.serve_at is None or not is_taking:
+                    del self._active[state]
+                    continue
+                wait = max(wait, (state.serve_at - now) / SECOND * self._engine.in_real_time)
+            if wait >= 0.001:  # Timers are no finer than this.
+                pause = min(pause, wait)
+            elif len(ready) < MAX_QUEUES:
+                del self._active[state]
+                ready.append(state)
+                if self._engine.in_real_time:
+                    state.next_round_at = clock + 1 / self._engine.store.record_writes_per_second
+        return ready, pause
 
-    async def _serve(self, queue: Queue) -> None:
-        now, as_if_freed = self._engine.now(), queue
-        for result in self.results:
+    async def _round(self, states: list[_State]) -> None:
+        changes: list[Change[None]] = []
+        runs: list[Stored[Execution]] = []
+        for its_changes, its_runs in await asyncio.gather(*map(self._serve, states)):
+            changes += its_changes
+            runs += its_runs
+        async with between_batches(self._engine):
+            await transact_each(self._engine, changes)
+            if runs:
+                self._dequeue(runs)
+            # Results come first, so that the leases find their slots free.
+            writes = [(state, write) for state in states for write in state.results]
+            writes += [(state, write) for state in states for write in state.leases]
+            for state in states:
+                state.results, state.leases = [], []
+            again = await write_each(self._engine, [write for _, write in writes], self._settle) if writes else []
+        state_of = {write.queued: state for state, write in writes}
+        for write in again:
+            state = state_of[write.queued]
+            (state.results if write.lease else state.leases).append(write._replace(have=None))
+        self._active |= dict.fromkeys(states)
+
+    def _settle(self, write: PendingWrite, answer: Answer) -> None:
+        if (ticket := write.queued.dequeued) and self._fronts.lists(ticket.queue, write.queued.execution_id):
+            # The run was not leased, so another process may have changed the line. Serve it again, by a query.
+            self._fronts.forget(ticket.queue)
+            if queue := self._states[ticket.queue].queue:
+                self.saw(queue)
+        self._settle_lease(write, answer)
+
+    async def _serve(self, state: _State) -> tuple[list[Change[None]], list[Stored[Execution]]]:
+        """The changes that the queue's line needs, and the runs to dequeue."""
+        now, queue = self._engine.now(), state.queue
+        is_for_next_tick, state.is_for_next_tick = state.is_for_next_tick, False
+        if state.serve_at is not None and (state.serve_at <= now or not self._engine.in_real_time):
+            state.serve_at = None
+        if not queue or not queue.waiting or not self._is_taking():
+            return [], []
+        as_if_freed = queue
+        for result in state.results:
             as_if_freed = slots.freed(as_if_freed, result.lease or "", now, now)
         room = min(slots.room(as_if_freed, now), MAX_DEQUEUED)
         is_late = line.has_waited_too_long(queue, queue.waiting_since, now)
         if not room and not is_late:
-            return
+            return [partial(show_early, name=queue.name, by=MINUTE_TICK_STAY)] if is_for_next_tick else [], []
         wanted = MAX_DEQUEUED if is_late else room if queue.probe_at is None else line.PROBE_CANDIDATES
-        front = await self._front(queue.name, wanted)
+        try:
+            known = [] if is_late else self._fronts.first(queue, wanted)
+            front = {each.value.id: each for each in known or await self._query_front(queue.name, wanted)}
+        except StoreUnavailable as outage:
+            logger.error("Cannot read the line of a queue: %s", outage)  # It stays due, so a scan finds it again.
+            return [], []
         runs = [each.value for each in front.values()]
         late = [each.id for each in runs if each.ticket and line.has_waited_too_long(queue, each.ticket.at, now)]
         changes: list[Change[None]] = [partial(time_out, execution_id=each, name=queue.name) for each in late]
         if not late and (is_late or not runs):
             changes.append(partial(correct_waiting_count, seen=queue, front=runs))
-        await transact_each(self._engine, changes)
         in_time = [each for each in runs if each.id not in late]
-        self._dequeue([front[each.id] for each in line.next_to_begin(queue, in_time, room)])
+        return changes, [front[each.id] for each in line.next_to_begin(queue, in_time, room)]
 
-    async def _front(self, name: str, wanted: int) -> dict[str, Stored[Execution]]:
-        front: dict[str, Stored[Execution]] = {}
-        async for page in pages(self._engine, Scan(LINE, name), wanted):
-            faults: dict[str, Exception] = {}
-            front |= {each.value.id: each for each in decode_each(page, faults)}
-            await set_aside(self._engine, Execution, faults)
-            if front:
-                break
-        return front
+    async def _query_front(self, name: str, wanted: int) -> list[Stored[Execution]]:
+        async with self._querying:
+            async for page in pages(self._engine, Scan(LINE, name), wanted):
+                faults: dict[str, Exception] = {}
+                front = list(decode_each(page, faults))
+                await set_aside(self._engine, Execution, faults)
+                if front:
+                    return front
+        return []
