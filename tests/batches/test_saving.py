@@ -179,3 +179,16 @@ def test_a_pause_made_while_the_batch_is_being_saved_is_not_lifted(world):
     world.store.on_write = pause_first
     world.post(PATH, {"schedules": {"s": HOURLY | {"paused": False}}, "pause_note": "File"}, status=412)
     assert world.view()["pause"]["note"] == "Incident"
+
+
+@on_each_store
+def test_a_schedule_that_someone_creates_while_the_batch_is_being_saved_is_not_replaced(world):
+    async def create_first(values, write):
+        world.store.on_write = None
+        await asyncio.to_thread(world.put, "/v1/schedules/s", HOURLY | {"interval": "2h"})
+        return await write()
+
+    world.store.on_write = create_first
+    refused = world.post(PATH, {"schedules": {"s": HOURLY}, "if_none_match": {"schedules.s": "*"}}, status=412)
+    assert faults(refused) == {"schedules.s": "PRECONDITION_FAILED"}
+    assert (world.view()["interval"], history(world)) == ("2h", [("s", "created")])

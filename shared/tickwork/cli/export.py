@@ -84,7 +84,7 @@ class _Export:
         for view in _read_ahead(self._client.list_schedules(label=self._labels)):
             name, pause = view["schedule_id"], view["pause"]
             paused = pause is not None and (pause["note"], pause["until"]) == (FILE_PAUSE, None)
-            request = _read(forms.read_schedule, view, f"schedule {name}")
+            request = _read(forms.read_schedule_view, view, f"schedule {name}")
             yield self._entry(name, forms.schedule_form(request, paused=paused))
             if view["paused"] and not paused:
                 self.warnings.append(f"{name} is paused here, but not in the file. On another server it runs.")

@@ -3,7 +3,11 @@
 import json
 
 import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tests.robustness.test_parsers import steady
 from tickwork.model.yamltext.reading import Unparsable, YamlDocument
 from tickwork.model.yamltext.writing import to_yaml
 
@@ -52,3 +56,26 @@ def test_text_that_looks_like_the_parsers_own_markers_is_unchanged(text):
 def test_a_wrong_anchor_name_is_explained():
     with pytest.raises(Unparsable, match="only letters, digits, - and _"):
         YamlDocument("x-retry: &sync.retry {attempts: 5}")
+
+
+_PIECES = st.sampled_from([*"ab1 :#-?'\"\\\n\t,[{&*!|>%é😀\x85\xa0\u2028\ufeff\0\x7f", "no", "5m", "---", "k" * 1100])
+_TEXTS = st.lists(_PIECES, max_size=5).map("".join)
+_VALUES = st.recursive(
+    _TEXTS | st.none() | st.booleans() | st.integers(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_TEXTS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@steady
+@given(_VALUES)
+def test_what_is_written_reads_back_the_same_here_and_by_the_rules_of_version_1_1(value):
+    text = to_yaml([value])
+    assert YamlDocument(text).value == yaml.safe_load(text) == [value]
+
+
+@pytest.mark.parametrize(("text", "words"), [("a: 1\n---\nb: 2\n", "another document"), ("a: 1\nb: *c\n", "alias 'c'")])
+def test_a_second_document_or_an_unknown_alias_is_refused(text, words):
+    with pytest.raises(Unparsable, match=words) as raised:
+        YamlDocument(text)
+    assert raised.value.fault.line == 2

@@ -53,7 +53,7 @@ def dumps(value: Any, *, sort_keys: bool = False) -> str:
 def loads(data: str | bytes) -> Any:
     """Parse JSON, or raise ValueError. Fractions stay text: a float would round an amount of money."""
     try:
-        return simplejson.loads(data, parse_float=JsonText, parse_int=_whole_number)
+        return _DECODER.decode(data)
     except RecursionError:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep") from None
 
@@ -74,6 +74,9 @@ def loads_keys(data: bytes, keys: list[str]) -> Any:
 def _whole_number(text: str) -> int | JsonText:
     """Python's int drops the sign of -0, and refuses some thousands of digits."""
     return JsonText(text) if text == "-0" or len(text) > 600 else int(text)
+
+
+_DECODER = simplejson.JSONDecoder(parse_float=JsonText, parse_int=_whole_number)
 
 
 def check_depth(value: Any) -> None:

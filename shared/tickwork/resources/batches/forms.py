@@ -91,11 +91,19 @@ def _step_form(step: StepRequest) -> Form:
 
 
 def schedule_form(request: ScheduleRequest, *, paused: bool = False) -> Form:
-    values = vars(request)  # Several times faster than `model_dump`.
-    form = {"workflow": request.workflow} | {name: values[name] for name, usual in _DEFAULTS if values[name] != usual}
+    form = _chosen_fields(vars(request))  # Several times faster than `model_dump`.
     if request.input != EMPTY:
         form["input"] = request.input.value()
     return form | {"paused": True} if paused else form
+
+
+def read_schedule_view(view: Mapping[str, Any]) -> ScheduleRequest:
+    """As `read_schedule`, but faster: a view spells out every default, and those need no check."""
+    return read_schedule(_chosen_fields(view) | {"input": view["input"]})
+
+
+def _chosen_fields(values: Mapping[str, Any]) -> Form:
+    return {"workflow": values["workflow"]} | {name: values[name] for name, usual in _DEFAULTS if values[name] != usual}
 
 
 def _leading(form: Form, *names: str) -> Form:
