@@ -41,5 +41,5 @@ def references(definition: Any, *, at_top: bool = False) -> Iterator[Reference]:
 
 def _getter(definition: Any) -> Callable[[str], Any]:
     if hasattr(definition, "model_fields_set"):  # A request, whose `getattr` is slow for a field that it lacks.
-        return vars(definition).get
+        definition = vars(definition)
     return definition.get if isinstance(definition, Mapping) else lambda field: getattr(definition, field, None)

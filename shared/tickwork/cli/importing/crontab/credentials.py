@@ -121,10 +121,10 @@ def _candidates(text: str) -> Iterator[Span]:
             yield Span(*match.span("value"), word)
     for sign, pattern in _NAMED:
         position = 0
-        while sign in text and (match := pattern.search(text, position)):
-            if _is_credential(match["name"], match["value"]):
-                yield Span(*match.span("value"), match["name"].lstrip("-"))
-            position = match.start("value")
+        while sign in text and (named := pattern.search(text, position)):
+            if _is_credential(named["name"], named["value"]):
+                yield Span(*named.span("value"), named["name"].lstrip("-"))
+            position = named.start("value")
     for match in _ADDRESS.finditer(text):
         if address_holds_credential(match[0]):
             yield Span(match.start(), match.end(), "address")
