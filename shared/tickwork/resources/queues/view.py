@@ -9,20 +9,21 @@ from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
 from tickwork.model.queue import ID_PREFIX, Queue
 from tickwork.records.encoding import Unreadable, decode
-from tickwork.records.paging import Scan, first
+from tickwork.resources.runs.lines import first_in_lines
 from tickwork.resources.views import view_of
 from tickwork.rules.preconditions import etag_of
 from tickwork.rules.queues import slots, states
-from tickwork.store.queries import LINE
+from tickwork.store.port import Record
 
 
 async def queue_views(engine: Engine, found: Sequence[Queue | Unreadable]) -> list[wire.Queue]:
-    return [await _view(engine, each) if isinstance(each, Queue) else _damaged(each) for each in found]
+    fronts = await first_in_lines(engine, [each for each in found if isinstance(each, Queue)])
+    now = engine.now()
+    return [_view(each, fronts.get(each.name), now) if isinstance(each, Queue) else _damaged(each) for each in found]
 
 
-async def _view(engine: Engine, queue: Queue) -> wire.Queue:
-    found = await first(engine, Scan(LINE, queue.name)) if queue.waiting else None
-    front, now = decode(found) if found else None, engine.now()
+def _view(queue: Queue, first_in_line: Record | None, now: int) -> wire.Queue:
+    front = decode(first_in_line) if first_in_line else None
     pause = states.pause_of(queue, now)
     return view_of(
         wire.Queue,
