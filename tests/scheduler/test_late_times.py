@@ -6,6 +6,7 @@ from tests.support.one_store import on_each_store
 from tests.support.world import at
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import Workflow
+from tickwork.records.paging import decode_each
 from tickwork.scheduler.tick import TickReport, fire_page
 
 
@@ -48,7 +49,7 @@ def test_a_time_may_be_late_by_a_tenth_of_its_gap_within_three_minutes_and_the_w
     world.jump(to=at("13:00"))
     world.jump(limit)
     first = world.record(Schedule, "in-time")
-    world.do(lambda engine: fire_page(engine, [first], TickReport()))
+    world.do(lambda engine: fire_page(engine, decode_each([first], {}), {}, TickReport(), None))
     world.jump("1s")
     world.tick()
     assert [each["schedule_id"] for each in world.executions()] == ["in-time"]

@@ -13,6 +13,7 @@ from tickwork.model.schedule import Schedule, Skip, Timeline
 from tickwork.records.encoding import decode
 from tickwork.rules.schedules import ledger
 from tickwork.runner.runner import Runner
+from tickwork.scheduler.read_ahead import read_ahead
 from tickwork.scheduler.tick import TickReport, tick
 
 RUN = f"s:{at('12:01')}"
@@ -116,3 +117,21 @@ def test_a_damaged_timeline_does_not_stop_its_schedule(due):
     due.tamper(Schedule, "s", lambda record: record._replace(body=record.body.replace('"history":"', '"history":"A')))
     due.tick()
     assert [each["kind"] for each in due.timeline()] == ["execution"]
+
+
+@on_each_store
+def test_changes_after_a_schedule_was_read_ahead_are_heeded(world):
+    for name in ("same", "edited", "paused", "deleted"):
+        world.schedule(name, cron="1 * * * *", input={"version": 1})
+    world.jump("59s")
+    ahead = world.do(lambda engine: read_ahead(engine, engine.now() + 1000, 3))
+    assert [len(page) for page in ahead] == [3, 1]
+    world.patch("/v1/schedules/edited", {"input": {"version": 2}})
+    world.post("/v1/schedules/paused/pause")
+    world.delete("/v1/schedules/deleted")
+    world.workflow("job", url=world.receiver.url("/moved"))
+    world.jump("1s")
+    world.do(lambda engine: tick(engine, TickReport(), engine.now() + 1000, read_ahead=ahead))
+    world.tick()
+    calls = [(call.json["schedule_id"], call.json["input"]["version"]) for call in world.receiver.calls_to("/moved")]
+    assert (sorted(calls), len(world.executions())) == ([("edited", 2), ("same", 1)], 2)

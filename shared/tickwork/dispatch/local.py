@@ -16,7 +16,8 @@ from tickwork.records.formats import KIND_OF
 from tickwork.records.paging import Scan, earliest_due
 from tickwork.runner.runner import Runner
 from tickwork.scheduler.heartbeat import beat
-from tickwork.scheduler.tick import BUDGET, TickReport, tick
+from tickwork.scheduler.read_ahead import DuePage, read_ahead
+from tickwork.scheduler.tick import BUDGET, SCHEDULES_PER_PAGE, TickReport, tick
 from tickwork.store.port import Stored, StoreUnavailable
 from tickwork.store.queries import DUE_EXECUTIONS, DUE_SCHEDULES, Query
 from tickwork.timing import MINUTE, SECOND, TimingError, parse_duration
@@ -99,15 +100,19 @@ class _Alarms:
             if not alarm.is_set() and any(due is not None and due < until for due in due_times):
                 alarm.set()
 
-    async def sleep(self, engine: Engine, query: Query, polled_at: int) -> None:
+    async def sleep(self, engine: Engine, query: Query, polled_at: int) -> list[DuePage]:
+        """Returns any schedules that were read ahead and are due now."""
         if self.stopped:
-            return
+            return []
         alarm = asyncio.Event()
         self._sleepers[query.kind] = (until := engine.now() + POLL, alarm)
         due = await earliest_due(engine, Scan(query, start=sortable(polled_at + 1), stop=sortable(until)))
+        ahead = await read_ahead(engine, due, SCHEDULES_PER_PAGE) if due and query is DUE_SCHEDULES else []
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(alarm.wait(), max((due or until) - engine.now(), 1) / SECOND)
+            # One more millisecond, since a timer may fire that much early.
+            await asyncio.wait_for(alarm.wait(), (max((due or until) - engine.now(), 0) + 1) / SECOND)
         alarm.set()  # Marks this loop as awake, so that `written` skips it.
+        return ahead if due and due <= engine.now() else []
 
 
 @contextlib.asynccontextmanager
@@ -117,26 +122,29 @@ async def _looping(
     """Poll for due executions at each due time. Also tick, if `report` is given."""
     engine, beaten_at = runner.engine, 0
 
-    async def tick_once() -> None:
+    async def tick_once(ahead: list[DuePage]) -> None:
         nonlocal beaten_at
         assert report is not None
         if abs(engine.now() - beaten_at) >= BEAT_EVERY:  # Also at once when the clock is set back.
             await beat(engine)
             beaten_at = engine.now()
         with schedules.poll() as takes:
-            await tick(engine, report, engine.now() + BUDGET, takes=takes, runner=runner)
+            await tick(engine, report, engine.now() + BUDGET, takes=takes, runner=runner, read_ahead=ahead)
 
-    async def scan_once() -> None:
+    async def scan_once(_: object) -> None:
         with executions.poll() as takes:
             await runner.scan(takes=takes)
 
-    async def repeat(query: Query, poll: Callable[[], Awaitable[object]]) -> None:
+    async def repeat(query: Query, poll: Callable[[list[DuePage]], Awaitable[object]]) -> None:
+        ahead: list[DuePage] = []
         while not alarms.stopped:
             try:
                 polled_at = engine.now()
-                await poll()
-                await alarms.sleep(engine, query, polled_at)
+                await poll(ahead)
+                ahead.clear()
+                ahead = await alarms.sleep(engine, query, polled_at)
             except Exception as error:
+                ahead = []
                 outage = isinstance(error, StoreUnavailable)
                 logger.error("Cannot look for due %s: %s", query.kind, error, exc_info=not outage)
                 await asyncio.sleep(POLL / SECOND)

@@ -1,6 +1,6 @@
 """The tick: claim, fire and advance each due schedule, a page at a time."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -20,6 +20,7 @@ from tickwork.rules.schedules.pending import due_at
 from tickwork.scheduler.admission import blocker_for
 from tickwork.scheduler.calendar_sweep import sweep_page
 from tickwork.scheduler.claims import Claimed, SaveRun, advance, claim, save_queued, scope_of, starts_of
+from tickwork.scheduler.read_ahead import DuePage
 from tickwork.scheduler.start import start_each
 from tickwork.store.port import Key, Record, Stored, StoreUnavailable
 from tickwork.store.queries import DUE_SCHEDULES
@@ -56,8 +57,13 @@ async def tick(
     shard: int | None = None,
     takes: Takes | None = None,
     runner: LocalRunner | None = None,
+    read_ahead: Sequence[DuePage] = (),
 ) -> None:
     """Work through what is due now. Sets `report.more` if the deadline came first."""
+    for known in read_ahead:
+        due = [stored for record, stored in known if not takes or takes(record)]
+        if due and not engine.stopping.is_set():
+            await fire_page(engine, due, {}, report, runner)
     backlog = True
     while backlog:
         backlog = False
@@ -67,7 +73,8 @@ async def tick(
                 return
             ours = list(filter(takes, page))
             if schedules := [each for each in ours if type_of(each.key) is Schedule]:
-                backlog |= await fire_page(engine, schedules, report, runner)
+                faults: dict[str, Exception] = {}
+                backlog |= await fire_page(engine, decode_each(schedules, faults), faults, report, runner)
             if sweeps := [each for each in ours if type_of(each.key) is CalendarSweep]:
                 backlog |= await _sweep_calendars(engine, sweeps, deadline)
 
@@ -84,10 +91,16 @@ async def _sweep_calendars(engine: Engine, records: list[Record], deadline: int)
     return backlog
 
 
-async def fire_page(engine: Engine, page: list[Record], report: TickReport, runner: LocalRunner | None = None) -> bool:
+async def fire_page(
+    engine: Engine,
+    due: list[Stored[Schedule]],
+    faults: dict[str, Exception],
+    report: TickReport,
+    runner: LocalRunner | None,
+) -> bool:
     """Returns whether any schedule is still due, because it had more times than fit a claim or had an expired claim."""
-    token, faults = engine.new_token(), dict[str, Exception]()
-    won = await _claim_page(engine, page, token, faults, runner)
+    token, count = engine.new_token(), len(due) + len(faults)
+    won = await _claim_page(engine, due, token, faults, runner)
     advanced = [each.schedule.value for each in won if each.started]
     report.claimed += len(won)
     report.skipped += sum(each.skipped for each in won)
@@ -107,25 +120,25 @@ async def fire_page(engine: Engine, page: list[Record], report: TickReport, runn
             report.failed += len(after.claim.starts) if after.claim else 0
             advanced.append(after)
     report.failed += len(faults)
-    if len(outages := [each for each in faults.values() if isinstance(each, StoreUnavailable)]) == len(page):
+    if len(outages := [each for each in faults.values() if isinstance(each, StoreUnavailable)]) == count:
         raise outages[0]
     await set_aside(engine, Schedule, faults)  # Postpone them, or they would be first on every later page.
     now = engine.now()
-    return any(due is not None and due <= now for due in map(due_at, advanced))
+    return any(at is not None and at <= now for at in map(due_at, advanced))
 
 
 async def _claim_page(
-    engine: Engine, page: list[Record], token: str, faults: dict[str, Exception], runner: LocalRunner | None
+    engine: Engine, due: list[Stored[Schedule]], token: str, faults: dict[str, Exception], runner: LocalRunner | None
 ) -> list[Claimed]:
-    due: list[Stored[Schedule]] = decode_each(page, faults)
     scopes = {scope: each.value for each in due if (scope := scope_of(each.value))}
     blockers = {workflow: await blocker_for(engine, schedule) for workflow, schedule in scopes.items()}
-    claim_one = partial(claim, token=token, blockers=blockers, most=firing.starts_per_claim(len(page)))
+    claim_one = partial(claim, token=token, blockers=blockers, most=firing.starts_per_claim(len(due) or 1))
 
     async def write(ahead: list[Stored[Schedule]], save_run: SaveRun | None) -> list[Claimed | Exception | None]:
         changes = [partial(claim_one, schedule_id=each.value.id, save_run=save_run) for each in ahead]
         new_runs = (each.value.execution_id(at) for each in ahead if save_run and (at := each.value.next_at))
-        return await transact_each(engine, changes, ahead, absent=(Key(KIND_OF[Execution], each) for each in new_runs))
+        absent = (Key(KIND_OF[Execution], each) for each in new_runs)
+        return await transact_each(engine, changes, absent=absent, remembered=ahead)
 
     won = []
     while due:

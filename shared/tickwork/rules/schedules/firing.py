@@ -59,7 +59,9 @@ def claimed(schedule: Schedule, now: int, token: str, expires_at: int, blocker: 
 def _decide(schedule: Schedule, now: int, blocker: str | None, most: int) -> tuple[Schedule, tuple[int, ...]]:
     spec, timing = schedule.spec, schedule.timing
     # `next_at` counts as due even if a time zone update means that the timing no longer gives that instant.
-    newest = max(timing.latest_fired(schedule.id, now) or 0, schedule.next_at or 0)
+    newest = schedule.next_at or 0
+    if (following := timing.after(newest)) is not None and following <= now:
+        newest = max(timing.latest_fired(schedule.id, now) or 0, newest)
 
     skipped_before = schedule.skipped
     schedule = _skip_through(schedule, _missed_until(schedule, newest, now), "missed", now)

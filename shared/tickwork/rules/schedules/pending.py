@@ -57,11 +57,18 @@ def is_stale(schedule: Schedule, now: int) -> bool:
 
 def due_at(schedule: Schedule) -> int | None:
     """When a tick must next look at the schedule: to fire, take over a claim, end a pause or update `attention`."""
-    reasons = [schedule.pause.until if schedule.pause else None, None if schedule.stale else stale_at(schedule)]
-    reasons += [next_expiry(schedule), schedule.block.check_at if schedule.block else None]
     if schedule.claim:
-        reasons.append(schedule.claim.expires_at)
+        instants = [schedule.claim.expires_at]
     else:
-        reasons += [None if pending_at(schedule) is None else schedule.next_fire_at, *overdue_times(schedule)[:1]]
-    instants = [instant for instant in reasons if instant is not None]
+        instants = overdue_times(schedule)[:1]
+        if schedule.next_fire_at is not None and pending_at(schedule) is not None:
+            instants.append(schedule.next_fire_at)
+    if schedule.pause and schedule.pause.until is not None:
+        instants.append(schedule.pause.until)
+    if not schedule.stale and (stale := stale_at(schedule)) is not None:
+        instants.append(stale)
+    if schedule.missed and (expiry := next_expiry(schedule)) is not None:
+        instants.append(expiry)
+    if schedule.block and schedule.block.check_at is not None:
+        instants.append(schedule.block.check_at)
     return max(min(instants), schedule.not_before) if instants else None

@@ -1,0 +1,37 @@
+"""Reads and parses the schedules of a burst just before their time, while the process has nothing else to do.
+
+A schedule that is edited in between fails its write's precondition, and is read again. Nothing is decided early, so a
+run gets the current workflow, calendar and Cursor, and its recorded times are the true ones.
+"""
+
+from contextlib import suppress
+
+from tickwork.engine.context import Engine
+from tickwork.model.schedule import Schedule
+from tickwork.records.encoding import decode, sortable
+from tickwork.records.paging import Scan, pages
+from tickwork.store.port import PAGE_BYTES, Record, Stored
+from tickwork.store.queries import DUE_SCHEDULES
+from tickwork.timing import TimingError
+
+MIN_LEAD = 100
+"""With fewer milliseconds to go, the read could itself make the schedules late."""
+
+DuePage = list[tuple[Record, Stored[Schedule]]]
+
+
+async def read_ahead(engine: Engine, due: int, page_size: int) -> list[DuePage]:
+    """Pages of the schedules that are due at that instant. It stops early to bound its memory and its time."""
+    found: list[DuePage] = []
+    size = 0
+    if due - engine.now() < MIN_LEAD:
+        return found
+    async for page in pages(engine, Scan(DUE_SCHEDULES, start=sortable(due), stop=sortable(due + 1)), page_size):
+        values = zip(page, map(decode, page), strict=True)
+        found.append([(record, Stored(each, record.version)) for record, each in values if isinstance(each, Schedule)])
+        for _, stored in found[-1]:
+            with suppress(TimingError):  # The tick reports it.
+                stored.value.spec.timing.after(due)  # This parses the timing, and caches the next time.
+        if (size := size + sum(len(record.body) for record in page)) >= PAGE_BYTES or due - engine.now() < MIN_LEAD:
+            break
+    return found
