@@ -5,6 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from tickwork.model import limits
@@ -63,16 +64,27 @@ def reference_to(objects: JsonText) -> SharedObjectsRef:
     return SharedObjectsRef(hashlib.sha256(encoded).hexdigest(), len(encoded), objects)
 
 
-@lru_cache(maxsize=1)  # Splitting a list into pages asks several times in a row.
 def list_and_rest(stored: JsonText, name: str) -> tuple[list[Any], JsonText]:
-    """The named list, and the other objects except the Cursor. Raises BadOutput."""
-    objects = stored.value()
+    """The named list with its items unparsed, and the other objects except the Cursor. Raises BadOutput."""
+    objects = _parts_of(stored, dict[str, msgspec.Raw])
     if name not in objects:
         raise BadOutput(f'There is no object "{name}" to go through; have an earlier step yield it, as [] if empty')
-    if not isinstance(listed := objects.pop(name), list):
+    if not (listed := _as_text(objects.pop(name))).encoded_json.startswith("["):
         raise BadOutput(f'"{name}" is not a list, so "each" cannot go through it')
-    objects.pop(CURSOR, None)
-    return listed, JsonText.of(objects)
+    rest = JsonText.of({key: _as_text(value) for key, value in objects.items() if key != CURSOR})
+    return _parts_of(listed, list[msgspec.Raw]), rest
+
+
+def _parts_of(text: JsonText, shape: Any) -> Any:
+    """Split an object or a list and leave its members unparsed, so that a long list does not block the event loop."""
+    try:
+        return msgspec.json.decode(text.encoded_json, type=shape)
+    except msgspec.DecodeError:
+        return text.value()  # msgspec refuses half a surrogate pair, which JSON allows.
+
+
+def _as_text(part: Any) -> JsonText:
+    return JsonText(str(part, "utf-8")) if isinstance(part, msgspec.Raw) else JsonText.of(part)
 
 
 @lru_cache(maxsize=8)  # A short list is asked for again for each of its items.
@@ -83,8 +95,8 @@ def _child_inputs_in(
     inputs: list[ChildInput] = []
     seen: set[str] = set()
     equals: Counter[str] = Counter()
-    for index, item in enumerate(listed):
-        given, values = input_and_unique_values(item, unique, f"{name}[{index}]")
+    for index, given in enumerate(map(_as_text, listed)):
+        values = checked_unique_values(given, unique, f"{name}[{index}]")
         is_repeat, equals_before = False, 0
         if values is not None:
             is_repeat = values.encoded_json in seen
@@ -96,20 +108,22 @@ def _child_inputs_in(
     return tuple(inputs), rest
 
 
-def input_and_unique_values(item: Any, unique: tuple[str, ...], place: str) -> tuple[JsonText, JsonText | None]:
-    if (given := JsonText.of(item)).size > limits.INPUT_BYTES:
+def checked_unique_values(given: JsonText, unique: tuple[str, ...], place: str) -> JsonText | None:
+    """None without `unique`. Raises BadOutput if the item cannot be given to a child."""
+    if given.size > limits.INPUT_BYTES:
         raise BadOutput(f"{place} is too large for an input: {limits.too_large(given.size, limits.INPUT_BYTES)}")
+    if not unique:
+        return None
+    item = given.value()
     for attribute in unique:
         if not isinstance(item, dict) or attribute not in item:
             raise BadOutput(f'{place} has no {shown(attribute)}, which "unique" names')
-    if not unique:
-        return given, None
     values = JsonText(dumps({attribute: item[attribute] for attribute in unique}, sort_keys=True))
     if values.size > limits.UNIQUE_BYTES:
         raise BadOutput(
             f"The unique values of {place} are too large: {limits.too_large(values.size, limits.UNIQUE_BYTES)}"
         )
-    return given, values
+    return values
 
 
 def without_cursor(objects: JsonText) -> JsonText:

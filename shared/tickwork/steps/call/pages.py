@@ -86,7 +86,8 @@ def total_of(parent: Execution, step: CallStep) -> int:
 def input_at(txn: Txn, parent: Execution, step: CallStep, index: int) -> ChildInput:
     if (paged := parent.paged_list) and (page := _page(txn, paged, index)):
         item, is_repeat, equals_before = _rows(page.objects)[index % paged.per_page]
-        given, values = calling.input_and_unique_values(item, tuple(step.unique or ()), f"{step.each}[{index}]")
+        given = JsonText.of(item)
+        values = calling.checked_unique_values(given, tuple(step.unique or ()), f"{step.each}[{index}]")
         return ChildInput(given, values, is_repeat, equals_before)
     return calling.child_inputs_of(txn.with_objects(parent), step).each[index]
 
