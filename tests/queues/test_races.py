@@ -63,3 +63,11 @@ def test_a_result_that_is_written_again_holds_the_queue_against_the_leases_of_it
 
     world.do(round_with_nothing_at_hand)
     assert (world.get("/v1/queues/q")["state"], counts(world)) == ("held", (0, 1))
+
+
+def test_a_runner_goes_on_in_order_when_another_process_has_changed_the_line_that_it_wrote(world):
+    queued(world, 4, concurrency=1)
+    runner = world.stall(run_due, before=writes.result)
+    world.post("/v1/executions/r1/cancel", {})
+    runner.resume()
+    assert (called(world), counts(world)) == (["r0", "r2", "r3"], (0, 0))
