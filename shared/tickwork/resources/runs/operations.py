@@ -10,6 +10,7 @@ from tickwork.model.execution import NO_REASON_GIVEN, Execution
 from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.owners import record_for_run
 from tickwork.records.changes.saving import cancel
+from tickwork.records.group_commit import transact_grouped
 from tickwork.records.transact import transact, transact_each
 from tickwork.records.txn import Txn
 from tickwork.steps.call.children import stop_children
@@ -36,7 +37,7 @@ async def wait_for_execution(engine: Engine, execution_id: str, timeout_ms: int)
 
 
 async def cancel_execution(engine: Engine, execution_id: str, reason: str | None) -> Execution:
-    cancelled = await transact(engine, lambda txn: cancel_live(txn, execution_id, reason))
+    cancelled = await transact_grouped(engine, lambda txn: cancel_live(txn, execution_id, reason))
     await cancel_children(engine, [cancelled])
     return cancelled
 
