@@ -136,7 +136,8 @@ async def sparsest(engine: Engine, choices: Sequence[list[Scan]], limit: int, to
         return choices[0]
     start, reached = position_in(engine, token), []
     for scans in choices:
-        found, size = [], 0
+        found: list[str] = []
+        size = 0
         async for page in _merged_pages(engine, [scan.past(start) for scan in scans], limit + 1):
             found += map(scans[0].position, page)
             if len(found) > limit or (size := size + _size_of(page)) >= PAGE_BYTES:
