@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
-HERE = Path(__file__).parent
+ROOT = Path(__file__).parents[1]
 PATIENCE_SECONDS = 120
 
 
@@ -30,6 +30,11 @@ class Burst(NamedTuple):
     megabytes: float
     lost: int
     doubled: int
+
+
+def program(module, python=sys.executable):
+    """The command that runs a module of this package, from the repository's root."""
+    return [python, "-m", f"benchmarks.{module}"]
 
 
 @contextmanager
@@ -63,26 +68,26 @@ def write_calls(folder):
 
 
 @contextmanager
-def arena(target="receiver.py"):
+def arena(target="plain"):
     """Yields a receiver's URL, a function that asks the receiver, and an empty folder."""
-    with running(sys.executable, HERE / target) as receiver, tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
+    with running(*program(f"receivers.{target}")) as receiver, tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
         url, opener = receiver.stdout.readline().strip(), build_opener(ProxyHandler({}))
         yield url, lambda what: json.load(opener.open(f"{url}/{what}")), Path(folder)
 
 
 @contextmanager
-def contest(python, contender, count, *more, target="receiver.py"):
+def contest(python, contender, count, *more, target="plain"):
     """Yields the contender's process, its due time, a function that asks the receiver, and its folder."""
     with (
         arena(target) as (url, ask, folder),
-        running(python, HERE / f"contender_{contender}.py", folder, str(count), url, *more) as process,
+        running(*program(f"contenders.{contender}", python), folder, str(count), url, *more) as process,
     ):
         due = int(process.stdout.readline())
         assert time.time() < due, f"{contender} was not ready in time"
         yield process, due, ask, folder
 
 
-def burst(python, contender, count, *more, target="receiver.py"):
+def burst(python, contender, count, *more, target="plain"):
     with contest(python, contender, count, *more, target=target) as (process, due, ask, folder):
         wait_for_arrivals(ask, count, due)
         if contender == "tickwork":

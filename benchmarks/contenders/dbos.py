@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 
 import urllib3
 from dbos import DBOS
-from timings import timings
+
+from benchmarks.timings import timings
 
 pool = urllib3.PoolManager(maxsize=32)
 

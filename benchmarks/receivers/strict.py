@@ -6,7 +6,8 @@ import time
 from collections import deque
 
 import uvloop
-from receiver import Connection, main
+
+from benchmarks.receivers.plain import Connection, main
 
 AT_ONCE, A_SECOND, SECONDS = 10, 50, 0.05
 latest = deque([0.0] * A_SECOND, maxlen=A_SECOND)

@@ -13,7 +13,8 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.schedulers.background import BackgroundScheduler
-from timings import timings
+
+from benchmarks.timings import timings
 
 THREADS = 10
 pool = urllib3.PoolManager(maxsize=THREADS)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -14,7 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import requests
 
-from benchmarks.burst import HERE, running
+from benchmarks.burst import program, running
 from tests.support.processes import TOKEN, Processes, settings
 from tickwork.timing import parse_time
 
@@ -125,7 +124,7 @@ LOADS = {
 def beside(load, store=None):
     with (
         redirect_stdout(None),  # Or the end of each server's log would be printed among the figures.
-        running(sys.executable, HERE / "noisy_receiver.py") as receiver,
+        running(*program("receivers.noisy")) as receiver,
         tempfile.TemporaryDirectory(dir=".") as name,
         Processes(folder := Path(name).resolve()) as processes,
     ):

@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 
 import uvloop
-from past import new_schedule, schedule_with_a_past
-from timings import DUE, STEADY_INTERVAL, timings
 
+from benchmarks.contenders.past import new_schedule, schedule_with_a_past
+from benchmarks.timings import DUE, STEADY_INTERVAL, timings
 from tickwork.dispatch import open_engine
 from tickwork.engine.context import wall_clock
 from tickwork.engine.logs import log_to_stdout
@@ -126,7 +126,7 @@ def main(folder, count, receiver, store, queue, steady, no_past, stage, due):
     engine = dataclasses.replace(engine, store=watched(engine.store, folder))
     if stage != "replica":
         # In a process of its own, so that the one that is measured starts with no schedule parsed or cached.
-        subprocess.run([sys.executable, *sys.argv, "--stage=prepare"], check=True)
+        subprocess.run([sys.executable, *sys.orig_argv[1:], "--stage=prepare"], check=True)
         due = math.ceil(time.time()) + 3
         print(due, flush=True)
     sys.stdout = Path(folder, f"log-{os.getpid()}").open("w")  # noqa: SIM115 - for the life of the process

@@ -4,8 +4,7 @@ import dataclasses
 import os
 from pathlib import Path
 
-from contender_tickwork import shifted_clock, watched
-
+from benchmarks.contenders.tickwork import shifted_clock, watched
 from functions import main
 from functions.main import api, run, tick
 from tickwork.dispatch import open_dispatch

@@ -6,7 +6,6 @@ import dataclasses
 import gc
 import random
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +14,7 @@ from unittest.mock import patch
 
 import uvloop
 
-from benchmarks.burst import HERE, running
+from benchmarks.burst import program, running
 from tickwork.dispatch import open_engine
 from tickwork.dispatch.local import tick_and_run
 from tickwork.engine.logs import log_to_stdout
@@ -90,7 +89,7 @@ async def _cpu_seconds(folder, receiver):
 
 def added_percent():
     """For each way of measuring, the median of its rounds against the same round with none, and their quartiles."""
-    with running(sys.executable, HERE / "receiver.py") as receiver, tempfile.TemporaryDirectory(dir=".") as folder:
+    with running(*program("receivers.plain")) as receiver, tempfile.TemporaryDirectory(dir=".") as folder:
         url = receiver.stdout.readline().strip()
         with Path(folder, "log").open("w") as log, contextlib.redirect_stdout(log):
             log_to_stdout()

@@ -5,11 +5,12 @@ import socket
 import sys
 import time
 from http.client import HTTPConnection
-from pathlib import Path
 from subprocess import DEVNULL, Popen
 
-FUNCTIONS = Path(__file__).parents[1] / "functions" / "main.py"
-EMPTY = Path(__file__).with_name("empty_function.py")
+from benchmarks.burst import ROOT
+
+FUNCTIONS = ROOT / "functions" / "main.py"
+EMPTY = ROOT / "benchmarks" / "sources" / "empty_function.py"
 
 
 def cold_start(source, store):
