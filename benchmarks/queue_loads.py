@@ -112,7 +112,7 @@ def _serving(store, measure):
         finally:
             await engine.aclose()
 
-    command = [sys.executable, Path(__file__).with_name("receiver.py")]
+    command = [sys.executable, Path(__file__).with_name("receivers") / "plain.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as receiver:
         return uvloop.run(main(receiver.stdout.readline().strip()))
 

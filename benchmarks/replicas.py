@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
-from benchmarks.burst import HERE, number_in, running, write_calls
+from benchmarks.burst import number_in, program, running, write_calls
 from tickwork.timing import SECOND, format_time
 
 COUNT = 2000
@@ -33,10 +33,10 @@ class Shared(NamedTuple):
 
 def burst_on(store, servers, *, kill=False):
     with ExitStack() as stack:
-        receiver = stack.enter_context(running(sys.executable, HERE / "receiver.py"))
+        receiver = stack.enter_context(running(*program("receivers.plain")))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=".")))
         url, opener = receiver.stdout.readline().strip(), build_opener(ProxyHandler({}))
-        command = [sys.executable, HERE / "contender_tickwork.py", folder, str(COUNT), url, store]
+        command = [*program("contenders.tickwork"), folder, str(COUNT), url, store]
         subprocess.run([*command, "--stage=prepare"], check=True)
         due = math.ceil(time.time()) + HEAD_START_SECONDS
         processes = [stack.enter_context(running(*command, "--stage=replica", f"--due={due}")) for _ in range(servers)]
@@ -62,7 +62,7 @@ def seconds_by_workers(new_store, count=COUNT):
 def burst_with_workers(store, workers, count=COUNT):
     """The lateness of the last arrival under the real `tickwork serve --workers`. The schedules are new."""
     with ExitStack() as stack:
-        receiver = stack.enter_context(running(sys.executable, HERE / "receiver.py"))
+        receiver = stack.enter_context(running(*program("receivers.plain")))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=".")))
         url, opener = receiver.stdout.readline().strip(), build_opener(ProxyHandler({}))
         env = stack.enter_context(_served(folder, store, workers))
