@@ -92,11 +92,11 @@ class Rounds:
     def saw(self, queue: Queue) -> None:
         state, now = self._states[queue.name], self._engine.now()
         state.queue, state.serve_at, state.is_for_next_tick = queue, None, False
-        if (due_at := queue.due_at) is None:
+        if queue.due_at is None:
             self._with_lines.pop(queue.name, None)
             return
         self._with_lines[queue.name] = queue
-        longest_wait = MAX_WAIT
+        due_at, longest_wait = queue.due_at, MAX_WAIT
         if queue.spec.rate:
             due_at, longest_wait = slots.due_at(queue, now) or due_at, MAX_WAIT_FOR_RATE  # See `show_early`.
             if until := self._may_stay_until:
