@@ -3,6 +3,7 @@
 import pytest
 
 from tests.dispatch.cloud import RUN, TICK
+from tests.support import writes
 from tests.support.processes import eventually
 from tests.support.world import PATIENCE, at
 from tickwork.dispatch import cloud_tasks, task_queue
@@ -146,8 +147,8 @@ def test_a_backlog_of_schedules_fans_out_once_by_shard(cloud, monkeypatch):
     for number in range(40):
         cloud.schedule(f"s{number}", cron="5 * * * *")
 
-    async def slowly(_, write):
-        cloud.jump("2s")
+    async def slowly(values, write):
+        cloud.jump("6s" if any(map(writes.a_schedule, values)) else "0s")
         return await write()
 
     cloud.jump("5m")

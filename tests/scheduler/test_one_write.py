@@ -135,3 +135,35 @@ def test_changes_after_a_schedule_was_read_ahead_are_heeded(world):
     world.tick()
     calls = [(call.json["schedule_id"], call.json["input"]["version"]) for call in world.receiver.calls_to("/moved")]
     assert (sorted(calls), len(world.executions())) == ([("edited", 2), ("same", 1)], 2)
+
+
+def test_a_scope_that_is_set_after_the_read_ahead_is_heeded(world):
+    world.keep_runs_live()
+    world.run("job")
+    world.schedule(cron="1 * * * *")
+    world.jump("59s")
+    ahead = world.do(lambda engine: read_ahead(engine, engine.now() + 1000, 3))
+    world.patch("/v1/schedules/s", {"overlap_scope": "workflow"})
+    world.jump("1s")
+    world.do(lambda engine: tick(engine, TickReport(), engine.now() + 1000, read_ahead=ahead))
+    assert (world.view()["fired"], world.skips()) == (0, [("overlap", 1)])
+
+
+def test_a_run_whose_reply_was_lost_still_blocks_the_other_schedules_of_its_workflow(world):
+    world.keep_runs_live()
+    for name in "ab":
+        world.schedule(name, cron="1 * * * *", overlap_scope="workflow")
+    world.jump("1m")
+    lost, stall = LostReply(writes.a_schedule), Stall(after=writes.a_schedule)
+    stall.outcome = world.begin(tick_and_run, lambda values, write: lost(values, lambda: stall(values, write)))
+    assert stall.reached.wait(60)
+    world.patch("/v1/schedules/a", {"description": "edited"})
+    stall.resume()
+    assert len(world.executions()) == 1
+
+
+def test_a_schedule_with_an_impossible_next_time_holds_up_no_other(due):
+    due.schedule("other")
+    due.tamper(Schedule, "s", lambda old: old._replace(body=old.body.replace('"next_at":', '"next_at":-1000')))
+    due.advance("1m")
+    assert due.view("other")["fired"] == 1

@@ -1,6 +1,7 @@
 """One history: five minutes of the real engine under faults, then calm until all has ended. A seed fixes all of it."""
 
 import asyncio
+import contextlib
 import functools
 import logging
 import random
@@ -21,6 +22,7 @@ from tickwork.engine import capacity
 from tickwork.engine.logs import logger
 from tickwork.model.config.settings import Settings
 from tickwork.model.errors import Refusal
+from tickwork.model.execution import SharedObjects
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import UrlStep
 from tickwork.records import clock, marks, transact
@@ -29,6 +31,7 @@ from tickwork.resources.workflows.operations import put_workflow
 from tickwork.runner import due_scanner
 from tickwork.scheduler import remote_start, tick
 from tickwork.scheduler.start import parse_start, start_each
+from tickwork.steps.call import pages
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Write
 from tickwork.timing import format_time
 
@@ -38,6 +41,8 @@ NAMES = ("a", "b")
 STEADY = Key("schedules", "steady")
 DRAIN = 8000
 """A process dies by being cancelled, and a dead server would wait for its steps for ever."""
+TINY_PAGES = {"SHORT_LIST": 1, "PAGE_ITEMS": 1, "KEPT_BYTES": 0}
+"""So that a fan-out of two items is paged like a long one."""
 
 
 def run_history(seed, store_url=None, parts=None):
@@ -53,6 +58,7 @@ def run_history(seed, store_url=None, parts=None):
         mock.patch.object(due_scanner, "BURST", history.dice.choice((1, due_scanner.BURST))),
         mock.patch.object(due_scanner, "PAGE", history.dice.choice((2, due_scanner.PAGE))),
         mock.patch.object(tick, "SCHEDULES_PER_PAGE", history.dice.choice((2, tick.SCHEDULES_PER_PAGE))),
+        mock.patch.multiple(pages, **TINY_PAGES) if seed % 3 == 1 else contextlib.nullcontext(),
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
         try:
@@ -71,7 +77,9 @@ async def _unobserved(check_clock, engine):
 
 
 def _work_due(value):
-    """A missed time leaves `attention` after a week, which a history does not wait for."""
+    """A history does not wait a week for a missed time to leave `attention`, or for unused objects to be deleted."""
+    if isinstance(value, SharedObjects):
+        return None
     return due_of(structs.replace(value, missed=()) if isinstance(value, Schedule) else value)
 
 

@@ -52,11 +52,13 @@ def claim(
         return Claimed(Stored(schedule))  # A rerun: the claim was committed, but the reply was lost.
     if (due := due_at(schedule)) is None or due > txn.now:
         return None
+    if (scope := scope_of(schedule)) and scope not in blockers:
+        return None  # It was edited since the tick looked for blockers. It stays due.
     if save_run and not schedule.live and (schedule.next_fire_at or txn.now + 1) <= txn.now:
         # Read these first and together: a later read would rerun the work below.
         cursors = [] if save_run is save_queued else [(Cursor, likely_owner(schedule))]
         txn.load([(Workflow, schedule.spec.workflow), *cursors])
-    blocker, expires_at = blockers.get(scope_of(schedule) or ""), txn.now + txn.settings.claim_ttl
+    blocker, expires_at = blockers.get(scope or ""), txn.now + txn.settings.claim_ttl
     after = firing.claimed(without_ended(txn, schedule), txn.now, token, expires_at, blocker, most)
     skipped = after.skipped - schedule.skipped
     if not save_run or not (run := _only_run(txn, after, token)):

@@ -136,8 +136,7 @@ async def _claim_page(
 
     async def write(ahead: list[Stored[Schedule]], save_run: SaveRun | None) -> list[Claimed | Exception | None]:
         changes = [partial(claim_one, schedule_id=each.value.id, save_run=save_run) for each in ahead]
-        new_runs = (each.value.execution_id(at) for each in ahead if save_run and (at := each.value.next_at))
-        absent = (Key(KIND_OF[Execution], each) for each in new_runs)
+        absent = _likely_new_runs(ahead, engine.now()) if save_run else []
         return await transact_each(engine, changes, absent=absent, remembered=ahead)
 
     won = []
@@ -153,10 +152,22 @@ async def _claim_page(
                 faults[each.value.id] = answer
             elif answer:
                 won.append(answer)
-                after = answer.schedule.value
-                if first := starts_of(after)[0].execution_id if _holds_claim(after, token) else answer.started:
-                    blockers[after.spec.workflow] = first
+            if (workflow := each.value.spec.workflow) in blockers and not blockers[workflow]:
+                if isinstance(answer, Claimed):
+                    blockers[workflow] = _first_run(answer, token)
+                else:  # A run may still have been created: by another tick, or by us with a lost reply.
+                    blockers[workflow] = await blocker_for(engine, scopes[workflow])
     return won
+
+
+def _likely_new_runs(due: list[Stored[Schedule]], now: int) -> list[Key]:
+    times = ((each.value, each.value.next_at or 0) for each in due)
+    return [Key(KIND_OF[Execution], schedule.execution_id(at)) for schedule, at in times if 0 < at <= now]
+
+
+def _first_run(won: Claimed, token: str) -> str | None:
+    schedule = won.schedule.value
+    return starts_of(schedule)[0].execution_id if _holds_claim(schedule, token) else won.started
 
 
 def _holds_claim(schedule: Schedule, token: str) -> bool:
