@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 import requests
+import requests.certs
 import simplejson
 import urllib3
 
@@ -109,7 +110,9 @@ class _Connections:
         if proxy := requests.utils.select_proxy(url, options["proxies"]):
             manager = adapter.proxy_manager_for(proxy if "://" in proxy else f"http://{proxy}")
         connections = manager.connection_from_url(url)
-        adapter.cert_verify(connections, url, options["verify"], None)
+        # Given True, requests 2.32.3 does not set its default bundle on the pool.
+        bundle = requests.certs.where() if options["verify"] is True else options["verify"]  # type: ignore[attr-defined]
+        adapter.cert_verify(connections, url, bundle, None)
         base = adapter.request_url(request, options["proxies"]).rstrip("/")
         return _Pool(os.getpid(), connections, base, dict(request.headers))
 
