@@ -1,6 +1,7 @@
 import asyncio
 import sqlite3
 import sys
+import threading
 from contextlib import closing
 from subprocess import PIPE
 
@@ -10,6 +11,7 @@ from tests.store.records import A, B, C, bodies, put, save
 from tickwork.store import queries
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Write
 from tickwork.store.sqlite import schema as sqlite_schema
+from tickwork.store.sqlite import statements
 from tickwork.store.sqlite.statements import page_sql
 
 
@@ -153,3 +155,19 @@ async def test_processes_that_create_the_file_together_lose_no_update(store, sto
         process.stdin.close()
     assert [await process.wait() for process in processes] == [0] * 4
     assert await bodies(store, A) == ["100"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "is_on_the_loop"), [([9, 9, 9], True), ([9, 900_000, 9], True), ([400_000] * 3, False)]
+)
+async def test_only_a_read_of_few_bytes_runs_on_the_event_loop(store, monkeypatch, sizes, is_on_the_loop):
+    keys, texts = [Key("executions", name) for name in "abc"], ["x" * size for size in sizes]
+    await store.write(
+        [[Write(key, Record(key, 7, {}, text), Expect.ANYTHING)] for key, text in zip(keys, texts, strict=True)]
+    )
+    await store.read(keys[:1])  # This opens the connection.
+    threads, real = set(), statements._record
+    monkeypatch.setattr(statements, "_record", lambda *row: threads.add(threading.current_thread()) or real(*row))
+    assert [each.body for each in await store.read(keys)] == texts
+    assert [each.body for each in (await store.scan("executions", None, 9)).records] == texts
+    assert [each is threading.current_thread() for each in threads] == [is_on_the_loop]

@@ -35,12 +35,16 @@ _ENCODER = msgspec.json.Encoder(enc_hook=dict)  # The hook is for mappings that 
 _FIELDS = msgspec.json.Decoder(dict[str, str | list[str]])
 
 
+class TooLarge(Exception):
+    """The bodies add up to more than the caller's `max_bytes`."""
+
+
 class CommitFailed(Exception):
     """The commit may be in the log although it reported an error, as when the last sync fails."""
 
 
 @cache
-def page_sql(query: Query, *, has_stop: bool, has_shard: bool) -> str:
+def page_sql(query: Query, *, has_stop: bool, has_shard: bool, max_bytes: int = PAGE_BYTES) -> str:
     """Finds a page by index and sizes it first, so that bodies past its end are never loaded."""
     conditions = [f'"{query.order}" >= :start']
     if has_stop:
@@ -64,7 +68,7 @@ def page_sql(query: Query, *, has_stop: bool, has_shard: bool) -> str:
             )
             WINDOW so_far AS (ORDER BY place {direction} ROWS UNBOUNDED PRECEDING)
         ) AS page CROSS JOIN {query.kind} AS t ON t.rowid = found
-        WHERE total - page.size < {PAGE_BYTES}"""
+        WHERE total - page.size < {max_bytes}"""
 
 
 def page(
@@ -75,18 +79,26 @@ def page(
     stop: str | None,
     shard: int | None,
     limit: int,
+    max_bytes: int | None = None,
 ) -> Page:
     parameters = {"value": value, "start": start or "", "stop": stop, "shard": shard, "limit": limit}
-    sql = page_sql(query, has_stop=stop is not None, has_shard=shard is not None)
+    sql = page_sql(
+        query,
+        has_stop=stop is not None,
+        has_shard=shard is not None,
+        max_bytes=min(max_bytes or PAGE_BYTES, PAGE_BYTES),
+    )
     # An aggregate promises no order, so each row leads with its position.
-    rows = sorted(_rows_with_bodies(db, sql, parameters))
+    [(listed, bodies)] = db.execute(sql, parameters).fetchall()
+    rows = sorted(_rows_with_bodies(listed, bodies))
+    if max_bytes and rows and rows[-1][1] >= max_bytes:
+        raise TooLarge
     records = [_record(query.kind, *row[2:]) for row in rows]
     return Page(records, more=bool(rows) and (len(rows) == limit or rows[-1][1] >= PAGE_BYTES))
 
 
-def _rows_with_bodies(db: sqlite3.Connection, sql: str, parameters: Sequence[str] | dict[str, Any]) -> list[list[Any]]:
+def _rows_with_bodies(listed: str, bodies: bytes) -> list[list[Any]]:
     """The last column of each row arrives as the length of its body, and is replaced by that body."""
-    [(listed, bodies)] = db.execute(sql, parameters).fetchall()
     rows: list[list[Any]] = msgspec.json.decode(listed)
     end = 0
     for row in rows:
@@ -140,15 +152,31 @@ def _record(
     return Record(Key(kind, record_id), format, decoded, body, expiry, version)
 
 
-def read(db: sqlite3.Connection, keys: Sequence[Key]) -> list[Record | None]:
-    found = {}
+@cache
+def _read_sql(kind: str) -> str:
+    """Loads the records up to a size, and adds up the sizes of the larger ones."""
+    fits = "FILTER (WHERE (t.size > ?2) IS NOT 1)"
+    return f"""
+        SELECT json_group_array(json_array({_RECORD})) {fits}, CAST(group_concat(t.body, '') {fits} AS BLOB),
+            total(t.size) FILTER (WHERE t.size > ?2)
+        FROM json_each(?1) AS wanted CROSS JOIN {kind} AS t ON t.id = wanted.value"""
+
+
+def read(db: sqlite3.Connection, keys: Sequence[Key], max_bytes: int | None = None) -> list[Record | None]:
+    """Records within an equal share of `max_bytes` load at once, so that a small read needs no pass to size it."""
+    found, share, size, is_whole = {}, max_bytes and max_bytes // len(keys), 0, True
     for kind, ids in _by_kind(keys).items():
-        sql = f"SELECT json_group_array(json_array({_RECORD})), {_BODIES} {_each_wanted(kind)}"
         for at in range(0, len(ids), BATCH):
-            for row in _rows_with_bodies(db, sql, [_to_json(ids[at : at + BATCH])]):
+            [(listed, bodies, left_out)] = db.execute(
+                _read_sql(kind), (_to_json(ids[at : at + BATCH]), share)
+            ).fetchall()
+            size, is_whole = size + len(bodies or b"") + left_out, is_whole and not left_out
+            for row in _rows_with_bodies(listed, bodies):
                 record = _record(kind, *row)
                 found[record.key] = record
-    return [found.get(key) for key in keys]
+    if max_bytes and size > max_bytes:
+        raise TooLarge
+    return [found.get(key) for key in keys] if is_whole else read(db, keys)
 
 
 def kinds_with_expired(db: sqlite3.Connection, now: int) -> list[str]:

@@ -24,6 +24,8 @@ PURGE_PAUSE_SECONDS = 0.05
 
 QUICK_ROWS = 128
 """A read of at most this many rows runs on the event loop, since the hop to a thread and back would cost more."""
+QUICK_BYTES = 2**20
+"""If the rows turn out to hold more than this, the read moves to the thread."""
 
 
 class SqliteStore:
@@ -37,7 +39,11 @@ class SqliteStore:
         self._purging: asyncio.Task[None] | None = None
 
     async def read(self, keys: Sequence[Key]) -> list[Record | None]:
-        return await self._reader.run(lambda db: sql.read(db, keys), is_quick=len(keys) <= QUICK_ROWS) if keys else []
+        return (
+            await self._reader.read(lambda db, most: sql.read(db, keys, most), is_quick=len(keys) <= QUICK_ROWS)
+            if keys
+            else []
+        )
 
     async def query(
         self,
@@ -50,8 +56,8 @@ class SqliteStore:
         limit: int,
     ) -> Page:
         is_quick = limit <= QUICK_ROWS and not query.contains and shard is None  # Otherwise it filters a scan.
-        return await self._reader.run(
-            lambda db: sql.page(db, query, value, start, stop, shard, limit), is_quick=is_quick
+        return await self._reader.read(
+            lambda db, most: sql.page(db, query, value, start, stop, shard, limit, most), is_quick=is_quick
         )
 
     async def scan(self, kind: str, after: str | None, limit: int) -> Page:
@@ -114,15 +120,24 @@ class _Worker:
         self._db: sqlite3.Connection | None = None
         self._in_use = threading.Lock()
 
-    async def run(self, job: Callable[[sqlite3.Connection], T], *, is_quick: bool = False) -> T:
-        """A quick job runs on the caller's thread, if the connection is open and free. No writer blocks a read."""
+    async def read(self, job: Callable[[sqlite3.Connection, int | None], T], *, is_quick: bool) -> T:
+        """A quick job runs on the caller's thread, if the connection is open and free. No writer blocks a read.
+
+        The job's second argument is the most bytes that it may load.
+        """
         if is_quick and self._db is not None and self._in_use.acquire(blocking=False):
             try:
-                result = self._run(job)
+                result = self._run(lambda db: job(db, QUICK_BYTES))
+            except sql.TooLarge:
+                is_quick = False
             finally:
                 self._in_use.release()
-            await asyncio.sleep(0)  # A caller that reads in a loop must let other tasks run.
-            return result
+            if is_quick:
+                await asyncio.sleep(0)  # A caller that reads in a loop must let other tasks run.
+                return result
+        return await self.run(lambda db: job(db, None))
+
+    async def run(self, job: Callable[[sqlite3.Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run_queued, job, time.monotonic())
 
     def _run_queued(self, job: Callable[[sqlite3.Connection], T], queued_at: float) -> T:
@@ -137,6 +152,8 @@ class _Worker:
             if self._db is None:
                 self._db = connect(self._path)
             return job(self._db)
+        except sql.TooLarge:
+            raise
         except Exception as error:
             # This rolls back, and lets the next call find a file that has been repaired.
             self._disconnect()
