@@ -89,3 +89,20 @@ def test_a_burst_of_cancels_of_waiting_runs_writes_each_record_once(world):
 
     # Each run and its history entry, and the queue once in each of two batches.
     assert (world.do(work), counts(world)) == (2 * 40 + 2, (0, 0))
+
+
+def test_a_batch_keeps_its_answers_if_its_sender_is_cancelled_during_the_write(world):
+    jobs, calls, writes = jobs_at_work(world, 3), [], []
+
+    async def cancel_the_second_sender(values, write):
+        writes.append(outcomes := await write())
+        if len(writes) == 2:
+            calls[1].cancel()
+            await asyncio.sleep(0)
+        return outcomes
+
+    async def work(engine):
+        calls.extend(asyncio.create_task(call_back(engine, *job, DONE)) for job in jobs)
+        return (await calls[2]).status, calls[1].cancelled()
+
+    assert (world.do(work, cancel_the_second_sender), counts(world)) == (("COMPLETED", True), (0, 0))

@@ -23,6 +23,8 @@ MAX_BATCH = 100
 class _Batch:
     changes: list[Change[Any]] = field(default_factory=list)
     answers: list[Any] | None = None
+    write: asyncio.Task[list[Any]] | None = None
+    """Kept here because the event loop holds only a weak reference to a task."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -71,13 +73,23 @@ async def _send(engine: Engine, writer: _Writer, batch: _Batch) -> None:
         if writer.open_batch is batch:
             writer.open_batch = None
 
+    def end(write: asyncio.Task[list[Any]]) -> None:
+        writer.turn.release()
+        batch.ended.set()
+        if not write.cancelled():
+            batch.answers = write.result()
+
     try:
-        async with writer.turn:
-            close()
-            batch.answers = await transact_each(engine, batch.changes)
+        await writer.turn.acquire()
+    except asyncio.CancelledError:
+        batch.ended.set()
+        raise
     finally:
         close()
-        batch.ended.set()
+    batch.write = asyncio.create_task(transact_each(engine, batch.changes))
+    batch.write.add_done_callback(end)
+    # If a cancel stopped the write, the other requests would repeat changes that may be committed, and be refused.
+    await (asyncio.shield(batch.write) if len(batch.changes) > 1 else batch.write)
 
 
 def _writer_of(engine: Engine) -> _Writer:
