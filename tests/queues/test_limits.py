@@ -186,9 +186,9 @@ def test_a_round_fills_more_slots_than_one_batch_of_leases_holds(world, monkeypa
     world.post("/v1/queues/q/resume", {})
     sizes, write_each = [], rounds.write_each
 
-    async def counted(engine, pending, settle):
+    async def counted(engine, pending, settle, **options):
         sizes.append(len(pending))
-        return await write_each(engine, pending, settle)
+        return await write_each(engine, pending, settle, **options)
 
     monkeypatch.setattr(rounds, "write_each", counted)
     world.tick()

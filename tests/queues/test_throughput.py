@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from tests.simulation.machine import SqliteInMemory, VirtualLoop, true_time
-from tickwork.dispatch.local import run_due, tick_and_run
+from tickwork.dispatch.local import run_due, tick_and_run, working
 from tickwork.engine.context import Engine
 from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution, Result
@@ -15,11 +15,13 @@ from tickwork.model.text.jsontext import EMPTY
 from tickwork.model.workflow import Workflow
 from tickwork.records.changes.saving import save_execution
 from tickwork.records.paging import Scan, earliest_due
-from tickwork.records.transact import transact_each
+from tickwork.records.transact import transact, transact_each
 from tickwork.resources.queues.operations import put_queue
+from tickwork.resources.runs.operations import cancel_execution
 from tickwork.resources.schedules.operations import put_schedule
 from tickwork.resources.workflows.operations import put_workflow
 from tickwork.store.firestore.store import FirestoreStore
+from tickwork.store.port import Unwritten
 from tickwork.store.postgres.store import PostgresStore
 from tickwork.store.queries import DUE_EXECUTIONS
 from tickwork.store.sqlite.store import SqliteStore
@@ -141,3 +143,51 @@ def test_wake_ups_on_whole_seconds_get_close_to_the_rate(around, rate, each_minu
         return sum(at < end for _, at in around.calls)
 
     assert around.do(five_minutes()) >= 0.9 * 5 * each_minute
+
+
+def test_a_line_moves_on_past_an_overdue_run_that_another_process_cancelled(around):
+    async def perform(execution, now):
+        around.calls.append(execution.id)
+        await asyncio.sleep(25 if execution.id == "r0000" else 0)
+        return Result()
+
+    def start(txn):
+        workflow = txn.get(Workflow, "job0")
+        plan = {"workflow": "job0", "stored": workflow.stored, "generation": workflow.generation, "input": EMPTY}
+        save_execution(txn, Execution(id="last", trigger="api", created_at=txn.now, due_at=txn.now, **plan))
+
+    async def work():
+        await around.fill(2, concurrency=1, max_wait="20s")
+        async with working(around.engine, ticks=False) as engine:
+            await asyncio.sleep(15)
+            await transact(engine, start)
+            await asyncio.sleep(1)
+            await cancel_execution(around.engine, "r0001", None)  # The runner does not hear of this engine's writes.
+            await asyncio.sleep(40)
+
+    around.perform = perform
+    around.do(work())
+    assert around.calls == ["r0000", "last"]
+
+
+def test_a_contended_queue_holds_up_no_other_and_is_served_later(around):
+    around.do(around.fill(40, queues=2, concurrency=1))
+    real = around.write
+
+    async def work():
+        contended_until = true_time() + 2 * SECOND
+
+        async def write(groups):
+            loses = [
+                true_time() < contended_until and any(each.key.id == "queue/q0" for each in group) for group in groups
+            ]
+            outcomes = iter(await real([group for group, lost in zip(groups, loses, strict=True) if not lost]))
+            return [Unwritten.CONFLICT if lost else next(outcomes) for lost in loses]
+
+        around.write = write
+        await run_due(around.engine)
+        return contended_until
+
+    contended_until = around.do(work())
+    assert [name for name, at in around.calls if at < contended_until] == [f"r{each:04}" for each in range(1, 40, 2)]
+    assert [name for name, _ in around.calls[20:]] == [f"r{each:04}" for each in range(0, 40, 2)]

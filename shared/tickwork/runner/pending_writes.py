@@ -10,7 +10,7 @@ from tickwork.engine.logs import logger
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule
 from tickwork.records.faults import set_aside
-from tickwork.records.transact import Change, transact_each
+from tickwork.records.transact import Change, Contended, transact_each
 from tickwork.rules.schedules.pending import due_at
 from tickwork.runner.fair_queue import Queued
 from tickwork.store.port import Stored, StoreUnavailable
@@ -37,20 +37,31 @@ def _is_quiet(schedule: Schedule, now: int) -> bool:
 
 
 async def write_each(
-    engine: Engine, writes: list[PendingWrite], settle: Callable[[PendingWrite, Answer], None]
+    engine: Engine,
+    writes: list[PendingWrite],
+    settle: Callable[[PendingWrite, Answer], None],
+    *,
+    in_haste: bool = False,
 ) -> list[PendingWrite]:
-    """Returns the writes to retry after an outage. `settle` is called with the answer of each of the others."""
+    """Returns the writes to retry after an outage. `settle` is called with the answer of each of the others.
+
+    `in_haste` is as for `transact_each`. The caller must then pause before it retries.
+    """
     # If two writes hold copies of one execution, read it again: a stale copy's lease would cause a result to be
     # dropped.
     copies = Counter(write.queued.execution_id for write in writes)
     have = [write.have for write in writes if write.have and copies[write.queued.execution_id] == 1]
     schedules = [each for write in writes if (each := write.queued.schedule) and _is_quiet(each.value, engine.now())]
-    answers = await transact_each(engine, [write.change for write in writes], have, remembered=schedules)
+    answers = await transact_each(
+        engine, [write.change for write in writes], have, remembered=schedules, in_haste=in_haste
+    )
     now, outage, faults, again = asyncio.get_running_loop().time(), None, {}, []
     for write, answer in zip(writes, answers, strict=True):
         if isinstance(answer, StoreUnavailable):
-            outage = answer
-            if now < write.give_up_at:
+            will_retry = now < write.give_up_at
+            if not (in_haste and will_retry and isinstance(answer, Contended)):
+                outage = answer
+            if will_retry:
                 again.append(write)
                 continue
         if isinstance(answer, Exception):
@@ -59,5 +70,6 @@ async def write_each(
     await set_aside(engine, Execution, faults)
     if outage:
         logger.error("The store is unavailable: %s", outage)
-        await asyncio.sleep(RETRY_SECONDS)
+        if not in_haste:
+            await asyncio.sleep(RETRY_SECONDS)
     return again

@@ -18,7 +18,7 @@ from tickwork.model.queue import Queue
 from tickwork.records.faults import set_aside
 from tickwork.records.group_commit import between_batches
 from tickwork.records.paging import Scan, decode_each, pages
-from tickwork.records.transact import Change, transact_each
+from tickwork.records.transact import Change, Contended, transact_each
 from tickwork.rules.queues import line, slots
 from tickwork.runner.pending_writes import Answer, PendingWrite, write_each
 from tickwork.runner.queues.changes import correct_waiting_count, show_early, time_out
@@ -39,6 +39,8 @@ MINUTE_TICK_STAY = 55 * SECOND
 """How long a minute tick serves a queue with a rate, when nothing else would wake a runner. It ends before the next."""
 POLL_SECONDS = 0.5
 """How soon waiting rounds notice that the runner takes no more work."""
+FIRST_BACKOFF_SECONDS = 0.02
+MAX_BACKOFF_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -51,6 +53,8 @@ class _State:
     results: list[PendingWrite] = field(default_factory=list)
     leases: list[PendingWrite] = field(default_factory=list)
     next_round_at: float = 0.0
+    backoff: float = 0.0
+    """The longest pause after a failed round, in seconds. It doubles until a round succeeds."""
 
 
 class Rounds:
@@ -154,13 +158,14 @@ class Rounds:
         return ready, pause
 
     async def _round(self, states: list[_State]) -> None:
-        changes: list[Change[None]] = []
+        changes: list[tuple[_State, Change[None]]] = []
         runs: list[Stored[Execution]] = []
-        for its_changes, its_runs in await asyncio.gather(*map(self._serve, states)):
-            changes += its_changes
+        served = await asyncio.gather(*map(self._serve, states))
+        for state, (its_changes, its_runs) in zip(states, served, strict=True):
+            changes += [(state, change) for change in its_changes]
             runs += its_runs
         async with between_batches(self._engine):
-            await transact_each(self._engine, changes)
+            answers = await transact_each(self._engine, [change for _, change in changes], in_haste=True)
             if runs:
                 self._dequeue(runs)
             # Results come first, so that the leases find their slots free.
@@ -168,12 +173,30 @@ class Rounds:
             writes += [(state, write) for state in states for write in state.leases]
             for state in states:
                 state.results, state.leases = [], []
-            again = await write_each(self._engine, [write for _, write in writes], self._settle) if writes else []
+            batch = [write for _, write in writes]
+            again = await write_each(self._engine, batch, self._settle, in_haste=True) if batch else []
+        failed = set()
+        for (state, _), answer in zip(changes, answers, strict=True):
+            if isinstance(answer, Contended) and state.queue:
+                failed.add(state)
+                self.saw(state.queue)
         state_of = {write.queued: state for state, write in writes}
         for write in again:
             state = state_of[write.queued]
             (state.results if write.lease else state.leases).append(write._replace(have=None))
+            failed.add(state)
+        for state in states:
+            if state in failed:
+                self._back_off(state)
+            else:
+                state.backoff = 0.0
         self._active |= dict.fromkeys(states)
+
+    def _back_off(self, state: _State) -> None:
+        """Delay only this queue. The pause is random, so that racing runners do not collide again."""
+        state.backoff = min(2 * state.backoff or FIRST_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS)
+        pause = int(self._engine.new_token()[:2], 16) / 255 * state.backoff
+        state.next_round_at = max(state.next_round_at, asyncio.get_running_loop().time() + pause)
 
     def _settle(self, write: PendingWrite, answer: Answer) -> None:
         if (ticket := write.queued.dequeued) and self._fronts.lists(ticket.queue, write.queued.execution_id):
@@ -208,7 +231,9 @@ class Rounds:
         runs = [each.value for each in front.values()]
         late = [each.id for each in runs if each.ticket and line.has_waited_too_long(queue, each.ticket.at, now)]
         changes: list[Change[None]] = [partial(time_out, execution_id=each, name=queue.name) for each in late]
-        if not late and (is_late or not runs):
+        if late:  # If one has already left through another process, no write would remove it from the known front.
+            self._fronts.forget(queue.name)
+        elif is_late or not runs:
             changes.append(partial(correct_waiting_count, seen=queue, front=runs))
         in_time = [each for each in runs if each.id not in late]
         return changes, [front[each.id] for each in line.next_to_begin(queue, in_time, room)]
