@@ -141,7 +141,6 @@ async def _looping(
             try:
                 polled_at = engine.now()
                 await poll(ahead)
-                ahead.clear()
                 ahead = await alarms.sleep(engine, query, polled_at)
             except Exception as error:
                 ahead = []

@@ -18,6 +18,7 @@ MIN_LEAD = 100
 """With fewer milliseconds to go, the read could itself make the schedules late."""
 
 DuePage = list[tuple[Record, Stored[Schedule]]]
+"""Each record, without its body, and its value."""
 
 
 async def read_ahead(engine: Engine, due: int, page_size: int) -> list[DuePage]:
@@ -27,7 +28,7 @@ async def read_ahead(engine: Engine, due: int, page_size: int) -> list[DuePage]:
     if due - engine.now() < MIN_LEAD:
         return found
     async for page in pages(engine, Scan(DUE_SCHEDULES, start=sortable(due), stop=sortable(due + 1)), page_size):
-        values = zip(page, map(decode, page), strict=True)
+        values = ((record._replace(body=""), decode(record)) for record in page)
         found.append([(record, Stored(each, record.version)) for record, each in values if isinstance(each, Schedule)])
         for _, stored in found[-1]:
             with suppress(TimingError):  # The tick reports it.

@@ -1,6 +1,6 @@
 """The tick: claim, fire and advance each due schedule, a page at a time."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -57,11 +57,11 @@ async def tick(
     shard: int | None = None,
     takes: Takes | None = None,
     runner: LocalRunner | None = None,
-    read_ahead: Sequence[DuePage] = (),
+    read_ahead: list[DuePage] | None = None,
 ) -> None:
     """Work through what is due now. Sets `report.more` if the deadline came first."""
-    for known in read_ahead:
-        due = [stored for record, stored in known if not takes or takes(record)]
+    while read_ahead:  # Each page is taken off the list, which frees its memory.
+        due = [stored for record, stored in read_ahead.pop(0) if not takes or takes(record)]
         if due and not engine.stopping.is_set():
             await fire_page(engine, due, {}, report, runner)
     backlog = True
