@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 
+from msgspec.structs import replace
+
 from tests.simulation.checkers import calendars as calendar_witness
 from tests.simulation.checkers.entries import EntryWitness
 from tests.simulation.checkers.queues import QueueWitness
@@ -16,6 +18,7 @@ from tickwork.model.memory import Cursor, Heartbeat
 from tickwork.model.schedule import Schedule, Skip
 from tickwork.records.encoding import decode
 from tickwork.records.formats import KIND_OF
+from tickwork.store.port import Key
 
 _BEATS = KIND_OF[Heartbeat]
 
@@ -55,7 +58,8 @@ class Witness:
             self.broken.append(f"promise {promise}: {message}")
 
     def landed(self, group, process, decided_at):
-        changes = [(self.values.get(key), record and decode(record), key) for key, record, _ in group]
+        written = {key: record and decode(record) for key, record, _ in group}
+        changes = [(self.values.get(key), self._with_objects(new, written), key) for key, new in written.items()]
         for key, record, _ in group:
             # An entry's id comes from the machine's own clock and randomness.
             body = record.body.replace(key.id, "") if key.kind == "history" else record and record.body
@@ -105,6 +109,15 @@ class Witness:
                 rival = max(each.get(run.memory, 0) for each in rivals)
                 self.expect(began <= rival + self.margin + 10, 4, f"{run.id} completed without its Cursor")
         self._serial([new for _, new, _ in changes if isinstance(new, Execution)])
+
+    def _with_objects(self, value, written):
+        """A paged fan-out keeps its objects in a record of their own, which must exist whenever the run is written."""
+        if not (isinstance(value, Execution) and value.shared):
+            return value
+        key = Key("objects", value.shared.id)
+        shared = written.get(key) or self.values.get(key)
+        self.expect(shared, 6, f"{value.id} lost its objects")
+        return replace(value, shared=replace(value.shared, objects=shared.objects)) if shared else value
 
     def _allowed_to_write(self, group, process, decided_at):
         kinds = sorted({key.kind for key, _, _ in group})
