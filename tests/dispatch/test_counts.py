@@ -47,7 +47,7 @@ def test_one_tick_in_ten_reads_once_more_to_sweep_shared_objects(cloud):
 
 @pytest.mark.parametrize("fires", [1, 10, 100])
 def test_a_page_of_fires_costs_four_reads_and_six_writes_each_and_a_task_for_each_shard(cloud, fires):
-    due = at("12:05:30")
+    cloud.start_url, due = cloud.url, at("12:05:30")
     for number in range(fires):
         cloud.schedule(f"s{number}", interval="1h", start_at=due)
     shards = len({shard_of(f"s{number}:{due}") for number in range(fires)})
