@@ -295,8 +295,10 @@ class Client:
     def cancel(self, execution_id: str, *, reason: str | None = None) -> wire.Execution:
         return self._http.call("POST", "executions", execution_id, "cancel", body={"reason": reason})
 
-    def retry(self, execution_id: str) -> wire.Started:
-        return self._http.call("POST", "executions", execution_id, "retry", repeatable=True)
+    def retry(self, execution_id: str, *, latest: bool = False) -> wire.Started:
+        """With `latest`, the remaining steps come from the workflow as it is now."""
+        body = {"latest": True} if latest else None
+        return self._http.call("POST", "executions", execution_id, "retry", body=body, repeatable=True)
 
     def retry_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
         """Retries all that these filters of `list_executions` match. Takes `dry_run` and `queue`.

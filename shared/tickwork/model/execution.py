@@ -171,6 +171,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The `notify` workflows of the review alerts that led to this execution. Used to detect loops."""
     original_id: str | None = field(default=None, name="origin")
     """For a retry, the id of the first try, whose idempotency keys and children the retry inherits."""
+    uses_latest: bool = False
+    """A retry that took the workflow's current definition. The children that it retries do the same."""
 
     memory: str | None = None
     """The owner of the Cursor and items that the run uses. Set when the run begins, like the next four fields."""

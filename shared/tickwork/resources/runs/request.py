@@ -17,6 +17,10 @@ class CancelRequest(Checked):
     reason: Note | None = None
 
 
+class RetryRequest(Checked):
+    latest: bool = Field(False, description="Use the workflow as it is now, with the same idempotency keys.")
+
+
 class ReviewRequest(Checked):
     approve: bool
     by: Note | None = None

@@ -13,7 +13,7 @@ from tickwork.model.requests.checks import Duration, lasting, parse
 from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.resources.runs import listing, operations, starts
 from tickwork.resources.runs.batches import parse_starts, starts_in
-from tickwork.resources.runs.request import BatchRequest, CallbackRequest, CancelRequest, ReviewRequest
+from tickwork.resources.runs.request import BatchRequest, CallbackRequest, CancelRequest, RetryRequest, ReviewRequest
 from tickwork.resources.runs.retries import retries_of, retry
 from tickwork.resources.runs.reviews_and_callbacks import call_back, review
 from tickwork.resources.runs.starts import Start
@@ -115,9 +115,11 @@ async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> 
     return answer(execution_view(engine.caller, await review(engine, execution_id, parse(ReviewRequest, body))))
 
 
-@router.on("POST /v1/executions/{execution_id}/retry", "operate", "execution", wire.Started, created=wire.Started)
-async def retry_execution(engine: TheEngine, execution_id: str) -> Response:
-    retry_id, created = await retry(engine, execution_id)
+@router.on(
+    "POST /v1/executions/{execution_id}/retry", "operate", "execution", wire.Started, RetryRequest, created=wire.Started
+)
+async def retry_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+    retry_id, created = await retry(engine, execution_id, latest=parse(RetryRequest, body).latest)
     return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)
 
 

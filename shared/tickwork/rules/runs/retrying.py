@@ -1,4 +1,4 @@
-"""Which ended executions may be retried, and how a retry joins its schedule."""
+"""Which ended executions may be retried, and with which definition, and how a retry joins its schedule."""
 
 from msgspec.structs import replace
 
@@ -7,8 +7,13 @@ from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.spec import OverlapPolicy
 from tickwork.model.text.jsontext import JsonText
-from tickwork.model.workflow import AttemptedStep, CallStep
+from tickwork.model.workflow import AttemptedStep, CallStep, Step, Workflow
 from tickwork.rules.runs.calling import RETRY_SUFFIX
+
+_FAN_OUT_FIELDS = ("call", "each", "unique", "wait")
+"""These decide which children a step has. A retry takes over the children of the earlier tries by position."""
+_WORK_FIELDS = (*_FAN_OUT_FIELDS, "url", "method", "headers", "send", "script", "env", "review", "yields")
+"""These decide what a step does. Others, such as `timeout`, make no difference once the step has completed."""
 
 
 def overlap_for_retry(policy: OverlapPolicy) -> OverlapPolicy:
@@ -23,6 +28,50 @@ def through_queue(retry: Execution, queue: str) -> Execution:
         if isinstance(step, AttemptedStep):
             stored.setdefault("queue", queue)
     return replace(retry, stored=JsonText.of(fields))
+
+
+def with_latest(retry: Execution, stopped: Execution, workflow: Workflow) -> Execution:
+    """Take the remaining steps from the workflow as it is now. The completed steps stay on record as they ran."""
+    if difference := _why_not_latest(stopped, workflow):
+        raise cannot_use_latest(stopped, difference)
+    fields, done = workflow.stored.value(), stopped.step_index
+    fields["steps"][:done] = stopped.stored.value()["steps"][:done]
+    return replace(retry, stored=JsonText.of(fields), uses_latest=True)
+
+
+def cannot_use_latest(stopped: Execution, difference: str) -> Refusal:
+    message = f'"{stopped.id}" cannot use the latest "{stopped.workflow}": {difference}'
+    advice = 'retry without "latest", or start a new run'
+    return Refusal("CONFLICT", f"{message}; {advice}", reason="latest_differs", difference=difference)
+
+
+def _why_not_latest(stopped: Execution, workflow: Workflow) -> str | None:
+    old, new, done = stopped.definition, workflow.definition, stopped.step_index
+    if workflow.generation != stopped.generation:
+        return "the workflow was deleted, and this is another one with the same name"
+    if stopped.parent_id and new.calls and (not old.calls or old.memory != new.memory):
+        return 'its calls or its "memory" have changed, so items could be mistaken for those of another run'
+    for index, step in enumerate(old.steps[:done]):
+        if change := _change_of(step, new.steps[index : index + 1], _WORK_FIELDS):
+            return f'the completed step "{step.name}" {change}'
+    if len(new.steps) == done:
+        return "no step is left to run"
+    # An earlier try may have begun the step, even if this try did not.
+    if len(stopped.steps) > done or stopped.original_id:
+        may_have_children = stopped.original_id or stopped.steps[done].children
+        if change := _change_of(stopped.step, new.steps[done:], _FAN_OUT_FIELDS if may_have_children else ()):
+            return f'the step "{stopped.step.name}", where it stopped, {change}, so work could be done twice'
+    return None
+
+
+def _change_of(step: Step, in_its_place: list[Step], fields: tuple[str, ...]) -> str | None:
+    """Names the field but not its values, which the caller may have no right to read."""
+    if not in_its_place or (new := in_its_place[0]).name != step.name:
+        return "was renamed, moved or removed"
+    if new.KIND != step.KIND:
+        return "has become another kind of step"
+    changed = (name for name in fields if getattr(step, name, None) != getattr(new, name, None))
+    return next((f'has a different "{name}"' for name in changed), None)
 
 
 def earlier_tries(execution: Execution) -> list[str]:

@@ -7,6 +7,7 @@ Under `max_parallel` a batch ends at that limit, and each child's ending lets an
 from msgspec.structs import replace
 
 from tickwork.model import limits
+from tickwork.model.errors import Refusal
 from tickwork.model.execution import NO_REASON_GIVEN, ChildCounts, Execution
 from tickwork.model.memory import Item
 from tickwork.model.text.jsontext import EMPTY, JsonText
@@ -15,6 +16,7 @@ from tickwork.records.changes.memory import AnotherInput, following_edits, reser
 from tickwork.records.changes.saving import cancel, save_execution
 from tickwork.records.txn import SOFT_LIMIT_BYTES, Txn
 from tickwork.rules.runs import calling, items, stepping
+from tickwork.rules.runs.retrying import with_latest
 from tickwork.rules.runs.yields import BadOutput
 from tickwork.rules.security.credential_search import echoes_in
 from tickwork.steps.call import held_items, pages
@@ -152,6 +154,12 @@ def _start_batch(txn: Txn, parent: Execution, step: CallStep, children: ChildCou
         else:
             if lookup.latest:
                 child = replace(calling.retry_of(lookup.latest, txn.now), trigger="call")
+                try:
+                    child = with_latest(child, lookup.latest, workflow) if parent.uses_latest else child
+                except Refusal as refusal:
+                    if index > batch.start:
+                        break  # As above, count the children that this batch has started.
+                    raise BadOutput(refusal.message) from None
             else:
                 child = calling.new_child(parent, step, workflow, index, inputs[index], common, txn.now)
             if item:

@@ -40,6 +40,8 @@ export const ERRORS = {
   range_reversed: ({ to }) => `${absolute(to)} is before "From". Swap the two.`,
   needs_force: ({ time }) =>
     `${absolute(time)} may have run already, since old runs are deleted. Tick "${FORCE}" to run it regardless.`,
+  latest_differs: ({ difference }) =>
+    `It cannot use the flow as it is now: ${difference}. Retry it as it was, or start a new run.`,
   children_too_old: () => "Its children may have been deleted, so a retry could repeat them. Start a new run.",
 };
 
