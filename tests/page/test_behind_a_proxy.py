@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.page import button, field, link
-from tests.support.proxy import rewriting_host
+from tests.support.proxy import rewriting_host, self_signed
 from tests.support.receiver import Answer
 
 
@@ -18,6 +18,25 @@ def test_one_can_sign_in_run_a_flow_and_sign_out(visitor, world):
         button(visitor, "Sign out").click()
         expect(field(visitor, "Token")).to_be_visible()
         visitor.close()
+    assert len(world.executions()) == 1
+
+
+def test_over_https_the_cookie_is_secure_and_signing_out_removes_it(browser, world, tmp_path):
+    with (
+        rewriting_host(world.url, tls=self_signed(tmp_path)[0]) as url,
+        browser.new_context(ignore_https_errors=True) as context,
+    ):
+        tab = context.new_page()
+        tab.goto(url)
+        field(tab, "Token").fill(world.token)
+        button(tab, "Sign in").click()
+        link(tab, "Flows").click()
+        assert [(each["secure"], each["httpOnly"]) for each in context.cookies()] == [(True, True)]
+        button(tab, "Run now").click()
+        expect(tab.locator("#toasts")).to_contain_text("Started")
+        button(tab, "Sign out").click()
+        expect(field(tab, "Token")).to_be_visible()
+        assert context.cookies() == []
     assert len(world.executions()) == 1
 
 

@@ -1,12 +1,20 @@
 """Proxies on loopback: one puts an outage between a client and a real server, and one rewrites `Host`."""
 
+import ipaddress
 import socket
+import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Self
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 
 class Proxy:
@@ -100,8 +108,24 @@ def _hang_up(connection: socket.socket) -> None:
         connection.shutdown(socket.SHUT_RDWR)
 
 
+def self_signed(folder: Path) -> tuple[ssl.SSLContext, str]:
+    """What a server on 127.0.0.1 needs for HTTPS, and its certificate, for a client to trust."""
+    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=t"), datetime.now(UTC)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .sign(key, hashes.SHA256())
+        .public_bytes(pem := serialization.Encoding.PEM)
+    )
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (folder / "server.pem").write_bytes(certificate + private)
+    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    serving.load_cert_chain(folder / "server.pem")
+    return serving, certificate.decode()
+
+
 @contextmanager
-def rewriting_host(url: str) -> Iterator[str]:
+def rewriting_host(url: str, tls: ssl.SSLContext | None = None) -> Iterator[str]:
     """The address of a proxy for `url` that, like `gcloud run services proxy`, changes `Host` and keeps `Origin`."""
 
     class Forward(BaseHTTPRequestHandler):
@@ -120,8 +144,10 @@ def rewriting_host(url: str) -> Iterator[str]:
         do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = forward
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as proxy:
+        if tls:
+            proxy.socket = tls.wrap_socket(proxy.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{proxy.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{proxy.server_port}"
         finally:
             proxy.shutdown()

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.one_store import on_each_store
 from tests.support.page import button, confirm, field, link, refresh
 
 SCRIPT = "\nset -e\n\n  echo 'a: b' # c\n"
@@ -54,6 +55,7 @@ def save_every_kind(world):
     return stored(world, "all")
 
 
+@on_each_store
 def test_a_new_user_goes_from_an_empty_store_to_a_completed_run(page, world):
     world.delete("/v1/workflows/job")
     page.set_viewport_size({"width": 390, "height": 800})
@@ -321,3 +323,28 @@ def test_a_steps_expectations_tokens_and_variables_are_set_shown_and_kept(page, 
     with page.expect_event("requestfailed"):
         button(page, "Save").click()
     assert saves[0]["steps"] == [post | {"oidc": {"audience": "my-api"}, "oauth": True}, shape]
+
+
+def test_a_name_in_the_yaml_is_never_ignored(page, world):
+    text = f"name: other\nurl: {world.receiver.url('/new')}"
+    before = stored(world, "job")
+    page.goto("/#/flows/job/edit")
+    button(page, "Edit as YAML").click()
+    field(page, "YAML").fill(text)
+    for verb in ("Save", "Edit as a form"):
+        press(button(page, verb))
+        expect_error(field(page, "YAML"), "A flow cannot be renamed")
+    assert stored(world, "job") == before
+    field(page, "YAML").fill(text.replace("other", "job"))
+    press(button(page, "Save"))
+    expect(page.locator(".step-shown")).to_contain_text("/new")
+
+    page.goto("/#/flows?new")
+    button(page, "Edit as YAML").click()
+    field(page, "YAML").fill(text)
+    field(page, "Name").fill("third")
+    press(button(page, "Create flow"))
+    expect_error(field(page, "YAML"), 'but Name is "third"')
+    field(page, "Name").fill("")
+    press(button(page, "Create flow"))
+    expect(page.locator("h1")).to_have_text("other")

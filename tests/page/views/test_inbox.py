@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.one_store import on_each_store
 from tests.support.page import button, field, refresh
 
 TWO_REVIEWS = [{"name": "staging", "review": "Deploy to staging?"}, {"name": "live", "review": "Deploy to production?"}]
@@ -160,6 +161,7 @@ def test_the_inbox_shows_a_webhooks_payload_and_never_an_error_in_its_place(page
     expect(page.locator(".error:visible")).to_have_count(0)
 
 
+@on_each_store
 def test_a_review_that_yields_is_answered_with_a_value(page, world):
     world.workflow("ask", review="How many?", yields=["Limit", "Cursor"])
     run = world.run("ask")["execution_id"]
@@ -175,3 +177,18 @@ def test_a_review_that_yields_is_answered_with_a_value(page, world):
     button(page, "Approve").click()
     expect(page.get_by_text("Nothing is waiting for you")).to_be_visible()
     assert world.execution(run)["objects"] == {"Limit": 12345678901234567890}
+
+
+def test_a_review_that_a_colleague_answers_closes_and_keeps_the_typed_note(page, world):
+    world.workflow("ask", review="Send it?")
+    run = world.run("ask")["execution_id"]
+    page.goto("/#/inbox")
+    field(page, "Note").fill("I was about")
+    world.review(run, approve=False, by="Ada")
+    refresh(page)
+    expect(waiting_row(page, run)).to_contain_text("Rejected by Ada already")
+    expect(button(page, "Approve")).to_have_count(0)
+    refresh(page)
+    expect(page.locator("pre")).to_have_text("I was about")
+    button(page, "Close").press("Enter")
+    expect(waiting_row(page, run)).to_have_count(0)

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.support.one_store import on_each_store
 from tests.support.page import button, confirm, field, link, refresh
 from tests.support.receiver import Answer
 
@@ -68,6 +69,7 @@ def test_a_run_and_its_retry_link_both_ways_and_keep_the_old_address(page, world
     expect(page.locator("h1")).to_contain_text(f"{run}:retry")
 
 
+@on_each_store
 def test_a_retried_parent_lists_its_children_and_never_says_that_none_failed(page, world):
     handle = {"name": "handle", "call": "ask", "each": "Changes"}
     world.workflow("ask", review="Keep it?")
@@ -115,3 +117,36 @@ def test_a_queued_run_says_why_it_waits_and_an_ended_one_why_it_ended(page, worl
         page.goto(f"/#/{view}")
         expect(page.locator("main")).to_contain_text('The run of "ask" timed out: run: Nobody answered')
         expect(page.locator("main")).not_to_contain_text("TIMED_OUT")
+
+
+def test_children_show_their_items_and_a_cancelled_one_is_not_called_failed(page, world):
+    world.workflow("ask", review="Keep it?")
+    world.workflow(
+        "sync", steps=[world.step("fetch", yields="Cities"), {"name": "each", "call": "ask", "each": "Cities"}]
+    )
+    world.replies("/fetch", [{"city": "Oslo"}, "Lima"])
+    run = world.run("sync")["execution_id"]
+    world.post(f"/v1/executions/{run}:each:0/cancel")
+    world.tick()
+    page.goto(f"/#/runs/{run}")
+    expect(page.locator(".children .item")).to_have_text(["Lima", '{"city":"Oslo"}'])
+    expect(page.locator(".run-step").last).to_contain_text("2 started, at least 1 did not complete")
+
+
+def test_the_error_filter_finds_each_error_as_it_is_shown(page, world):
+    world.keep_runs_live()
+    world.schedule(cron="0 0 1 1 *")
+    replaced = world.trigger()["execution_id"]
+    world.trigger(overlap="cancel_previous")
+    world.tick()
+    plain, dated = (world.run(execution_id=name)["execution_id"] for name in ("plain", "dated"))
+    world.post(f"/v1/executions/{plain}/cancel")
+    world.post(f"/v1/executions/{dated}/cancel", {"reason": "Closed until 2027-03-01T09:00:00Z"})
+    for run in (plain, dated, replaced):
+        page.goto(f"/#/runs/{run}")
+        expect(page.locator("h1")).to_contain_text(run)
+        shown = page.locator(".notice strong").inner_text()
+        page.goto("/#/runs")
+        page.locator(".filters summary").click()
+        field(page, "Error").fill(shown)
+        expect(page.locator(".run .title")).to_have_text([run])

@@ -2,22 +2,18 @@
 
 import asyncio
 import base64
-import ipaddress
 import json
 import ssl
 import threading
-from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import aiohttp
 import pytest
 from aiohttp import web
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from google.auth.exceptions import DefaultCredentialsError
 from yarl import URL
 
+from tests.support.proxy import self_signed
 from tests.support.receiver import PATIENCE, Answer
 from tests.support.world import World, only_tick
 from tickwork.model.config.settings import Settings
@@ -64,18 +60,9 @@ def source(monkeypatch):
 @pytest.fixture
 async def echo(tmp_path, monkeypatch):
     """The origin of an HTTPS server that steps trust. It answers with the Authorization header, and lists those."""
-    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=t"), datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(pem := serialization.Encoding.PEM)
-    )
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "server.pem").write_bytes(certificate + private)
-    serving, trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    serving.load_cert_chain(tmp_path / "server.pem")
-    trusting.load_verify_locations(cadata=certificate.decode())
+    serving, certificate = self_signed(tmp_path)
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.load_verify_locations(cadata=certificate)
     monkeypatch.setattr(aiohttp, "TCPConnector", partial(aiohttp.TCPConnector, ssl=trusting))
     seen = []
 

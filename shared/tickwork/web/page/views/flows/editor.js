@@ -17,8 +17,8 @@ const tellSaved = ({ name, warnings = [] }) =>
   );
 
 /** `save(definition, { button, key })` resolves with the address to go to, or with null if nothing was saved. */
-function editor({ definition, save, above, buttons, back }) {
-  let mode = formMode(definition);
+function editor({ definition, save, checkName, above, buttons, back }) {
+  let mode = formMode(definition, checkName);
   const switcher = h("button.quiet.switcher", { type: "submit" }, mode.switchText);
   const names = ["workflows", "queues"].map(suggestions);
 
@@ -77,8 +77,15 @@ export function creator({ definition = BLANK, name = "", back } = {}) {
     return href("runs", (await startRun(name, (runKey ??= key))).execution_id);
   }
 
+  function checkName(written) {
+    const typed = control.value.trim();
+    if (!typed) control.value = written;
+    else if (typed !== written)
+      throw new FieldError("yaml", `This says "name: ${written}", but Name is "${typed}". Make them the same.`);
+  }
+
   const above = field("Name", control, NAME_HINT);
-  return editor({ definition, save, above, buttons: [submit("Create flow"), andRun], back });
+  return editor({ definition, save, checkName, above, buttons: [submit("Create flow"), andRun], back });
 }
 
 export const newView = () =>
@@ -101,6 +108,11 @@ export async function editView(name) {
     return back;
   }
 
-  const content = editor({ definition: definitionOf(flow), save, buttons: submit("Save"), back });
+  function checkName(written) {
+    const advice = `Remove "name:". To get a flow named "${written}", save this one and then use Copy.`;
+    if (written !== name) throw new FieldError("yaml", `A flow cannot be renamed. ${advice}`);
+  }
+
+  const content = editor({ definition: definitionOf(flow), save, checkName, buttons: submit("Save"), back });
   return formView(`Edit ${name}`, "Runs that exist already keep the steps that they began with.", content);
 }

@@ -1,5 +1,6 @@
 // The two ways to write a flow: as a form, and as YAML. In each, `read` gives the definition, `pointed` aims an error
-// of the API at a control, and `other` gives the same definition in the other mode.
+// of the API at a control, and `other` gives the same definition in the other mode. `checkName` is given any
+// `name` that is written in the YAML, and throws if the flow will not be saved under that name.
 import { path, post } from "../../parts/api.js";
 import { h } from "../../parts/dom.js";
 import { FieldError } from "../../parts/errors.js";
@@ -11,7 +12,7 @@ import { stepsEditor } from "./steps.js";
 
 export const yamlOf = async (definition) => (await post(path("convert"), { json: definition })).yaml;
 
-export function formMode({ steps: initial, ...top }) {
+export function formMode({ steps: initial, ...top }, checkName) {
   const [flow, steps] = [group(FLOW_FIELDS, top, "About this flow"), stepsEditor(initial)];
   const element = h("div.mode", {}, flow.elements, steps.element);
   const read = () => ({ ...flow.read(), steps: steps.read() });
@@ -28,23 +29,26 @@ export function formMode({ steps: initial, ...top }) {
       : new FieldError(error.field, `${error.field.replace(/^steps\[\d+\]\./, "")}: ${error.message}`);
   }
 
-  return { element, read, pointed, switchText: "Edit as YAML", other: async () => yamlMode(await yamlOf(read())) };
+  const other = async () => yamlMode(await yamlOf(read()), checkName);
+  return { element, read, pointed, switchText: "Edit as YAML", other };
 }
 
-function yamlMode(text) {
+function yamlMode(text, checkName) {
   const control = textarea("yaml", text, { class: "code", rows: 20, wrap: "off" });
 
   async function read() {
     const { json } = await post(path("convert"), { yaml: control.value });
     if (!isMapping(json)) throw new FieldError("yaml", 'Write the flow\'s fields, such as "steps:" or "url:".');
-    return json;
+    const { name = null, ...definition } = json;
+    if (name !== null) checkName(typeof name === "string" ? name : JSON.stringify(name));
+    return definition;
   }
 
   async function other() {
     const definition = withSteps(await read(), FLOW_FIELDS);
     if (!Array.isArray(definition.steps) || !definition.steps.every(isMapping))
       throw new FieldError("yaml", '"steps" must be a list, and each step a set of fields such as "name:" and "url:".');
-    return formMode(definition);
+    return formMode(definition, checkName);
   }
 
   return {

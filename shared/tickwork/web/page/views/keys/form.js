@@ -20,6 +20,9 @@ export const SCRIPTS = "The grant scripts is as good as admin: a script can reac
 
 const wordsIn = (control) => (control.disabled ? [] : control.value.split(/[\s,]+/).filter(Boolean));
 
+// The API's name for a flow is "workflow".
+const grantsIn = (control) => wordsIn(control).map((each) => each.replace(/^flow:/i, "workflow:"));
+
 function prefixesIn(control) {
   const prefixes = wordsIn(control);
   // A stray comma would otherwise make a key that reaches everything.
@@ -44,7 +47,7 @@ export function keyForm() {
     const wanted = {
       name: nameIn(name, "key"),
       role: role.value,
-      ...filled({ prefixes: prefixesIn(prefixes), grants: wordsIn(grants), expires_at: timeIn(expires) }),
+      ...filled({ prefixes: prefixesIn(prefixes), grants: grantsIn(grants), expires_at: timeIn(expires) }),
     };
     const made = await post(path("keys"), wanted).catch((error) => {
       if (error.isUnsettled) {

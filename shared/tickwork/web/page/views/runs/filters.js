@@ -5,6 +5,7 @@ import { field, suggestions } from "../../parts/forms.js";
 import { filterBox, filterSelect, filterTime, param } from "../../parts/lists.js";
 import { href } from "../../parts/widgets.js";
 import { STATUSES } from "../../parts/words.js";
+import { storedError } from "./endings.js";
 
 const FOLDED = ["workflow", "label", "queue", "error", "created_after", "created_before"];
 
@@ -22,6 +23,7 @@ const listed = (name, between = ",") =>
 export const chosenFilter = () =>
   filled({
     ...Object.fromEntries(FOLDED.map((name) => [name, param(name)])),
+    error: storedError(param("error")),
     label: listed("label", BETWEEN_LABELS),
     status: listed("status"),
     unresolved: param("unresolved") === "true",

@@ -9,7 +9,8 @@ import { errorText, wasStopped } from "./endings.js";
 import { chosenFilter, filterControls } from "./filters.js";
 import { waitOf } from "./waiting.js";
 
-function runRow(run) {
+/** `more` goes under the title. */
+export function runRow(run, more) {
   const why = run.error ? errorText(run) : waitOf(run)?.title;
   const origin = run.retry_of ? link("runs", run.retry_of, "Retry of an earlier run") : TRIGGERS[run.trigger];
   const retried = run.retried_by && [" · ", link("runs", run.retried_by, "Retried")];
@@ -21,6 +22,7 @@ function runRow(run) {
       "div.main",
       {},
       h("div.title", {}, run.trigger === "schedule" && icon("clock", "Scheduled"), link("runs", run.execution_id)),
+      more,
       h("p.muted.clipped", {}, `${run.workflow} · `, origin, retried, why && ` · ${why}`),
     ),
     h(
@@ -33,14 +35,14 @@ function runRow(run) {
 }
 
 /** `name` is for a view with several lists. */
-export const runsList = (filters, name) =>
+export const runsList = (filters, name, draw = runRow) =>
   pagedList({
     name,
     url: path("executions"),
     things: "executions",
     filters,
     keyOf: (run) => run.execution_id,
-    draw: runRow,
+    draw,
     whenEmpty: () =>
       Object.keys(chosenFilter()).length
         ? empty("No such runs", "Loosen a filter to see more.")

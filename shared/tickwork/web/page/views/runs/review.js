@@ -31,12 +31,18 @@ function valueIn(control, yields) {
   return value;
 }
 
+/** Why the review step of this name takes no more answers. */
+export function whyClosed(run, step) {
+  const [first] = stepOf(run, step).attempts;
+  return first ? `${verdict(first)} already` : "This review is no longer open";
+}
+
 /** What became of a review that takes no more answers. The first answer may be this user's, whose reply was lost. */
 async function outcomeOf(id, step, approve) {
-  const [first] = stepOf(await get(path("executions", id)), step).attempts;
+  const run = await get(path("executions", id));
+  const [first] = stepOf(run, step).attempts;
   if (first?.approved === approve) return `${verdict(first)} already, and that answer stands: `;
-  const why = first ? `${verdict(first)} already` : "This review is no longer open";
-  return h("span.error", {}, `${why}, so your answer was not used: `);
+  return h("span.error", {}, `${whyClosed(run, step)}, so your answer was not used: `);
 }
 
 async function sendAnswer(id, answer) {

@@ -12,12 +12,15 @@ const TARGETS = {
   call: ({ call, each }) => h("p.muted", {}, "Runs ", link("flows", call), each && ` for each of ${each}`),
 };
 
-/** Failures are counted in the items' order, and not at all by a step that does not wait, so a low count proves little. */
+/**
+ * The API's `failed` includes children that were cancelled or rejected. They are counted in the items' order, and not at
+ * all by a step that does not wait, so a low count proves little.
+ */
 function childCounts({ started, skipped, failed, counted: seen, total }, { wait } = { wait: true }) {
   const counts = [
     `${started} started`,
     skipped && `${skipped} skipped`,
-    failed && `${seen < total ? "at least " : ""}${failed} failed`,
+    failed && `${seen < total ? "at least " : ""}${failed} did not complete`,
   ];
   return h("p.muted", {}, counts.filter(Boolean).join(", "), !wait && ". This step does not wait to see how they end.");
 }
