@@ -56,6 +56,8 @@ class Pause(TypedDict):
     note: str | None
     until: str | None
     at: str
+    actor: str | None
+    pause_id: str | None
 
 
 class ExecutionEntry(TypedDict):
@@ -375,6 +377,8 @@ class Bulk(TypedDict):
     done: list[str]
     left: list[Left]
     next_page_token: str | None
+    pause_id: NotRequired[str]
+    """For a pause: the filter that finds the schedules that it paused."""
 
 
 class FailureGroup(TypedDict):

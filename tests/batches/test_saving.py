@@ -172,7 +172,7 @@ def test_a_cycle_does_not_replace_a_queue_that_someone_else_created(world):
 def test_a_pause_made_while_the_batch_is_being_saved_is_not_lifted(world):
     async def pause_first(values, write):
         world.store.on_write = None
-        await asyncio.to_thread(world.post, "/v1/schedules/s/pause", {"note": "Incident"})
+        await asyncio.to_thread(world.post, "/v1/schedules/s/pause", {"note": "Incident", "replace": True})
         return await write()
 
     world.post(PATH, {"schedules": {"s": HOURLY | {"paused": True}}, "pause_note": "File"})

@@ -200,13 +200,15 @@ def test_pausing_and_resuming_by_a_note_leaves_other_peoples_pauses(cli, world):
     for name in ("a", "b"):
         world.schedule(name, labels={"team": "web"})
     cli("schedule", "pause", "a", "--note", "theirs", "--until", at("18:00"))
-    assert cli.json("schedule", "pause", "--label", "team=web", "--dry-run") == {"done": ["a", "b"], "left": []}
+    replacing = cli.json("schedule", "pause", "--label", "team=web", "--replace", "--dry-run")
+    assert replacing == {"done": ["a", "b"], "left": []}
     assert cli.json("schedule", "resume", "a", "b", "--dry-run")["done"] == ["a"]
     plan = cli.json("schedule", "pause", "a", "b", "--keep-existing", "--dry-run")
     assert "--yes" in cli("schedule", "pause", "--workflow", "job", code=1).stderr
     assert pauses(world) == {"a": "theirs"}
 
-    assert cli.json("schedule", "pause", "--label", "team=web", "--keep-existing", "--note", "outage") == plan
+    paused = cli.json("schedule", "pause", "--label", "team=web", "--keep-existing", "--note", "outage")
+    assert paused == plan | {"pause_id": world.view("b")["pause"]["pause_id"]}
     assert (plan["done"], plan["left"][0]["until"]) == (["b"], at("18:00"))
     assert "Left a" in cli("schedule", "pause", "a", "--keep-existing").stdout
     assert "Paused 0 schedules, and left 2." in cli("schedule", "pause", "--workflow", "job", "--yes").stdout
@@ -215,8 +217,28 @@ def test_pausing_and_resuming_by_a_note_leaves_other_peoples_pauses(cli, world):
     assert cli("schedule", "resume", "--pause-note", "outage", "--yes").stdout == "Resumed 1 schedule.\n"
     assert "Left b: it is not paused" in cli("schedule", "resume", "--state", "active", "--yes").stdout
     assert pauses(world) == {"a": "theirs"}
-    cli("schedule", "pause", "--label", "team=web", "--note", "mine")
+    cli("schedule", "pause", "--label", "team=web", "--note", "mine", "--replace")
     assert pauses(world) == {"a": "mine", "b": "mine"}
+
+
+@pytest.mark.parametrize("chosen", ["a b", "--label team=web", "--workflow job --yes"])
+def test_every_way_to_pause_keeps_an_existing_pause_and_says_how_to_resume_the_rest(cli, world, chosen):
+    for name in ("a", "b"):
+        world.schedule(name, labels={"team": "web"})
+    cli("schedule", "pause", "a", "--note", "theirs")
+    shown = cli("schedule", "pause", *chosen.split(), "--note", "mine").stdout
+    assert "Left a" in shown
+    cli("schedule", "pause", *chosen.split(), "--note", "mine")
+    assert pauses(world) == {"a": "theirs", "b": "mine"}
+    cli(*shown.partition("To resume: tickwork ")[2].split(), "--yes")
+    assert pauses(world) == {"a": "theirs"}
+
+
+def test_a_queues_pause_is_replaced_only_on_request(cli):
+    cli("queue", "put", "erp")
+    cli("queue", "pause", "erp", "--note", "theirs")
+    assert '("theirs")' in cli("queue", "pause", "erp", "--note", "mine").stdout
+    assert cli.json("queue", "pause", "erp", "--note", "mine", "--replace")["pause"]["note"] == "mine"
 
 
 def test_attention_names_each_trouble_and_gives_a_command_that_retries_just_that_group(cli, world):

@@ -90,7 +90,13 @@ def test_an_excluded_day_has_no_occurrence(world):
 def test_a_timed_pause_ends_at_its_time_however_late_the_tick_is(world):
     world.schedule(overlap="allow")
     paused = world.post("/v1/schedules/s/pause", {"note": "Migration", "until": at("12:10")})
-    assert paused["pause"] == {"note": "Migration", "until": at("12:10"), "at": at("12:00")}
+    assert paused["pause"] == {
+        "note": "Migration",
+        "until": at("12:10"),
+        "at": at("12:00"),
+        "actor": "api-token",
+        "pause_id": None,
+    }
     world.jump(to=at("12:11"))
     assert world.view()["state"] == "active"
     world.tick()

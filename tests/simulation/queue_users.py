@@ -42,7 +42,7 @@ def edit(dice):
 
 def pause(dice):
     until = dice.choice((None, format_time(true_time() + dice.randrange(2000, 40_000))))
-    return partial(pause_queue, name=NAME, request=parse(PauseRequest, {"until": until}))
+    return partial(pause_queue, name=NAME, request=parse(PauseRequest, {"until": until, "replace": True}))
 
 
 def burst(dice):

@@ -182,7 +182,9 @@ class Intent:
                 await definitions.patch_schedule(engine, name, body)
             case "pause":
                 until = self.until and format_time(self.until)
-                await definitions.pause_schedule(engine, name, parse(actions.PauseRequest, {"until": until}))
+                await definitions.pause_schedule(
+                    engine, name, parse(actions.PauseRequest, {"until": until, "replace": True})
+                )
             case "resume":
                 await definitions.change_schedule(engine, name, resumed)
             case "delete":

@@ -115,8 +115,11 @@ class Client:
         """The executions that are `waiting` for a slot or `running` in one, in order of arrival."""
         return self._http.pages("executions", "queues", name, "executions", state=state)
 
-    def pause_queue(self, name: str, *, note: str | None = None, until: Time | None = None) -> wire.Queue:
-        return self._pause("queues", name, note, until)
+    def pause_queue(
+        self, name: str, *, note: str | None = None, until: Time | None = None, **options: Any
+    ) -> wire.Queue:
+        """An existing pause is replaced only with `replace=True`."""
+        return self._pause("queues", name, note=note, until=until, **options)
 
     def resume_queue(self, name: str) -> wire.Queue:
         return self._http.call("POST", "queues", name, "resume", repeatable=True)
@@ -173,8 +176,8 @@ class Client:
         return self._http.call("GET", "schedules", schedule_id)
 
     def list_schedules(self, *, label: str | Sequence[str] | None = None, **filters: Any) -> Iterator[wire.Schedule]:
-        """A label is `"key=value"`. The other filters are `workflow`, `prefix`, `state`, `pause_note` and
-        `last_status`, which may be a list.
+        """A label is `"key=value"`. The other filters are `workflow`, `prefix`, `state`, `pause_note`,
+        `pause_id` and `last_status`, which may be a list.
         """
         return self._http.pages("schedules", "schedules", label=label, **filters)
 
@@ -182,18 +185,21 @@ class Client:
         """Deletes its own memory too, unless `keep_memory` leaves that for the next with this id and workflow."""
         self._delete("schedules", schedule_id, if_match, keep_memory=keep_memory)
 
-    def pause(self, schedule_id: str, *, note: str | None = None, until: Time | None = None) -> wire.Schedule:
-        return self._pause("schedules", schedule_id, note, until)
+    def pause(
+        self, schedule_id: str, *, note: str | None = None, until: Time | None = None, **options: Any
+    ) -> wire.Schedule:
+        """An existing pause is replaced only with `replace=True`. Also takes `pause_id`."""
+        return self._pause("schedules", schedule_id, note=note, until=until, **options)
 
     def resume(self, schedule_id: str) -> wire.Schedule:
         return self._http.call("POST", "schedules", schedule_id, "resume", body={}, repeatable=True)
 
     def pause_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
-        """As `retry_many`, with the filters of `list_schedules`. Takes `note` and `until`. An existing pause stays."""
+        """As `retry_many`, with the filters of `list_schedules`. Takes the options of `pause`."""
         return self._bulk("schedules", "pause", filters, options, on_page)
 
     def resume_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
-        """As `retry_many`, with the filters of `list_schedules`."""
+        """As `retry_many`, with the filters of `list_schedules`. Takes `anyone`."""
         return self._bulk("schedules", "resume", filters, options, on_page)
 
     def trigger(self, schedule_id: str, *, idempotency_key: str | None = None, **fields: Any) -> wire.Triggered:
@@ -347,6 +353,8 @@ class Client:
             page: wire.Bulk = self._http.call("POST", "bulk", kind, action, body=body, repeatable=True)
             total["done"] += page["done"]
             total["left"] += page["left"]
+            if "pause_id" in page:
+                total["pause_id"] = page["pause_id"]
             if on_page:
                 on_page(page)
             if page["next_page_token"] is None:
@@ -362,8 +370,8 @@ class Client:
     def _delete(self, kind: str, name: str, if_match: _Tag, **params: Any) -> None:
         self._http.call("DELETE", kind, name, params=params, headers={"If-Match": if_match})
 
-    def _pause(self, kind: str, name: str, note: str | None, until: Time | None) -> Any:
-        return self._http.call("POST", kind, name, "pause", body={"note": note, "until": until}, repeatable=True)
+    def _pause(self, kind: str, name: str, **body: Any) -> Any:
+        return self._http.call("POST", kind, name, "pause", body=body, repeatable=True)
 
 
 def _update(

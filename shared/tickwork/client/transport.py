@@ -33,6 +33,7 @@ class TickworkError(Exception):
         self.code, self.message, self.status = code, message, status
         self.body = body or {}
         self.field: str | None = self.body.get("error", {}).get("field")
+        self.reason: str | None = self.body.get("error", {}).get("reason")
 
     def __str__(self) -> str:
         return self.message

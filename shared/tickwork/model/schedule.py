@@ -85,6 +85,10 @@ class Pause(Struct, frozen=True, omit_defaults=True):
     note: str | None = None
     until: int | None = None
     by_failures: bool = False
+    actor: str | None = None
+    """The caller who asked for it. None if failures or a saved definition made it."""
+    pause_id: str | None = None
+    """Shared by the schedules that were paused together."""
 
 
 class Claim(Struct, frozen=True, omit_defaults=True):

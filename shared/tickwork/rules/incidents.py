@@ -8,7 +8,6 @@ from typing import NamedTuple
 from tickwork import wire
 from tickwork.model.execution import Execution
 from tickwork.model.requests.filters import ExecutionFilters
-from tickwork.model.schedule import Schedule
 from tickwork.rules.schedules.overlap import REPLACED_BY
 from tickwork.timing import DAY, HOUR, MINUTE, format_time
 
@@ -56,10 +55,6 @@ def matches(run: Execution, filters: ExecutionFilters) -> bool:
         and (not filters.queue or filters.queue in run.definition.queues)
         and (not filters.error or cause_of(run.error or run.status) in (filters.error, cause_of(filters.error)))
     )
-
-
-def has_note(schedule: Schedule, note: str) -> bool:
-    return schedule.pause is not None and (schedule.pause.note or "").strip() == note
 
 
 def groups_of(failures: Iterable[Failure]) -> list[wire.FailureGroup]:

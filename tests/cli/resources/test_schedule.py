@@ -113,6 +113,6 @@ def test_each_schedule_is_paused_until_that_time_on_its_own_clock(cli, world):
     world.schedule("utc")
     paused = cli.json("schedule", "pause", "berlin", "utc", "--until", "2031-01-04 09:00")
     assert [each["pause"]["until"] for each in paused] == ["2031-01-04T08:00:00Z", "2031-01-04T09:00:00Z"]
-    berlin, utc = cli.json("schedule", "pause", "berlin", "utc", "--until", "2031-03-30 02:30", code=1)
+    berlin, utc = cli.json("schedule", "pause", "berlin", "utc", "--until", "2031-03-30 02:30", "--replace", code=1)
     assert berlin["error"]["message"].startswith('--until: "2031-03-30 02:30" does not exist in Europe/Berlin')
     assert utc["pause"]["until"] == "2031-03-30T02:30:00Z"

@@ -73,7 +73,13 @@ def test_a_view_sent_back_is_no_edit(api):
 def test_put_keeps_a_pause_unless_it_names_paused(world):
     world.schedule()
     paused = world.post(f"{PATH}/pause", {"note": "Moving", "until": at("15:00")})
-    assert paused["pause"] == {"note": "Moving", "until": at("15:00"), "at": at("12:00")}
+    assert paused["pause"] == {
+        "note": "Moving",
+        "until": at("15:00"),
+        "at": at("12:00"),
+        "actor": "api-token",
+        "pause_id": None,
+    }
     assert (paused["state"], paused["next_fire_at"]) == ("paused", None)
     assert world.put(PATH, HOURLY)["pause"] == paused["pause"]
     assert world.put(PATH, HOURLY | {"paused": False})["next_fire_at"] == at("13:00")

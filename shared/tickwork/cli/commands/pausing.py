@@ -14,6 +14,9 @@ from tickwork.cli.common.options import DryRun, Json, ScheduleIds, Yes, connect,
 from tickwork.cli.common.output import fail, note, progress, report, say
 from tickwork.cli.common.views import when_next
 from tickwork.client import Client, TickworkError
+from tickwork.rules.pauses import pause_id_of
+
+Replace = Annotated[bool, typer.Option("--replace", help="Replace the note and the end of an existing pause.")]
 
 
 @by.schedule_filters
@@ -21,60 +24,88 @@ def pause(
     ids: ScheduleIds = None,
     note: Annotated[str | None, typer.Option(help="Why, for whoever finds it paused.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Resume by itself then.")] = None,
+    replace: Replace = False,
     keep_existing: Annotated[
-        bool, typer.Option("--keep-existing", help="Leave a pause as it is. Filters other than --label always do.")
+        bool, typer.Option("--keep-existing", help="The default: leave a pause as it is.")
     ] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
     **flags: Any,
 ) -> None:
-    """Pause schedules, by id or by filters. Paused time is not caught up."""
+    """Pause schedules, by id or by filters. An existing pause stays. Paused time is not caught up."""
+    if replace and keep_existing:
+        raise typer.BadParameter("give either --replace or --keep-existing")
     filters = _checked(ids, by.read_filters(flags))
-    label, others = flags["label"], filters.keys() - {"label"}
+    ask = bool(filters.keys() - {"label"})
+    options = given(note=note, replace=replace or None)
     client = connect()
 
     def ends_of(schedule_id: str | None) -> str | None:
         return None if until is None else by.time_flag("--until", until, client, schedule_id)
 
+    if ask or (filters and keep_existing):
+        options |= given(until=ends_of(None))
+        call = partial(client.pause_many, filters, **options)
+        again = by.command_line("schedule pause", filters | options | given(keep_existing=keep_existing or None))
+        bulk.carry_out(bulk.PAUSE, call, again, dry_run=dry_run, ask=ask and not yes, as_json=as_json)
+        return
+
+    # One request for each schedule, because --until is read in each one's own zone.
+    chosen = _chosen_ids(client, ids, flags["label"])
+    pause_id = pause_id_of(ids, filters, note, until) if filters or len(chosen) > 1 else None
+
     def pause_one(schedule_id: str) -> tuple[wire.Schedule, str]:
-        if keep_existing and (view := client.get_schedule(schedule_id))["paused"]:
-            return view, f"Left {schedule_id}, which is paused already."
         try:
-            ends = ends_of(schedule_id)
+            view = client.pause(schedule_id, until=ends_of(schedule_id), pause_id=pause_id, **options)
         except UserError as error:  # The time may be valid in another schedule's zone, so only this one fails.
             raise TickworkError("INVALID_REQUEST", str(error)) from None
-        return client.pause(schedule_id, note=note, until=ends), f"Paused {schedule_id}."
+        except TickworkError as error:
+            if error.reason != "already_paused":
+                raise
+            view = client.get_schedule(schedule_id)
+            return view, left_paused(schedule_id, view["pause"])
+        if (held := view["pause"]) and (held["note"] != note or pause_id not in (None, held["pause_id"])):
+            return view, left_paused(schedule_id, held)
+        return view, f"Paused {schedule_id}."
 
-    if others or (label and keep_existing):
-        options = given(note=note, until=ends_of(None))
-        call = partial(client.pause_many, filters, **options)
-        again = by.command_line("schedule pause --keep-existing", filters | options)
-        bulk.carry_out(bulk.PAUSE, call, again, dry_run=dry_run, ask=bool(others) and not yes, as_json=as_json)
-        return
-    chosen = _chosen_ids(client, ids, label)
     if dry_run:
-        _preview(bulk.PAUSE, client, chosen, lambda view: keep_existing and view["paused"], as_json)
-    else:
-        _act_on_each(chosen, "paused", pause_one, as_json)
+        _preview(bulk.PAUSE, client, chosen, lambda view: view["paused"] and not replace, as_json)
+        return
+    views = _act_on_each(chosen, "paused", pause_one, as_json)
+    if pause_id and not as_json and any(view["pause"] and view["pause"]["pause_id"] == pause_id for view in views):
+        say(bulk.how_to_resume(pause_id))
+
+
+def left_paused(name: str, pause: wire.Pause | None) -> str:
+    """Tells the user whose pause stays, and how to replace it."""
+    actor = f" by {pause['actor']}" if pause and pause["actor"] else ""
+    why = f' ("{pause["note"]}")' if pause and pause["note"] else ""
+    return f"Left {name}, which is paused already{actor}{why}. To replace that pause, give --replace."
 
 
 @by.schedule_filters
 def resume(
-    ids: ScheduleIds = None, dry_run: DryRun = False, yes: Yes = False, as_json: Json = False, **flags: Any
+    ids: ScheduleIds = None,
+    anyone: Annotated[bool, typer.Option("--anyone", help="With --pause-note, lift other keys' pauses too.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+    **flags: Any,
 ) -> None:
-    """Resume schedules, by id or by filters. With --pause-note, other people's pauses stay."""
+    """Resume schedules, by id or by filters. With --pause-id or --pause-note, other people's pauses stay."""
     filters = _checked(ids, by.read_filters(flags))
-    label, others = flags["label"], filters.keys() - {"label"}
     client = connect()
-    if others:
-        filters = {"state": "paused"} | filters
-        call, again = partial(client.resume_many, filters), by.command_line("schedule resume", filters)
+    if filters.keys() - {"label"}:
+        filters, options = {"state": "paused"} | filters, given(anyone=anyone or None)
+        call = partial(client.resume_many, filters, **options)
+        again = by.command_line("schedule resume", filters | options)
         bulk.carry_out(bulk.RESUME, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
-    elif dry_run:
-        _preview(bulk.RESUME, client, _chosen_ids(client, ids, label), lambda view: not view["paused"], as_json)
+        return
+    chosen = _chosen_ids(client, ids, flags["label"])
+    if dry_run:
+        _preview(bulk.RESUME, client, chosen, lambda view: not view["paused"], as_json)
     else:
-        chosen = _chosen_ids(client, ids, label)
         _act_on_each(chosen, "resumed", lambda each: (client.resume(each), f"Resumed {each}."), as_json)
 
 
@@ -112,7 +143,9 @@ def _left_as_it_is(view: wire.Schedule) -> wire.Left:
     return {"id": view["schedule_id"], "reason": "it is not paused", "already": True}
 
 
-def _act_on_each(ids: list[str], done: str, act: Callable[[str], tuple[wire.Schedule, str]], as_json: bool) -> None:
+def _act_on_each(
+    ids: list[str], done: str, act: Callable[[str], tuple[wire.Schedule, str]], as_json: bool
+) -> list[wire.Schedule]:
     """`act` returns the schedule, and a sentence on what happened to it."""
     results: list[Any] = []
     failures: list[Exit] = []
@@ -131,3 +164,4 @@ def _act_on_each(ids: list[str], done: str, act: Callable[[str], tuple[wire.Sche
     report(results, as_json)
     if failures:
         fail(max(failures), f"{len(ids) - len(failures)} of {len(ids)} {done}.")
+    return results

@@ -6,10 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from tickwork import wire
+from tickwork.cli.commands.pausing import Replace, left_paused
 from tickwork.cli.common.field_flags import Unset, create_or_change, read_flags, with_flags
 from tickwork.cli.common.filters import several
 from tickwork.cli.common.options import Json, Yes, connect
 from tickwork.cli.common.output import confirm, details, report, report_list, table
+from tickwork.client import TickworkError
 from tickwork.model.requests.described import fields_of
 from tickwork.resources.queues.request import QueueRequest
 
@@ -75,12 +77,21 @@ def pause(
     until: Annotated[
         str | None, typer.Option(metavar="TIME", help="Resume by itself then. With an offset, or Z for UTC.")
     ] = None,
+    replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Let no more attempts begin. Those under way finish, and other runs wait."""
-    view = connect().pause_queue(name, note=note, until=until)
+    client = connect()
+    try:
+        view = client.pause_queue(name, note=note, until=until, replace=replace)
+        is_left = bool(view["pause"] and view["pause"]["note"] != note)
+    except TickworkError as error:
+        if error.reason != "already_paused":
+            raise
+        view, is_left = client.get_queue(name), True
     end = (view["pause"] and view["pause"]["until"]) or "it is resumed"
-    report(view, as_json, f"Paused {name} until {end}. {_load(view)}")
+    outcome = f"{left_paused(name, view['pause'])} It lasts" if is_left else f"Paused {name}"
+    report(view, as_json, f"{outcome} until {end}. {_load(view)}")
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 
 from tickwork import wire
 from tickwork.cli.common.errors import Exit, UserError, code_of, message_of
-from tickwork.cli.common.output import confirm, fail, note, progress, progress_bars, report
+from tickwork.cli.common.output import confirm, fail, note, progress, progress_bars, report, shell_word
 from tickwork.client import TickworkError
 
 Call = Callable[..., wire.Bulk]
@@ -71,12 +71,20 @@ def _act(action: Action, call: Call, again: str, total: int | None) -> wire.Bulk
     raise typer.Exit(int(code))
 
 
+def how_to_resume(pause_id: str) -> str:
+    return f"To resume: tickwork schedule resume --pause-id {shell_word(pause_id)}"
+
+
 def conclude(action: Action, answer: wire.Bulk, *, dry_run: bool, as_json: bool) -> None:
     done, left = answer["done"], answer["left"]
     summary = f"{f'Would {action.verb}' if dry_run else action.did} {action.counted(len(done))}"
     summary += f", and {'leave' if dry_run else 'left'} {len(left)}." if left else "."
     lines = [*(done if dry_run else ()), *(f"Left {each['id']}: {each['reason']}" for each in left), summary]
-    report({"done": done, "left": left}, as_json, *lines)
+    shown: dict[str, object] = {"done": done, "left": left}
+    if "pause_id" in answer and not dry_run:
+        shown["pause_id"] = answer["pause_id"]
+        lines += [how_to_resume(answer["pause_id"])] if done else []
+    report(shown, as_json, *lines)
     if not done and not left:
         note(f"No {action.thing} to {action.verb} matches.")
     if undone := [each for each in left if not each.get("already")]:

@@ -45,6 +45,7 @@ _SCHEDULES = {
     "state": Annotated[_Text, _filter(help="active, paused or ended.")],
     "last_status": Annotated[_Texts, _filter(help="How the last run ended. For several, repeat it or use commas.")],
     "pause_note": Annotated[_Text, _filter(metavar="TEXT", help="Only those paused with this note.")],
+    "pause_id": Annotated[_Text, _filter(metavar="ID", help="Only those paused together under this id.")],
 }
 
 schedule_filters = with_options(_SCHEDULES)
@@ -130,4 +131,4 @@ def _each(value: Any) -> list[Any]:
 
 
 def _flag(name: str) -> str:
-    return "--" + name.removesuffix("_id").replace("_", "-")
+    return "--" + (name if name == "pause_id" else name.removesuffix("_id")).replace("_", "-")

@@ -35,13 +35,15 @@ class ConvertRequest(Checked):
 class PauseRequest(Checked):
     note: Note | None = None
     until: Time | None = None
+    replace: bool = Field(False, description="Replace the note and the end of an existing pause.")
+    pause_id: Id | None = Field(None, description="Groups pauses, to resume them together. A bulk pause makes one.")
 
-    def at(self, now: int) -> Pause:
+    def at(self, now: int, actor: str) -> Pause:
         """Call it each time that the change runs: a pause that ended before it began would resume in the past."""
         until = parse_time(self.until) if self.until else None
         if until is not None and until <= now:
             raise Refusal("INVALID_REQUEST", f"{self.until} has passed; give a later time, or none", "until")
-        return Pause(now, self.note, until)
+        return Pause(now, self.note, until, actor=actor, pause_id=self.pause_id)
 
 
 class Occurrence(Checked):

@@ -17,6 +17,7 @@ from tickwork.records.txn import Txn
 from tickwork.resources.incidents.request import (
     BulkCancelRequest,
     BulkOnExecutions,
+    BulkOnSchedules,
     BulkPauseRequest,
     BulkResumeRequest,
     BulkRetryRequest,
@@ -28,8 +29,8 @@ from tickwork.resources.runs.view import time_or_null
 from tickwork.resources.schedules.listing import list_schedules
 from tickwork.resources.schedules.operations import Rule, apply_rule
 from tickwork.resources.views import view_of
+from tickwork.rules import pauses
 from tickwork.rules.clock import TOLERANCE
-from tickwork.rules.incidents import has_note
 from tickwork.rules.schedules import editing
 from tickwork.rules.security.access import check_may_use
 from tickwork.timing import format_time, parse_time
@@ -86,22 +87,30 @@ async def cancel_all(engine: Engine, request: BulkCancelRequest) -> wire.Bulk:
 
 
 async def pause_all(engine: Engine, request: BulkPauseRequest) -> wire.Bulk:
-    def pause(schedule: Schedule, now: int) -> Schedule:
-        if schedule.pause:
-            until = time_or_null(schedule.pause.until)
-            raise _Already(f"it is paused already, {f'until {until}' if until else 'with no end'}", until=until)
-        return editing.paused(schedule, request.at(now))
+    actor = engine.caller.name
+    pause_id = request.pause_id or pauses.pause_id_of(actor, request.note, request.until, dict(request.filter))
+    request = request.model_copy(update={"pause_id": pause_id})
 
-    request.at(engine.now())  # An `until` that has passed is the request's fault, and not each schedule's.
-    return await _change_schedules(engine, request, pause)
+    def pause(schedule: Schedule, now: int) -> Schedule:
+        current, wanted = schedule.pause, request.at(now, actor)
+        if current and (not request.replace or pauses.chosen(current, wanted, replaces=True) is current):
+            raise _Already(pauses.described(current), until=time_or_null(current.until))
+        return editing.paused(schedule, wanted)
+
+    request.at(engine.now(), actor)  # An `until` that has passed is the request's fault, and not each schedule's.
+    return {**await _change_schedules(engine, request, pause), "pause_id": pause_id}
 
 
 async def resume_all(engine: Engine, request: BulkResumeRequest) -> wire.Bulk:
+    note, pause_id = request.filter.pause_note, request.filter.pause_id
+
     def resume(schedule: Schedule, now: int) -> Schedule:
-        if not schedule.pause:
+        if not (pause := schedule.pause):
             raise _Already("it is not paused")
-        if (note := request.filter.pause_note) and not has_note(schedule, note):  # Someone has just paused it anew.
-            raise _Already("its pause has another note now")
+        if not pauses.matches(pause, note, pause_id):
+            raise _Already("someone has just replaced its pause")
+        if note and not (pause_id or request.anyone) and pause.actor not in (None, engine.caller.name):
+            raise Refusal("CONFLICT", f'{pause.actor} paused it; to resume it too, give "anyone"')
         return editing.resumed(schedule, now)
 
     return await _change_schedules(engine, request, resume)
@@ -111,7 +120,7 @@ async def _execution_ids(engine: Engine, request: BulkOnExecutions) -> tuple[lis
     return await list_executions(engine, request.filter, limits.BULK, request.page_token, lambda run, _: run.id)
 
 
-async def _change_schedules(engine: Engine, request: BulkResumeRequest, rule: Rule) -> wire.Bulk:
+async def _change_schedules(engine: Engine, request: BulkOnSchedules, rule: Rule) -> wire.Bulk:
     found, token = await list_schedules(engine, request.filter, limits.BULK, request.page_token)
     ids = [each.id if isinstance(each, Schedule) else each.record.key.id for each in found]
     result, _ = await _act(engine, ids, token, lambda each, txn: apply_rule(txn, each, rule), dry_run=request.dry_run)

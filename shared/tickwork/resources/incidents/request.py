@@ -37,9 +37,13 @@ class BulkCancelRequest(BulkOnExecutions, CancelRequest):
     pass
 
 
-class BulkResumeRequest(BulkRequest):
+class BulkOnSchedules(BulkRequest):
     filter: Annotated[ScheduleFilters, AfterValidator(_not_empty)]
 
 
-class BulkPauseRequest(BulkResumeRequest, PauseRequest):
+class BulkResumeRequest(BulkOnSchedules):
+    anyone: bool = Field(False, description="With `pause_note`, also lift the pauses that other keys made.")
+
+
+class BulkPauseRequest(BulkOnSchedules, PauseRequest):
     pass

@@ -25,6 +25,7 @@ from tickwork.resources.definitions import PreparedSave, Resource, Saved, SaveRe
 from tickwork.resources.kinds import QUEUE
 from tickwork.resources.queues.request import QueueRequest
 from tickwork.resources.queues.view import queue_views
+from tickwork.rules import pauses
 from tickwork.rules.preconditions import Precondition
 from tickwork.rules.queues import line, states
 from tickwork.rules.security.access import check_grants
@@ -73,8 +74,8 @@ async def _left_in_line(engine: Engine, name: str) -> list[Ticket]:
 
 async def pause_queue(engine: Engine, name: str, request: PauseRequest) -> Queue:
     def paused(queue: Queue, now: int) -> Queue:
-        old, new = queue.pause, request.at(now)
-        return queue if old and (old.note, old.until) == (new.note, new.until) else replace(queue, pause=new)
+        wanted = request.at(now, engine.caller.name)
+        return replace(queue, pause=pauses.chosen(states.pause_of(queue, now), wanted, replaces=request.replace))
 
     return await _change(engine, name, paused)
 

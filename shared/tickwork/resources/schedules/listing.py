@@ -9,7 +9,7 @@ from tickwork.records.encoding import Unreadable, decode
 from tickwork.records.paging import list_merged_page, within_prefixes
 from tickwork.resources.filtering import has_fields, has_labels, scans_for
 from tickwork.resources.schedules.request import ScheduleFilters
-from tickwork.rules.incidents import has_note
+from tickwork.rules import pauses
 from tickwork.store.port import Record
 from tickwork.store.queries import SCHEDULES, SCHEDULES_BY
 
@@ -17,7 +17,7 @@ from tickwork.store.queries import SCHEDULES, SCHEDULES_BY
 async def list_schedules(
     engine: Engine, filters: ScheduleFilters, limit: int, token: str | None
 ) -> tuple[list[Schedule | Unreadable], str | None]:
-    state = filters.state or (filters.pause_note and "paused")
+    state = filters.state or ("paused" if filters.pause_note or filters.pause_id else None)
     indexed = {"workflow": filters.workflow, "label": filters.label[:1], "last_status": filters.last_status}
     scans = scans_for(SCHEDULES, SCHEDULES_BY, indexed | {"state": state})
     # "~" sorts after every character of an id, and before the calendars' sweeps.
@@ -27,8 +27,9 @@ async def list_schedules(
         if not has_fields(record, workflow=filters.workflow, last_status=filters.last_status, state=filters.state):
             return None
         schedule = decode(record)
-        is_noted = not filters.pause_note or (isinstance(schedule, Schedule) and has_note(schedule, filters.pause_note))
-        return schedule if is_noted and has_labels(record, filters.label) else None
+        pause = schedule.pause if isinstance(schedule, Schedule) else None
+        has_pause = pauses.matches(pause, filters.pause_note, filters.pause_id)
+        return schedule if has_pause and has_labels(record, filters.label) else None
 
     async def views(records: list[Record]) -> Iterable[Any]:
         return map(if_wanted, records)

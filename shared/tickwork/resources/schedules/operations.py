@@ -38,6 +38,7 @@ from tickwork.resources.definitions import (
 from tickwork.resources.kinds import SCHEDULE
 from tickwork.resources.memory.operations import forget_owner
 from tickwork.resources.schedules.view import schedule_views
+from tickwork.rules import pauses
 from tickwork.rules.memory import memory_scope, own_owner, private_memory_marker_id
 from tickwork.rules.preconditions import UNCONDITIONAL, Precondition
 from tickwork.rules.schedules import editing
@@ -230,7 +231,11 @@ async def change_schedule(engine: Engine, schedule_id: str, rule: Rule) -> Sched
 
 
 async def pause_schedule(engine: Engine, schedule_id: str, request: PauseRequest) -> Schedule:
-    return await change_schedule(engine, schedule_id, lambda schedule, now: editing.paused(schedule, request.at(now)))
+    def pause(schedule: Schedule, now: int) -> Schedule:
+        wanted = request.at(now, engine.caller.name)
+        return editing.paused(schedule, pauses.chosen(schedule.pause, wanted, replaces=request.replace))
+
+    return await change_schedule(engine, schedule_id, pause)
 
 
 async def resume_schedule(engine: Engine, schedule_id: str) -> Schedule:

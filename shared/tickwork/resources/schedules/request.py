@@ -16,6 +16,7 @@ class ScheduleFilters(Checked):
     state: Annotated[Literal["active", "paused", "ended"], in_any_case()] | None = None
     last_status: Statuses = Field(default_factory=list)
     pause_note: Word | None = None
+    pause_id: Id | None = None
 
 
 class TriggerRequest(Checked):

@@ -60,7 +60,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         "input": schedule.input,
         "paused": pause is not None,
         "state": state,
-        "pause": pause and {"note": pause.note, "until": time_or_null(pause.until), "at": format_time(pause.at)},
+        "pause": pause and view_of(wire.Pause, pause),
         "timing_description": description,
         "next_fire_at": upcoming[0] if upcoming else None,
         "next_fire_times": upcoming,

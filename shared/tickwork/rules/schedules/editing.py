@@ -149,7 +149,7 @@ def _skip_pending(schedule: Schedule, now: int, reason: SkipReason) -> Schedule:
 
 
 def paused(schedule: Schedule, pause: Pause) -> Schedule:
-    if schedule.pause and (schedule.pause.note, schedule.pause.until) == (pause.note, pause.until):
+    if schedule.pause == pause:
         return schedule
     schedule = replace(_skip_pending(schedule, pause.at, "paused"), pause=pause, not_before=0, block=None)
     return ledger.with_edit(schedule, Edit(pause.at, "paused", pause.note))
