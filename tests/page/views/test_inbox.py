@@ -138,7 +138,11 @@ def test_an_answer_repeated_after_a_lost_reply_is_no_failure_and_leaves_the_next
     expect(page.locator(".error:visible")).to_have_count(0)
     assert answers(world, run) == [True]
 
-    world.review(run, approve=False, by="Ada")
+    def let_ada_answer_first(route):
+        world.review(run, approve=False, by="Ada")
+        route.fallback()
+
+    page.route("**/review", let_ada_answer_first)
     page.clock.run_for(SETTLE_MS)
     button(page, "Approve").click()
     expect(page.locator("#toasts .error")).to_contain_text("Rejected by Ada already, so your answer was not used")
