@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tickwork.model.text.jsontext import JsonText
 from tickwork.timing.calendars.days import OpenDays
@@ -28,6 +29,15 @@ class Calendar(Struct, frozen=True, omit_defaults=True):
     updated_at: int
     old_defaults: tuple[str, ...] = ()
     """The fields that hold an earlier release's default. Cleared when the calendar is saved again."""
+    days_updated_at: int | None = None
+    """When its days last changed. None if that is `updated_at`, which also counts an edit of the description."""
+
+    @property
+    def days_since(self) -> int:
+        return self.updated_at if self.days_updated_at is None else self.days_updated_at
+
+    def has_days_of(self, other: "Calendar") -> bool:
+        return replace(self.spec, description=None) == replace(other.spec, description=None)
 
     @property
     def spec(self) -> CalendarSpec:

@@ -43,6 +43,8 @@ async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Ca
         marks = _old_defaults_kept(old, new, request.data.get("old_defaults")) if old else ()
         if old and old.stored == stored:
             return Saved(txn.put(replace(old, old_defaults=marks)).value if old.old_defaults != marks else old, False)
+        if old and old.has_days_of(new):
+            new = replace(new, days_updated_at=old.days_since)
         record_edit(txn, CALENDAR, request, old.stored if old else None, stored)
         txn.put(CalendarSweep(name, txn.now))
         return Saved(txn.put(replace(new, old_defaults=marks)).value, old is None)
@@ -63,7 +65,7 @@ def _old_defaults_kept(old: Calendar, new: Calendar, listed: Any) -> tuple[str, 
 
 def _moves(calendar: Calendar, schedules: list[Schedule], has_more: bool, now: int) -> dict[str, Any]:
     old = schedules[0].calendar if schedules else None
-    if old and replace(old.spec, description=None) == replace(calendar.spec, description=None):
+    if old and old.has_days_of(calendar):
         schedules, has_more = [], False
     moved = list(islice(moved_by(calendar, schedules, now), MOVES_LISTED + 1))
     return {"moved_schedules": moved[:MOVES_LISTED], "more_may_move": len(moved) > MOVES_LISTED or has_more}

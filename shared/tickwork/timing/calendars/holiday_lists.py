@@ -80,6 +80,22 @@ def checked_code(text: str) -> str:
     return str(Code(place, subdivision, category or _USUAL_CATEGORY.get(place, "")))
 
 
+@cache
+def named_codes() -> Mapping[str, str]:
+    """The name for each country's and market's code. A country whose bare code is refused is listed by its parts."""
+    found = {}
+    for class_name, code, *_ in _places().values():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", class_name)
+        name = re.sub(r" (And|Of|The)\b", lambda word: word[0].lower(), name)
+        if _needs_subdivision(code):
+            plain = _open(Code(code))
+            parts = {part: alias for alias, part in reversed(plain.subdivisions_aliases.items())}
+            found |= {f"{code}-{part}": f"{name}: {parts.get(part, part)}" for part in plain.subdivisions}
+        else:
+            found[code] = name
+    return dict(sorted(found.items(), key=lambda each: each[1]))
+
+
 def with_public_spelt_out(code: str) -> str:
     """The code for only the nationwide public holidays. Adds `:public` where the bare code is refused or gives more."""
     return f"{code}:{PUBLIC}" if _needs_subdivision(code) or code in _USUAL_CATEGORY else code

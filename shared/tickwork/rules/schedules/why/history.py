@@ -28,7 +28,7 @@ def doubt_about_timing(schedule: Schedule, time: int) -> str | None:
 
 
 def calendar_edited_since(schedule: Schedule, time: int) -> str | None:
-    if schedule.calendar is None or (edited := schedule.calendar.updated_at) < time:
+    if schedule.calendar is None or (edited := schedule.calendar.days_since) < time:
         return None
     return f"its calendar was edited at {format_time(edited)}"
 

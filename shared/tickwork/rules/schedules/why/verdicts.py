@@ -66,6 +66,7 @@ class Evidence:
             return Verdict("ran", f"started {_run_story(runs)}", run.id, "retried" if runs[1:] else None, params)
         first = self._without_run(time)
         lead = f"{first.predicate}, and was later" if first.outcome in ("skipped", "paused") else "was"
+        params["blocked_by"] = first.params.get("blocked_by")
         return Verdict("ran", f"{lead} backfilled as {_run_story(runs)}", run.id, "backfilled", params)
 
     def _without_run(self, time: int) -> Verdict:
@@ -109,9 +110,11 @@ class Evidence:
         local = self.timing.zone.format_local
         if (near := occurrence_near(self.timing, time)) is not None:
             lead, verdict = f"is not one of its times, but lies within the jitter of {local(near)}", self.verdict(near)
-            return Verdict("not_a_time", f"{lead}, and that {verdict.predicate}", verdict.execution_id)
+            blocker = {"blocked_by": verdict.params.get("blocked_by")}
+            return Verdict("not_a_time", f"{lead}, and that {verdict.predicate}", verdict.execution_id, params=blocker)
         nearest = " and ".join(local(t) for t in (self.timing.latest(time), self.timing.after(time)) if t is not None)
-        return Verdict("not_a_time", "is not one of its times" + (f" (nearest: {nearest})" if nearest else ""))
+        verdict = _left_out(self.timing, time) or Verdict("not_a_time", "is not one of its times")
+        return verdict._replace(predicate=verdict.predicate + (f" (nearest: {nearest})" if nearest else ""))
 
     def _to_come(self, time: int) -> Verdict:
         schedule, fires = self.schedule, self.timing.fire_time(self.schedule.id, time)
@@ -142,6 +145,25 @@ class Evidence:
         return Verdict(
             "unknown", f"has no run or skip on record: it may be too old ({kept}){other}", reason="no_record"
         )
+
+
+def _left_out(timing: Timing, time: int) -> Verdict | None:
+    """Names the start, the end or the excluded date that rules a time out."""
+
+    def because(cause: str, reason: str, **params: str) -> Verdict:
+        return Verdict("not_a_time", f"is not one of its times, because {cause}", reason=reason, params=params)
+
+    local = timing.zone.format_local
+    if (start := timing.start_at) is not None and time < start:
+        return because(
+            f"it is before the schedule's start, {local(start)}", "before_start", start_at=format_time(start)
+        )
+    if (end := timing.end_at) is not None and time > end:
+        return because(f"it is after the schedule's end, {local(end)}", "after_end", end_at=format_time(end))
+    day = timing.local_date(time)
+    if any(first <= day <= last for first, last in timing.excluded):
+        return because(f"{day} is an excluded date", "excluded", date=str(day))
+    return None
 
 
 def _skipped(skip: Skip) -> Verdict:
