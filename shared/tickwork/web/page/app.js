@@ -1,9 +1,9 @@
 // The shell: signing in, choosing a view, and keeping it fresh. A view is {element, refresh}.
 // `refresh` is given ROUTINE when nothing but time has passed, so that a costly view can let it go by.
 import { steadily } from "./parts/acting.js";
-import { get, path, post, send, session } from "./parts/api.js";
+import { get, path, post, send, session, sinceLastChange } from "./parts/api.js";
 import { hasRole } from "./parts/caller.js";
-import { dialog, mayDiscard, unsavedIn } from "./parts/dialogs.js";
+import { closeDialogs, dialog, mayDiscard, unsavedIn } from "./parts/dialogs.js";
 import { fill, h, toast } from "./parts/dom.js";
 import { FieldError } from "./parts/errors.js";
 import { field, form, input, submit } from "./parts/forms.js";
@@ -19,6 +19,8 @@ import { inboxView, runView, runsView } from "./views/runs/index.js";
 import { scheduleView, schedulesView } from "./views/schedules/index.js";
 
 const REFRESH_MS = 4000;
+/** What an action starts takes a moment to show, so for a while after one the view refreshes faster. */
+const [FOLLOW_UP_MS, FOLLOW_UP_FOR_MS] = [1000, 10_000];
 const STATUS_MS = 30_000;
 const ROUTINE = { isRoutine: true };
 const SECTIONS = {
@@ -91,7 +93,7 @@ async function navigate({ oldURL, newURL }) {
     if (!(await mayDiscard(document))) return;
     history.replaceState(null, "", newURL);
   }
-  for (const each of document.querySelectorAll("dialog")) each.close();
+  closeDialogs();
   fill(faultBanner);
   hasFailed = false;
   show();
@@ -215,7 +217,9 @@ window.addEventListener("signed-out", onSignedOut);
 for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"])
   window.addEventListener(type, ({ target }) => (isPressed = type === "pointerdown" && target.closest("a, button")));
 document.addEventListener("visibilitychange", () => document.hidden || Promise.all([refresh(ROUTINE), checkTicks()]));
-setInterval(() => document.hidden || refreshing || isPressed || refresh(ROUTINE), REFRESH_MS);
+const refreshIfIdle = () => document.hidden || refreshing || isPressed || refresh(ROUTINE);
+setInterval(refreshIfIdle, REFRESH_MS);
+setInterval(() => sinceLastChange() < FOLLOW_UP_FOR_MS && refreshIfIdle(), FOLLOW_UP_MS);
 setInterval(checkTicks, STATUS_MS);
 setInterval(refreshRelativeTimes, 1000);
 show();

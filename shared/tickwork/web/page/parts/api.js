@@ -13,6 +13,11 @@ export const parseJson = (text) =>
 
 export const path = (...parts) => `/v1/${parts.map(encodeURIComponent).join("/")}`;
 
+let changedAt = -Infinity;
+
+/** Milliseconds since this tab last asked for a change. */
+export const sinceLastChange = () => performance.now() - changedAt;
+
 const versions = new WeakMap();
 
 /** The ETag that came with an answer, to be sent back as If-Match. */
@@ -47,6 +52,7 @@ export async function send(method, url, body, { key, headers } = {}) {
     // The answer stays undefined.
   } finally {
     clearTimeout(timer);
+    if (isChange) changedAt = performance.now();
   }
   if (typeof answer?.error?.code === "string" && answer.error.message) {
     if (answer.error.code === "UNAUTHENTICATED" && session.access) window.dispatchEvent(new Event("signed-out"));

@@ -1,8 +1,21 @@
 // Dialogs, and the question that guards unsaved text. The shell closes every dialog when the view changes.
-import { h } from "./dom.js";
+import { h, identityOf } from "./dom.js";
+
+/** The browser gives the focus back to a dialog's opener, unless a refresh has replaced or removed that meanwhile. */
+function refocus(identity) {
+  if (document.activeElement !== document.body) return;
+  const main = document.getElementById("main");
+  main.focus({ preventScroll: true });
+  [...main.querySelectorAll("button")].find((each) => identityOf(each) === identity)?.focus({ preventScroll: true });
+}
+
+export function closeDialogs(shouldClose = () => true) {
+  for (const each of document.querySelectorAll("dialog")) if (shouldClose(each)) each.close();
+}
 
 /** Shows `content(close)`, and resolves with what is passed to `close`. Escape gives undefined. */
 export function dialog(title, content) {
+  const opener = identityOf(document.activeElement);
   return new Promise((resolve) => {
     const close = (result) => {
       resolve(result);
@@ -10,6 +23,7 @@ export function dialog(title, content) {
     };
     const onclose = () => {
       element.remove();
+      refocus(opener);
       resolve();
     };
     // Not the cancel event, which a browser stops letting a page refuse at the second Escape.
@@ -35,7 +49,8 @@ export const confirmed = (question, consequence, verb, otherwise = "Keep it") =>
     ),
   ]);
 
-export const unsavedIn = (scope) => [...scope.querySelectorAll("[data-unsaved]")];
+export const unsavedIn = (scope) =>
+  [...document.querySelectorAll("[data-unsaved]")].filter((form) => scope.contains(form));
 
 /** Asks first if a form within `scope` has unsaved text. */
 export async function mayDiscard(scope) {
@@ -45,8 +60,8 @@ export async function mayDiscard(scope) {
   return true;
 }
 
-/** For a form in a dialog. */
+/** For any form or dialog. It asks before it drops unsaved text. */
 export function cancelButton(close, text = "Cancel") {
-  const onclick = async ({ target }) => (await mayDiscard(target.closest("dialog"))) && close();
+  const onclick = async ({ target }) => (await mayDiscard(target.closest("form, dialog"))) && close();
   return h("button", { type: "button", onclick }, text);
 }

@@ -1,18 +1,52 @@
 // The one way to refresh: only what changed is redrawn, and focus, scroll, open folds and typed text stay.
 import { steadily } from "./acting.js";
+import { sinceLastChange } from "./api.js";
 import { h, identityOf } from "./dom.js";
 
 const FOCUSABLE = "a, button, input, select, textarea, summary, [tabindex]";
-/** An item that is being edited is marked `data-held` by its view. A form with unsaved text marks itself. */
-const IN_USE = "[data-held], [data-unsaved]";
-
+const IN_USE = "[data-kept], [data-held], [data-unsaved]";
 const COSTLY_REFRESH_MS = 30_000;
+/** For this long after a change of the user's own, no read is put off: a retried run may fail again after its backoff. */
+const WATCH_MS = 120_000;
+
+const LEFT_THE_LIST = "This is no longer in the list. It may have been changed or deleted.";
+const CLOSED = "This is no longer open here: someone may have answered it. What you typed was not sent.";
 
 const isInUse = (node) => node.matches(IN_USE) || node.querySelector(IN_USE);
+const editorIn = (node) => node.querySelector(":scope > [data-kept]");
+
+/** Moves the focus to an element that is no control, where Enter can do no harm. */
+function rest(element) {
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+}
+
+/** Leaves the text of a form that can no longer be sent in sight, until the user discards it. */
+function retire(form) {
+  const discard = () => drop(form);
+  form.toggleAttribute("data-gone", true);
+  const button = h("button", { type: "button", onclick: discard }, "Discard");
+  form.prepend(h("p.gone", { role: "status" }, h("span", {}, CLOSED), button));
+}
+
+function markGone(item) {
+  if (item.hasAttribute("data-gone")) return;
+  item.toggleAttribute("data-gone", true);
+  editorIn(item).before(h("p.gone", { role: "status" }, LEFT_THE_LIST));
+}
+
+function drop(node) {
+  if (node.contains(document.activeElement)) rest(node.parentElement);
+  node.remove();
+}
 
 /**
- * Returns a function that shows a list of items in `container`. A held item is not redrawn, and one that is in use
- * keeps its place even after it has left the list. A form that is in both drawings of an item carries over whole.
+ * Returns a function that shows a list of items in `container`. Items go on refreshing around the user's work:
+ * - A form that is in both drawings of an item carries over whole. One that has gone leaves its unsaved text.
+ * - An open editor is a direct child of its item, marked `data-kept`. The item's element then stays and gets the other
+ *   children of each new drawing, so a handler must find its item from its own control, with `closest`.
+ * - An item with an editor or unsaved text keeps its place after it has left the list.
+ * - An item that is marked `data-held` is not redrawn. Use that only while a request's outcome is unknown.
  */
 export function keyed(container, keyOf, draw) {
   let drawn = new Map();
@@ -22,21 +56,23 @@ export function keyed(container, keyOf, draw) {
     for (const item of items) {
       const [key, text] = [keyOf(item), JSON.stringify(item)];
       const old = drawn.get(key);
-      if (old && (old.text === text || old.node.hasAttribute("data-held"))) next.set(key, old);
+      const isCurrent = old?.text === text && !old.node.hasAttribute("data-gone");
+      if (isCurrent || old?.node.hasAttribute("data-held")) next.set(key, old);
       else {
         const node = draw(item);
         node.dataset.key = key;
-        if (old) replace(old.node, node);
-        next.set(key, { text, node });
+        next.set(key, { text, node: old ? redraw(old.node, node) : node });
       }
     }
-    const [nodes, focused] = [[...next.values()].map(({ node }) => node), document.activeElement];
+    const nodes = [...next.values()].map(({ node }) => node);
     for (const [key, old] of [...drawn].filter(([each]) => !next.has(each))) {
       if (isInUse(old.node)) {
+        if (editorIn(old.node)) markGone(old.node);
         next.set(key, old);
         nodes.splice([...container.children].indexOf(old.node), 0, old.node);
-      } else old.node.remove();
+      } else drop(old.node);
     }
+    const focused = document.activeElement;
     nodes.forEach(
       (node, place) =>
         container.children[place] === node || container.insertBefore(node, container.children[place] ?? null),
@@ -66,19 +102,43 @@ function pairs(old, fresh, selector) {
     .filter(([, each]) => each);
 }
 
+/** The editor is never moved, since that would close an open menu and lose its scroll. */
+function redrawAround(editor, fresh) {
+  const item = editor.parentElement;
+  for (const name of item.getAttributeNames()) if (name !== "tabindex") item.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) item.setAttribute(name, value);
+  for (const child of [...item.childNodes]) if (child !== editor) child.remove();
+  editor.before(...fresh.childNodes);
+  return item;
+}
+
 function replace(old, fresh) {
+  for (const [each, to] of pairs(old, fresh, "form[data-key]")) {
+    each.removeAttribute("data-gone");
+    each.querySelector(".gone")?.remove();
+    to.replaceWith(each);
+  }
+  // The forms that are still in the old drawing have no place in the new one.
+  for (const form of old.querySelectorAll("form[data-unsaved]")) {
+    if (!form.hasAttribute("data-gone")) retire(form);
+    fresh.append(form);
+  }
+  old.replaceWith(fresh);
+  return fresh;
+}
+
+/** Returns the element that shows the item from now on. */
+function redraw(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement;
   const [, refocus] = pairs(old, fresh, FOCUSABLE).find(([each]) => each === focused) ?? [];
   const scrolled = pairs(old, fresh, "pre").map(([each, to]) => [to, each.scrollLeft, each.scrollTop]);
   for (const [each, to] of pairs(old, fresh, "summary")) to.parentElement.open = each.parentElement.open;
-  for (const [each, to] of pairs(old, fresh, "form[data-key]")) to.replaceWith(each);
-  old.replaceWith(fresh);
+  const item = editorIn(old) ? redrawAround(editorIn(old), fresh) : replace(old, fresh);
   for (const [each, left, top] of scrolled) each.scrollTo(left, top);
-  if (!focused) return;
-  // If its control has gone, the focus goes to the item and never to another control, where Enter would do harm.
+  if (!focused) return item;
   const target = focused.isConnected ? focused : refocus;
-  if (!target) fresh.tabIndex = -1;
-  (target ?? fresh).focus({ preventScroll: true });
+  target ? target.focus({ preventScroll: true }) : rest(item);
+  return item;
 }
 
 /**
@@ -88,7 +148,8 @@ function replace(old, fresh) {
 export function paced(read, isCostly = () => true) {
   let [outcome, readAt] = [null, -Infinity];
   return ({ isRoutine } = {}) => {
-    if (isRoutine && isCostly() && performance.now() - readAt < COSTLY_REFRESH_MS) return outcome;
+    const mayWait = isRoutine && isCostly() && sinceLastChange() > WATCH_MS;
+    if (mayWait && performance.now() - readAt < COSTLY_REFRESH_MS) return outcome;
     readAt = performance.now();
     return (outcome = read());
   };
