@@ -58,6 +58,7 @@ class Pause(TypedDict):
     at: str
     actor: str | None
     pause_id: str | None
+    by_failures: bool
 
 
 class ExecutionEntry(TypedDict):
@@ -402,7 +403,6 @@ class FailureCount(TypedDict):
 
 class PausedSchedule(Pause):
     schedule_id: str
-    by_failures: bool
 
 
 class MissedTimes(TypedDict):

@@ -21,7 +21,7 @@ def test_a_pause_is_replaced_only_on_request(world, ana, path):
     world.put("/v1/queues/q", {"concurrency": 1})
     audit = {"note": "Audit", "until": at("13:00")}
     hers = world.post(f"{path}/pause", audit, headers=ana)["pause"]
-    assert hers == audit | {"at": at("12:00"), "actor": "ana", "pause_id": None}
+    assert hers == audit | {"at": at("12:00"), "actor": "ana", "pause_id": None, "by_failures": False}
     world.advance("1m")
 
     assert world.post(f"{path}/pause", audit, headers=ana)["pause"] == hers

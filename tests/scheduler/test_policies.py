@@ -96,6 +96,7 @@ def test_a_timed_pause_ends_at_its_time_however_late_the_tick_is(world):
         "at": at("12:00"),
         "actor": "api-token",
         "pause_id": None,
+        "by_failures": False,
     }
     world.jump(to=at("12:11"))
     assert world.view()["state"] == "active"

@@ -79,6 +79,7 @@ def test_put_keeps_a_pause_unless_it_names_paused(world):
         "at": at("12:00"),
         "actor": "api-token",
         "pause_id": None,
+        "by_failures": False,
     }
     assert (paused["state"], paused["next_fire_at"]) == ("paused", None)
     assert world.put(PATH, HOURLY)["pause"] == paused["pause"]

@@ -1,16 +1,26 @@
 // Pausing, resuming and deleting a queue. Each request is safe to repeat.
 import { action, operation } from "../../parts/acting.js";
-import { path, post, send } from "../../parts/api.js";
+import { get, path, post, send } from "../../parts/api.js";
 import { canOperate } from "../../parts/caller.js";
 import { cancelButton, confirmed, dialog } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
 import { field, form, input, submit, timeIn, timeInput } from "../../parts/forms.js";
 import { href } from "../../parts/widgets.js";
 import { viewerZone } from "../../parts/words.js";
+import { lift, pauseSentence } from "../pauses.js";
 
 function pauseForm(name, close) {
   async function pause({ fields: { note, until } }) {
-    await post(path("queues", name, "pause"), { note: note.value.trim() || undefined, until: timeIn(until) });
+    const [url, wanted] = [path("queues", name, "pause"), { note: note.value.trim() || undefined, until: timeIn(until) }];
+    try {
+      await post(url, wanted);
+    } catch (error) {
+      if (error.reason !== "already_paused") throw error;
+      const { pause: theirs } = await get(path("queues", name));
+      const question = `${name} is paused already. Replace that pause?`;
+      if (theirs && !(await confirmed(question, pauseSentence("queues", theirs), "Replace"))) return;
+      await post(url, { ...wanted, replace: Boolean(theirs) });
+    }
     close();
   }
   return form(
@@ -24,7 +34,7 @@ function pauseForm(name, close) {
 }
 
 export function pauseOrResume({ name, pause }) {
-  if (pause) return operation("Resume", () => post(path("queues", name, "resume")));
+  if (pause) return operation("Resume", () => lift("queues", name, pause));
   const onclick = () => dialog(`Pause ${name}`, (close) => pauseForm(name, close));
   return canOperate() && h("button", { onclick }, "Pause");
 }

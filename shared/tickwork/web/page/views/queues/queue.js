@@ -19,7 +19,7 @@ function notice(queue) {
       { "data-status": tone },
       h("strong", {}, why(queue)),
       pause?.note && h("p", {}, pause.note),
-      pause && h("p.muted", {}, "It was paused ", ago(pause.at), "."),
+      pause && h("p.muted", {}, "It was paused ", ago(pause.at), pause.actor && ` by ${pause.actor}`, "."),
       held_until && state !== "held" && h("p", {}, `Its target also asked for a break until ${absolute(held_until)}.`),
     )
   );

@@ -1,4 +1,4 @@
-// Disabling all the schedules that a filter matches, and enabling those that share a note.
+// Disabling and enabling all the schedules that a filter matches.
 import { filled, path } from "../../parts/api.js";
 import { bulkButton } from "../../parts/bulk.js";
 import { FieldError } from "../../parts/errors.js";
@@ -6,7 +6,7 @@ import { field, input, timeIn, timeInput } from "../../parts/forms.js";
 import { viewerZone } from "../../parts/words.js";
 
 function pauseOptions({ note, until }) {
-  if (!note.value.trim()) throw new FieldError("note", "Write a note, so that these can be enabled together again.");
+  if (!note.value.trim()) throw new FieldError("note", "Write a note, so that others know why these are disabled.");
   return filled({ note: note.value.trim(), until: timeIn(until) });
 }
 
@@ -25,11 +25,23 @@ export const disableButton = (text, filter) =>
       field(
         "Note",
         input("note", { spellcheck: "true" }),
-        "Under Attention, those with one note are enabled together.",
+        "It tells others why. Under Attention, these can be enabled together again.",
       ),
       field("Until", timeInput("until"), `In your zone, ${viewerZone}. If empty, until someone enables them.`),
     ],
     options: pauseOptions,
+  });
+
+/** `filter()` gives the filter of a list of schedules. */
+export const enableListedButton = (text, filter) =>
+  bulkButton(text, {
+    url: path("bulk", "schedules", "resume"),
+    filter: () => ({ state: "paused", ...filled(filter()) }),
+    thing: "schedule",
+    verb: "Enable",
+    past: "Enabled",
+    already: "It is not disabled.",
+    consequence: "They fire again from their next time, whoever disabled them. To undo just one bulk action, use Attention.",
   });
 
 export const enableButton = (text, note) =>

@@ -4,7 +4,7 @@ import { canWrite, usableFlows } from "../../parts/caller.js";
 import { fill, h } from "../../parts/dom.js";
 import { filterSelect, pagedList, searchBox } from "../../parts/lists.js";
 import { card, empty, heading, href, listCard } from "../../parts/widgets.js";
-import { disableButton } from "./bulk.js";
+import { disableButton, enableListedButton } from "./bulk.js";
 import { scheduleForm } from "./form.js";
 import { scheduleRow } from "./row.js";
 
@@ -70,6 +70,7 @@ export async function schedulesView(query) {
   const subtitle = flow
     ? [`Those that run ${flow}. `, h("a", { href: href("schedules") }, "Show all")]
     : "Each time starts once, or is skipped with a reason.";
+  const bulkButtons = [enableListedButton("Enable these…", filters), disableButton("Disable these…", filters)];
   const element = h(
     "div",
     {},
@@ -77,7 +78,7 @@ export async function schedulesView(query) {
     canWrite() && flows.length > 0 && maker(flows, flow),
     listCard(
       null,
-      h("div.toolbar", {}, search, h("div.actions", {}, shown, disableButton("Disable these…", filters))),
+      h("div.toolbar", {}, search, h("div.actions", {}, shown, bulkButtons)),
       list.element,
     ),
   );

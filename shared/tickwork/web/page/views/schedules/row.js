@@ -7,6 +7,7 @@ import { h, icon, toast } from "../../parts/dom.js";
 import { skipSentence } from "../../parts/reasons.js";
 import { href, link } from "../../parts/widgets.js";
 import { STATUSES, absolute, ago, asSentence, badge, counted, inBothZones, withLocalTimes } from "../../parts/words.js";
+import { lift, pauseSentence } from "../pauses.js";
 import { scheduleForm } from "./form.js";
 import { runNow } from "./running.js";
 
@@ -67,7 +68,7 @@ function notices(schedule) {
   return [
     blocked_by && blocker(schedule),
     state === "ended" && h("p.muted", {}, whyEnded(schedule)),
-    pause?.note && h("p.muted", {}, pause.note),
+    (pause?.note || pause?.actor) && h("p.muted", {}, pauseSentence("schedules", { ...pause, until: null })),
     stale && h("p.warning", {}, `No run has completed for over ${expect_success_every}`),
     last_error && h("p.error", {}, withLocalTimes(asSentence(last_error))),
   ];
@@ -76,11 +77,14 @@ function notices(schedule) {
 export function scheduleRow(schedule, onDeleted) {
   const id = schedule.schedule_id;
 
-  // The switch is set here too, since a row that is being edited is not redrawn.
   async function toggle() {
-    const control = row.querySelector(".switch");
-    const { paused } = await post(path("schedules", id, control.ariaChecked === "true" ? "pause" : "resume"));
-    control.ariaChecked = String(!paused);
+    if (schedule.pause) return lift("schedules", id, schedule.pause);
+    // The server keeps a pause that was made since this row was drawn.
+    const { pause } = await post(path("schedules", id, "pause")).catch((error) => {
+      if (error.reason !== "already_paused") throw error;
+      return get(path("schedules", id));
+    });
+    if (pause?.note || pause?.until) toast(`${id} was left as it is. ${pauseSentence("schedules", pause)}`);
   }
 
   async function remove() {
@@ -95,27 +99,22 @@ export function scheduleRow(schedule, onDeleted) {
     await send("DELETE", path("schedules", id)).catch((error) => {
       if (error.code !== "SCHEDULE_NOT_FOUND") throw error; // An earlier press may have deleted it.
     });
-    closeEditor();
+    shownRow()?.querySelector(".editor")?.remove();
     toast(`Deleted ${id}`);
     onDeleted?.();
   }
 
-  function closeEditor() {
-    row.querySelector(".editor")?.remove();
-    row.removeAttribute("data-held");
-  }
+  // A refresh may replace the row at any time, or move these controls into the row that has an open editor.
+  const shownRow = () => document.querySelector(`.row.schedule[data-id="${CSS.escape(id)}"]`);
 
   async function edit() {
-    if (row.hasAttribute("data-held")) return;
-    row.setAttribute("data-held", ""); // Before the calls, or a refresh could replace the row meanwhile.
     // The schedule is read again, since a list's items come without the version that a save needs.
-    const [flows, current] = await Promise.all([usableFlows(), get(path("schedules", id))]).catch((error) => {
-      closeEditor();
-      throw error;
-    });
+    const [flows, current] = await Promise.all([usableFlows(), get(path("schedules", id))]);
+    const row = shownRow();
+    if (!row || row.querySelector(".editor")) return;
     const onDone = () => {
-      closeEditor();
-      editButton.focus();
+      editor.remove();
+      row.querySelector("button.edit").focus();
       refreshSoon();
     };
     const onkeydown = async (event) => {
@@ -123,14 +122,14 @@ export function scheduleRow(schedule, onDeleted) {
       event.preventDefault(); // Or the same press would close the question.
       if (await mayDiscard(editor)) onDone();
     };
-    const editor = h("div.editor", { onkeydown }, scheduleForm({ flows, schedule: current, onDone }));
+    const editor = h("div.editor", { onkeydown, "data-kept": "" }, scheduleForm({ flows, schedule: current, onDone }));
     row.append(editor);
     editor.querySelector("select").focus();
   }
 
   // A record that cannot be read has no `created_at`, and nothing to edit.
-  const editButton = schedule.created_at && action("Edit", edit, { class: "quiet" });
-  const row = h(
+  const editButton = schedule.created_at && action("Edit", edit, { class: "quiet edit" });
+  return h(
     "li.row.schedule",
     { "data-state": schedule.state, "data-id": id },
     operation(null, toggle, {
@@ -168,5 +167,4 @@ export function scheduleRow(schedule, onDeleted) {
       action("Delete", remove, { class: "quiet" }),
     ),
   );
-  return row;
 }

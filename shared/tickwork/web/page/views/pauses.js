@@ -1,0 +1,36 @@
+// Lifting the pause of a schedule or a queue, which may be a colleague's.
+import { get, path, post, session } from "../parts/api.js";
+import { confirmed } from "../parts/dialogs.js";
+import { absolute } from "../parts/words.js";
+
+const WORDS = {
+  schedules: { state: "Disabled", verb: "Enable", keep: "Keep it disabled" },
+  queues: { state: "Paused", verb: "Resume", keep: "Keep it paused" },
+};
+
+/** The server's own note on a schedule that kept failing says "paused", which the page does not. */
+const noteOf = (pause) => (pause.by_failures ? "Too many of its runs failed in a row" : pause.note);
+
+/** Such as "Disabled by ana until Mon 4 Jan, 15:00: Audit". */
+export function pauseSentence(things, pause) {
+  const [by, note] = [pause.actor ? ` by ${pause.actor}` : "", noteOf(pause)];
+  const until = pause.until ? ` until ${absolute(pause.until)}` : "";
+  return `${WORDS[things].state}${by}${until}${note ? `: ${note}` : "."}`;
+}
+
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const isAnothers = ({ actor, note, until }) => (actor ? actor !== session.caller.name : Boolean(note || until));
+
+/** Asks first if the pause is someone else's, or is not the one that was `shown`. */
+export async function lift(things, name, shown) {
+  const { verb, keep } = WORDS[things];
+  let accepted = isAnothers(shown) ? null : shown;
+  for (;;) {
+    // Read again after each question, since the pause may change while the dialog is open.
+    const { pause } = await get(path(things, name));
+    if (!pause) return;
+    if (isSame(pause, accepted)) return post(path(things, name, "resume"));
+    if (!(await confirmed(`${verb} ${name}?`, pauseSentence(things, pause), verb, keep))) return;
+    accepted = pause;
+  }
+}
