@@ -524,6 +524,7 @@ class RolledBack(TypedDict):
 class Session(TypedDict):
     access: Literal["write", "read"] | None
     caller: NotRequired[Caller]
+    ended: NotRequired[Literal["key_expired", "session_expired", "revoked"]]
     needs_token: bool
 
 
