@@ -10,9 +10,11 @@ Outcome = Literal["ran", "skipped", "paused", "ended", "to_come", "due", "before
 ClashEffect = Literal["waits"]
 Role = Literal["read", "operate", "write", "admin"]
 HistoryKind = Literal["schedule", "workflow", "queue", "calendar", "execution", "key"]
+EntryKind = Literal["missed", "blocked"]
 Action = Literal[
     "created", "edited", "deleted", "paused", "resumed", "triggered", "backfilled", "hook_created", "hook_rotated",
     "hook_deleted", "memory_set", "item_forgotten", "cancelled", "retried", "approved", "rejected",
+    "dismissed", "item_skipped", "missed_dismissed", "block_dismissed",
 ]  # fmt: skip
 LIVE: tuple[Status, ...] = ("QUEUED", "RUNNING", "WAITING")
 
@@ -331,6 +333,12 @@ class Waiting(TypedDict):
     """When it joined the queue's line."""
 
 
+class Dismissal(TypedDict):
+    actor: str
+    note: str | None
+    at: str
+
+
 class ExecutionSummary(TypedDict):
     execution_id: str
     workflow: str
@@ -338,6 +346,9 @@ class ExecutionSummary(TypedDict):
     parent_id: str | None
     retry_of: str | None
     retried_by: str | None
+    dismissed: Dismissal | None
+    has_item: bool
+    """It was started for an item under `unique`, which a dismissal can skip."""
     trigger: str
     status: Status
     since: str | None
@@ -382,9 +393,9 @@ class Bulk(TypedDict):
     """For a pause: the filter that finds the schedules that it paused."""
 
 
-class FailureGroup(TypedDict):
-    workflow: str
+class Failures(TypedDict):
     error: str
+    """In a host's group, the most common one."""
     count: int
     schedules: int
     first_at: str
@@ -395,6 +406,18 @@ class FailureGroup(TypedDict):
     """Finds just these runs, in a list or a bulk call."""
 
 
+class FailureGroup(Failures):
+    workflow: str
+    host: str | None
+    """Set if all of these runs are also in that host's group."""
+
+
+class HostGroup(Failures):
+    host: str
+    """With its port, if the URL has one. A host that comes from a secret is shown as `${secret:NAME}`."""
+    workflows: int
+
+
 class FailureCount(TypedDict):
     at: str
     until: str
@@ -403,6 +426,30 @@ class FailureCount(TypedDict):
 
 class PausedSchedule(Pause):
     schedule_id: str
+
+
+class PausedGroup(TypedDict):
+    """Schedules that were paused together, or by one caller with one note."""
+
+    note: str | None
+    actor: str | None
+    by_failures: bool
+    at: str
+    """When the first was paused."""
+    until: str | None
+    """When the last pause ends, or null if one has no end."""
+    count: int
+    schedule_ids: list[str]
+    """The first 20."""
+    filter: dict[str, Any]
+    """Finds just these schedules, in a list or a bulk call."""
+
+
+class DismissedEntries(TypedDict):
+    schedule_id: str
+    kind: EntryKind
+    dismissed: bool
+    """False if no such entry was listed."""
 
 
 class MissedTimes(TypedDict):
@@ -427,6 +474,8 @@ class Attention(TypedDict):
     now: str
     unresolved: int
     failures: list[FailureGroup]
+    hosts: list[HostGroup]
+    """The failures of `url` steps again, grouped by the host that they called."""
     failure_times: list[FailureCount]
     more: bool
     """There may be older unresolved runs than those counted."""
@@ -434,10 +483,11 @@ class Attention(TypedDict):
     blocked: list[BlockedSchedule]
     stale_schedules: list[str]
     paused_schedules: list[PausedSchedule]
+    paused_groups: list[PausedGroup]
     queues: list[Queue]
     reviews: list[ExecutionSummary]
     more_of: list[str]
-    """Which of the last six lists were cut short."""
+    """Which of the last seven lists were cut short."""
 
 
 class Memory(TypedDict):

@@ -282,7 +282,7 @@ class Client:
 
     def list_executions(self, **filters: Any) -> Iterator[wire.ExecutionSummary]:
         """Newest first. The filters are `schedule_id`, `workflow`, `parent_id`, `waiting`, `queue`, `unresolved`,
-        `error`, `created_after` (included) and `created_before`, and `status` and `label`, which may be lists.
+        `error`, `host`, `created_after` (included) and `created_before`, and `status` and `label`, which may be lists.
         """
         return self._http.pages("executions", "executions", **filters)
 
@@ -307,7 +307,7 @@ class Client:
         return self._http.call("POST", "executions", execution_id, "retry", body=body, repeatable=True)
 
     def retry_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
-        """Retries all that these filters of `list_executions` match. Takes `dry_run` and `queue`.
+        """Retries all that these filters of `list_executions` match. Takes `dry_run`, `queue` and `latest`.
 
         The filters need `created_before`. With the same one, repeating an interrupted call is harmless. `on_page` is
         given each part of the answer as it comes.
@@ -317,6 +317,22 @@ class Client:
     def cancel_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
         """As `retry_many`, but takes `reason`, and needs no `created_before`."""
         return self._bulk("executions", "cancel", filters, options, on_page)
+
+    def dismiss(self, execution_id: str, *, note: str | None = None, skip_item: bool = False) -> wire.Execution:
+        """Marks a failure as dealt with. `skip_item` also marks its item as handled, and needs the `write` role."""
+        body = {"note": note, "skip_item": skip_item}
+        return self._http.call("POST", "executions", execution_id, "dismiss", body=body, repeatable=True)
+
+    def dismiss_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
+        """As `retry_many`, but takes `note` and `skip_item`, and needs no `created_before`."""
+        return self._bulk("executions", "dismiss", filters, options, on_page)
+
+    def dismiss_entries(
+        self, schedule_id: str, kind: wire.EntryKind, *, at: Time | None = None, note: str | None = None
+    ) -> wire.DismissedEntries:
+        """Removes the schedule's entries from that list of `attention`, or only the entry that begins `at` a time."""
+        body = {"kind": kind, "at": at, "note": note}
+        return self._http.call("POST", "schedules", schedule_id, "dismiss", body=body, repeatable=True)
 
     def review(self, execution_id: str, *, approve: bool, **fields: Any) -> wire.Execution:
         """Takes `by`, `note`, `output`, and `step` to make sure of which review it answers."""

@@ -13,6 +13,7 @@ Trigger = Literal["schedule", "manual", "webhook", "backfill", "api", "call", "n
 WaitKind = Literal["review", "callback", "children", "queue"]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
+UNSUCCESSFUL: tuple[Status, ...] = ("FAILED", "TIMED_OUT", "CANCELLED")
 NO_REASON_GIVEN = "Cancelled"
 """The error of a run that someone cancelled without saying why."""
 _STATUS_IN_WORDS = {
@@ -122,6 +123,12 @@ class PagedList(Struct, frozen=True, omit_defaults=True):
     shared: SharedObjectsRef | None = None
 
 
+class Dismissal(Struct, frozen=True, omit_defaults=True):
+    actor: str
+    at: int
+    note: str | None = None
+
+
 class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     workflow: str
@@ -159,6 +166,7 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     error: str | None = None
     was_rejected: bool = False
     """It failed because a person rejected its review, or the review of a procedure that it called."""
+    dismissed: Dismissal | None = None
     step_index: int = 0
     steps: tuple[StepRun, ...] = ()
     lease: str | None = None
@@ -201,6 +209,11 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def was_stopped(self) -> bool:
         return not self.is_live and self.status != "COMPLETED"
+
+    @property
+    def is_closed(self) -> bool:
+        """It stopped, and a person has decided that it needs no retry."""
+        return self.was_rejected or self.dismissed is not None
 
     @property
     def status_in_words(self) -> str:

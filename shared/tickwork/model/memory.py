@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tickwork.model.text.jsontext import JsonText
 
-ItemStatus = Literal["held", "failed", "rejected", "forgotten"]
+ItemStatus = Literal["held", "failed", "rejected", "forgotten", "skipped"]
 
 
 class Heir(Struct, frozen=True):
@@ -76,7 +76,8 @@ class Item(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_held(self) -> bool:
-        return self.status == "held"
+        """Whether a run that lists the item passes over it."""
+        return self.status in ("held", "skipped")
 
 
 class Heartbeat(Struct, frozen=True, omit_defaults=True):

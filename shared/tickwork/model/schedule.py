@@ -126,6 +126,7 @@ class Block(Struct, frozen=True, omit_defaults=True):
     """When a tick next checks whether a run still blocks the schedule."""
     reported: bool = False
     """Whether the block has lasted long enough to appear in `attention` and send an alert."""
+    dismissed: bool = False
 
 
 class Ended(Struct, frozen=True, array_like=True):

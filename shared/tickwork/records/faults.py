@@ -20,6 +20,7 @@ from tickwork.records.encoding import Unreadable, instant_of, type_of
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import stepping
+from tickwork.rules.runs.search import status_in
 from tickwork.rules.schedules.firing import LONGEST_BACKOFF, faulted
 from tickwork.store.port import Record, StoreUnavailable
 from tickwork.timing import TimingError
@@ -86,6 +87,6 @@ def salvaged(record: Record) -> Execution:
         schedule_id=fields.get("schedule_id"),
         incarnation=fields.get("incarnation"),
         parent_id=fields.get("parent_id"),
-        status=next((each for each in STATUSES if each == fields.get("status", "").upper()), "QUEUED"),
+        status=next((each for each in STATUSES if each == status_in(fields.get("status", ""))), "QUEUED"),
         error=str(Unreadable(record)),
     )

@@ -13,7 +13,7 @@ from tickwork.model.execution import Attempt, Execution
 from tickwork.model.history import HistoryEntry
 from tickwork.model.schedule import Schedule
 from tickwork.model.text.jsontext import JsonText
-from tickwork.model.workflow import CURSOR, Workflow
+from tickwork.model.workflow import CURSOR, ReviewStep, Workflow
 from tickwork.records.formats import AnyValue
 from tickwork.timing.calendars.holiday_lists import with_public_spelt_out
 
@@ -44,7 +44,8 @@ def _to_format_7(value: AnyValue) -> AnyValue:
             return replace(value, stored=stored, old_defaults=fields)
         case Execution():
             steps = tuple(replace(run, attempts=tuple(map(_without_cut_mark, run.attempts))) for run in value.steps)
-            return replace(value, stored=_with_old_step_defaults(value.stored)[0], steps=steps)
+            value = replace(value, stored=_with_old_step_defaults(value.stored)[0], steps=steps)
+            return replace(value, was_rejected=True) if _ended_by_rejection(value) else value
         case HistoryEntry(kind="workflow"):
             before, after = (each and _with_old_step_defaults(each)[0] for each in (value.before, value.after))
             return replace(value, before=before, after=after)
@@ -99,6 +100,13 @@ def _old_defaults_of(step: dict[str, Any]) -> dict[str, Any]:
     if "oauth" in step and step["method"] in ("POST", "PATCH"):
         return {"idempotent": True}
     return {}
+
+
+def _ended_by_rejection(run: Execution) -> bool:
+    """Before format 7, only the error showed a rejection."""
+    if run.status != "FAILED" or run.step_index >= len(run.plan):
+        return False
+    return isinstance(run.step, ReviewStep) and (run.error or "").startswith(f"{run.step.name}: Rejected")
 
 
 def _without_cut_mark(attempt: Attempt) -> Attempt:

@@ -1,4 +1,4 @@
-"""`tickwork attention` and `tickwork why`."""
+"""`tickwork attention`, `tickwork schedule dismiss` and `tickwork why`."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tickwork import wire
-from tickwork.cli.common.filters import command_line
+from tickwork.cli.common.filters import command_line, time_flag
 from tickwork.cli.common.options import Json, ScheduleId, connect
 from tickwork.cli.common.output import progress, report, table
 from tickwork.cli.common.views import waiting_for
@@ -30,19 +30,47 @@ def attention(as_json: Json = False) -> None:
     report(answer, as_json, *(lines[1:] or ["Nothing needs attention."]))
 
 
+def dismiss(
+    schedule_id: ScheduleId,
+    kind: Annotated[wire.EntryKind, typer.Argument(help="The list that the entries are in.")],
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Only the entry that begins then.")] = None,
+    note: Annotated[str | None, typer.Option(help="Why.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Remove a schedule's missed times or its block from `tickwork attention`. Nothing is run."""
+    client = connect()
+    at = None if at is None else time_flag("--at", at, client, schedule_id)
+    answer = client.dismiss_entries(schedule_id, kind, at=at, note=note)
+    said = f"Dismissed {schedule_id} from the {kind} list." if answer["dismissed"] else "No such entry is listed."
+    report(answer, as_json, said)
+
+
 def _failures(answer: wire.Attention) -> Iterator[list[str]]:
     if answer["failures"] or answer["more"]:
         older = ", and there may be older ones: see `tickwork run list --unresolved`" if answer["more"] else ""
         yield [f"Unresolved runs: {answer['unresolved']}{older}"]
+    for host in answer["hosts"]:
+        if host["workflows"] > 1:
+            yield _group(f"{host['count']} of {host['workflows']} workflows that call {host['host']}", host)
     for group in answer["failures"]:
-        rows = [
-            ("  error", group["error"]),
-            ("  schedules", group["schedules"] or None),
-            ("  when", f"{group['first_at']} to {group['last_at']}"),
-            ("  newest", group["execution_id"]),
-            ("  retry", command_line("run retry", group["filter"])),
-        ]
-        yield [f"{group['count']} of {group['workflow']}", *table(row for row in rows if row[1])]
+        yield _group(f"{group['count']} of {group['workflow']}", group)
+
+
+def _group(title: str, group: wire.Failures) -> list[str]:
+    rows = [
+        ("  error", group["error"]),
+        ("  schedules", group["schedules"] or None),
+        ("  when", f"{group['first_at']} to {group['last_at']}"),
+        ("  newest", group["execution_id"]),
+        ("  retry", command_line("run retry", group["filter"])),
+    ]
+    return [title, *table(row for row in rows if row[1])]
+
+
+def _paused(group: wire.PausedGroup) -> tuple[str | None, ...]:
+    names = ", ".join(group["schedule_ids"][:3]) + (f" and {group['count'] - 3} more" if group["count"] > 3 else "")
+    resume = command_line("schedule resume", group["filter"])
+    return names, f"until {group['until'] or 'resumed'}", group["note"], resume
 
 
 def _backfill(times: wire.MissedTimes) -> str:
@@ -51,10 +79,6 @@ def _backfill(times: wire.MissedTimes) -> str:
 
 def _lists(answer: wire.Attention) -> Iterator[list[str]]:
     queues = [(each["name"], each["state"], f"{each['waiting']} waiting") for each in answer["queues"]]
-    paused = [
-        (each["schedule_id"], f"until {each['until'] or 'resumed'}", each["note"])
-        for each in answer["paused_schedules"]
-    ]
     reviews = [(each["execution_id"], waiting_for(each["waiting"], with_deadline=True)) for each in answer["reviews"]]
     missed = [
         (each["schedule_id"], f"{each['count']} skipped as {each['reason']}", _backfill(each))
@@ -73,7 +97,7 @@ def _lists(answer: wire.Attention) -> Iterator[list[str]]:
         ("blocked", "Blocked schedules", blocked),
         ("queues", "Queues that are not open", queues),
         ("stale_schedules", "Stale schedules", [(each,) for each in answer["stale_schedules"]]),
-        ("paused_schedules", "Paused schedules", paused),
+        ("paused_groups", "Paused schedules", [_paused(each) for each in answer["paused_groups"]]),
         ("reviews", "Waiting reviews", reviews),
     ):
         more = ["There may be more."] if name in answer["more_of"] else []

@@ -105,6 +105,7 @@ def cancel(
 def retry(
     run_id: OneRun = None,
     wait: Wait = False,
+    latest: Annotated[bool, typer.Option("--latest", help="Use the workflow as it is now.")] = False,
     via_queue: Annotated[str | None, typer.Option(metavar="NAME", help="A queue for steps that name none.")] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
@@ -118,14 +119,42 @@ def retry(
         raise typer.BadParameter("--wait goes with an id, not with filters")
     client = connect()
     if run_id is not None:
-        _report_start(client, client.retry(run_id), wait, as_json)
+        _report_start(client, client.retry(run_id, latest=latest), wait, as_json)
         return
-    if "status" not in filters:
-        filters["unresolved"] = True
-    filters = by.with_times_read(filters, client, up_to_now=True)
-    call = partial(client.retry_many, filters, **given(queue=via_queue))
-    again = by.command_line("run retry", filters | given(via_queue=via_queue))
+    filters = _failures_up_to_now(filters, client)
+    call = partial(client.retry_many, filters, **given(queue=via_queue, latest=latest or None))
+    again = by.command_line("run retry", filters | given(via_queue=via_queue, latest=latest or None))
     bulk.carry_out(bulk.RETRY, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+
+
+@app.command()
+@by.run_filters(without=("waiting",))
+def dismiss(
+    run_id: OneRun = None,
+    note: Note = None,
+    skip_item: Annotated[bool, typer.Option("--skip-item", help="Also mark the run's item as handled.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Mark a failure as dealt with, or all the unresolved runs that the filters match. Nothing is retried."""
+    filters = by.read_filters(flags)
+    _check_choice(run_id, filters, needs_filters={"--dry-run": dry_run})
+    client = connect()
+    if run_id is not None:
+        run = client.dismiss(run_id, note=note, skip_item=skip_item)
+        report(run, as_json, f"Dismissed {run_id}{', and marked its item as handled' if skip_item else ''}.")
+        return
+    filters, options = _failures_up_to_now(filters, client), given(note=note, skip_item=skip_item or None)
+    call = partial(client.dismiss_many, filters, **options)
+    again = by.command_line("run dismiss", filters | options)
+    bulk.carry_out(bulk.DISMISS, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
+
+
+def _failures_up_to_now(filters: dict[str, Any], client: Client) -> dict[str, Any]:
+    chosen = filters if "status" in filters else filters | {"unresolved": True}
+    return by.with_times_read(chosen, client, up_to_now=True)
 
 
 def _check_choice(run_id: str | None, filters: dict[str, Any], needs_filters: dict[str, bool]) -> None:

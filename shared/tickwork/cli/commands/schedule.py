@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tickwork import wire
-from tickwork.cli.commands import pausing
+from tickwork.cli.commands import attention, pausing
 from tickwork.cli.common import filters as by
 from tickwork.cli.common.errors import Exit, UserError
 from tickwork.cli.common.field_flags import read_flags, with_flags
@@ -102,6 +102,7 @@ def get(
 
 app.command()(pausing.pause)
 app.command()(pausing.resume)
+app.command()(attention.dismiss)
 
 
 @app.command()

@@ -27,6 +27,7 @@ class Action(NamedTuple):
 
 RETRY = Action("retry", "Retrying", "Retried", "run")
 CANCEL = Action("cancel", "Cancelling", "Cancelled", "run")
+DISMISS = Action("dismiss", "Dismissing", "Dismissed", "run")
 PAUSE = Action("pause", "Pausing", "Paused", "schedule")
 RESUME = Action("resume", "Resuming", "Resumed", "schedule")
 

@@ -31,9 +31,10 @@ _RUNS = {
     "label": _LABEL,
     "queue": Annotated[_Text, _filter(help="Only those that use this queue.")],
     "unresolved": Annotated[
-        bool, _filter("--unresolved", help="Only those that failed or timed out, and have no retry.")
+        bool, _filter("--unresolved", help="Only those that failed or timed out, and still need a retry.")
     ],
     "error": Annotated[_Text, _filter(metavar="TEXT", help="An error, as `tickwork attention` shows it.")],
+    "host": Annotated[_Text, _filter(help="Only those whose step calls this host, such as api.example.com.")],
     "since": Annotated[_Text, _filter(metavar="DURATION", help="Only those created in the last 1h, say.")],
     "created_after": Annotated[_Text, _filter(metavar="TIME", help="Only those created then or later.")],
     "created_before": Annotated[_Text, _filter(metavar="TIME", help="Only those created before then.")],

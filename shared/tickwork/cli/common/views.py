@@ -61,10 +61,17 @@ def _entry_row(entry: wire.TimelineEntry) -> tuple[Any, ...]:
 
 
 def show_run(run: wire.Execution, as_json: bool) -> None:
-    fields = details({**run, "steps": None, "waiting": waiting_for(run["waiting"], with_deadline=True)})
+    waiting, dismissed = waiting_for(run["waiting"], with_deadline=True), _dismissal(run["dismissed"])
+    fields = details({**run, "steps": None, "has_item": None, "waiting": waiting, "dismissed": dismissed})
     steps = table(map(_step_row, run["steps"]), ("STEP", "STATUS", "ATTEMPTS", "RESULT"))
     reviews = [_review(step, each) for step in run["steps"] for each in step["attempts"] if "actor" in each]
     report(run, as_json, *fields, "", *steps, *(["", *reviews] if reviews else []))
+
+
+def _dismissal(dismissed: wire.Dismissal | None) -> str | None:
+    if not dismissed:
+        return None
+    return f"by {dismissed['actor']} at {dismissed['at']}" + (f": {dismissed['note']}" if dismissed["note"] else "")
 
 
 def _review(step: wire.Step, answer: wire.Attempt) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from tickwork.model.execution import STATUSES, WaitKind
+from tickwork.model.execution import STATUSES, UNSUCCESSFUL, WaitKind
 from tickwork.model.requests.checks import Checked, Id, Time, Word, in_any_case
 from tickwork.model.text.jsontext import shown
 from tickwork.wire import Status
@@ -25,6 +25,12 @@ def _label(text: str) -> str:
     if not is_pair:
         raise ValueError(f"got {shown(text)}; expected KEY=VALUE")
     return f"{key.strip()}={value.strip()}"
+
+
+def _host(text: str) -> str:
+    if "/" in text or "@" in text:
+        raise ValueError('expected a host with no scheme, user or path, such as "example.com" or "example.com:8443"')
+    return text
 
 
 def _as_list(value: Any) -> Any:
@@ -50,6 +56,9 @@ class ExecutionFilters(Checked):
     queue: Id | None = Field(None, description="One of its steps names this queue.")
     unresolved: bool = False
     error: Word | None = Field(None, description="Its error is this one, apart from long numbers and ids.")
+    host: Annotated[Word, AfterValidator(_host)] | None = Field(
+        None, description="The step that it is at, or that stopped it, calls this host."
+    )
 
     @property
     def wait_kind(self) -> WaitKind | None:
@@ -63,4 +72,4 @@ class ExecutionFilters(Checked):
             wanted = [each for each in wanted or STATUSES if each == "WAITING"]
         if not self.unresolved:
             return wanted
-        return [each for each in wanted or STATUSES if each in ("FAILED", "TIMED_OUT", "CANCELLED")]
+        return [each for each in wanted or STATUSES if each in UNSUCCESSFUL]

@@ -7,15 +7,24 @@ from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.queue import Queue
 from tickwork.model.requests.filters import ExecutionFilters
-from tickwork.model.schedule import Schedule
+from tickwork.model.schedule import Pause, Schedule
 from tickwork.records.changes.owners import within_reach
-from tickwork.records.paging import Scan, list_page, read_page, within_prefixes
+from tickwork.records.paging import Scan, list_page, read_page, values, within_prefixes
 from tickwork.resources.queues.view import queue_views
 from tickwork.resources.runs.listing import execution_in, list_executions
+from tickwork.resources.runs.resolving import with_work_left
 from tickwork.resources.runs.retries import retries_of
-from tickwork.resources.runs.view import execution_summary
+from tickwork.resources.runs.view import execution_summary, visible_host
 from tickwork.resources.views import view_of
-from tickwork.rules.incidents import Failure, counts_over_time, failure_of, groups_of, needs_retry
+from tickwork.rules.incidents import (
+    Failure,
+    counts_over_time,
+    failure_of,
+    groups_of,
+    host_groups_of,
+    needs_retry,
+    pause_groups_of,
+)
 from tickwork.rules.queues.states import state_of
 from tickwork.rules.runs.search import status_keys
 from tickwork.rules.schedules.editing import as_of
@@ -38,6 +47,8 @@ LOOKED_AT = {"FAILED": 5000, "TIMED_OUT": 5000, "CANCELLED": 1000}
 """How many of the newest runs of each status are read. Retried runs count too, and each costs one more read."""
 PAGE = 500
 NAMED = 100
+PAUSED = 10_000
+"""How many paused schedules are read and counted."""
 REVIEWS = 20
 
 
@@ -50,43 +61,60 @@ async def read_attention(engine: Engine) -> wire.Attention:
     def if_missed(_: object, schedule: Any) -> Schedule | None:
         return kept if isinstance(schedule, Schedule) and (kept := without_expired(schedule, now)).missed else None
 
-    def as_seen(_: object, schedule: Any) -> Schedule | None:
-        return as_seen_by(engine.caller, schedule) if isinstance(schedule, Schedule) else None
+    def if_blocked(_: object, schedule: Any) -> Schedule | None:
+        is_listed = isinstance(schedule, Schedule) and schedule.block and not schedule.block.dismissed
+        return as_seen_by(engine.caller, schedule) if is_listed else None
 
     def if_stale(_: object, schedule: Any) -> str | None:
         return schedule.id if isinstance(schedule, Schedule) and is_stale(schedule, now) else None
 
-    def if_paused(_: object, schedule: Any) -> Schedule | None:
-        return schedule if isinstance(schedule, Schedule) and as_of(schedule, now).pause else None
-
     def unless_open(_: object, queue: Any) -> Queue | None:
         return queue if isinstance(queue, Queue) and state_of(queue, now) != "open" else None
 
-    lists: dict[str, tuple[list[Any], str | None]] = {
+    paused, more_paused = await _pauses(engine, now)
+    groups = pause_groups_of(paused)
+    lists: dict[str, tuple[list[Any], object]] = {
         "missed": await named(Scan(MISSED_SCHEDULES, "true"), if_missed),
-        "blocked": await named(Scan(BLOCKED_SCHEDULES, "true"), as_seen),
+        "blocked": await named(Scan(BLOCKED_SCHEDULES, "true"), if_blocked),
         "stale_schedules": await named(Scan(STALE_SCHEDULES, "true"), if_stale),
-        "paused_schedules": await named(Scan(SCHEDULES_BY["state"], "paused"), if_paused),
+        "paused_schedules": (list(paused.items())[:NAMED], more_paused or len(paused) > NAMED),
+        "paused_groups": (groups[:NAMED], more_paused or len(groups) > NAMED),
         "queues": await named(Scan(QUEUES), unless_open),
         "reviews": await list_executions(engine, ExecutionFilters(waiting="review"), REVIEWS, None, lambda run, _: run),
     }
-    missed, blocked, stale, paused, queues, reviews = (found for found, _ in lists.values())
+    missed, blocked, stale, first_paused, groups, queues, reviews = (found for found, _ in lists.values())
     failures, more = await _newest_failures(engine)
     now = engine.now()  # A run may have failed during the reads.
     return {
         "now": format_time(now),
         "unresolved": len(failures),
         "failures": groups_of(failures),
+        "hosts": host_groups_of(failures),
         "failure_times": counts_over_time(failures, now),
         "more": more,
         "missed": [view_of(wire.MissedTimes, times, schedule_id=each.id) for each in missed for times in each.missed],
-        "blocked": [_blocked_view(each) for each in blocked if each.block],
+        "blocked": [_blocked_view(each) for each in blocked],
         "stale_schedules": stale,
-        "paused_schedules": [view_of(wire.PausedSchedule, each.pause, schedule_id=each.id) for each in paused],
+        "paused_schedules": [view_of(wire.PausedSchedule, pause, schedule_id=each) for each, pause in first_paused],
+        "paused_groups": groups,
         "queues": await queue_views(engine, queues),
         "reviews": [execution_summary(each) for each in reviews],
-        "more_of": [name for name, (_, token) in lists.items() if token],
+        "more_of": [name for name, (_, is_cut) in lists.items() if is_cut],
     }
+
+
+async def _pauses(engine: Engine, now: int) -> tuple[dict[str, Pause], bool]:
+    """The pause of each paused schedule by its id, and whether there are more."""
+    found: dict[str, Pause] = {}
+    for scan in sorted(
+        within_prefixes(engine, [Scan(SCHEDULES_BY["state"], "paused")]), key=lambda each: each.start or ""
+    ):
+        async for schedule in values(engine, scan, Schedule):
+            if len(found) == PAUSED:
+                return found, True
+            if pause := as_of(schedule, now).pause:
+                found[schedule.id] = pause
+    return found, False
 
 
 def _blocked_view(schedule: Schedule) -> wire.BlockedSchedule:
@@ -97,14 +125,15 @@ def _blocked_view(schedule: Schedule) -> wire.BlockedSchedule:
 async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:
     failures: list[Failure] = []
     more = False
-    for status in status_keys(LOOKED_AT):
+    for status in status_keys(LOOKED_AT, unresolved=True):
         most = LOOKED_AT[status.upper()]
         scan, found, has_more = Scan(EXECUTIONS_BY["status"], status), len(failures), True
         while has_more and most > 0 and len(failures) - found <= FAILURES:
             records, has_more = await read_page(engine, scan, PAGE)
             runs = await within_reach(engine, list(filter(needs_retry, map(execution_in, records))))
             retries = await retries_of(engine, runs)
-            failures += [failure_of(run) for run in runs if run.id not in retries]
+            runs = await with_work_left(engine, [run for run in runs if run.id not in retries])
+            failures += [failure_of(run, visible_host(engine, run)) for run in runs]
             # A short page counts in full: it is short because its records are large, so it costs as much to read.
             scan, most = scan.past(scan.position(records[-1]) if records else None), most - PAGE
         more |= has_more

@@ -14,8 +14,10 @@ from tickwork.records.changes.lookups import require_execution, require_queue
 from tickwork.records.clock import check_clock
 from tickwork.records.transact import as_dry_run, transact, transact_each
 from tickwork.records.txn import Txn
+from tickwork.resources.incidents.dismissing import check_role, dismiss_run
 from tickwork.resources.incidents.request import (
     BulkCancelRequest,
+    BulkDismissRequest,
     BulkOnExecutions,
     BulkOnSchedules,
     BulkPauseRequest,
@@ -24,6 +26,7 @@ from tickwork.resources.incidents.request import (
 )
 from tickwork.resources.runs.listing import list_executions
 from tickwork.resources.runs.operations import cancel_children, cancel_live
+from tickwork.resources.runs.resolving import was_handled_later
 from tickwork.resources.runs.retries import start_retry
 from tickwork.resources.runs.view import time_or_null
 from tickwork.resources.schedules.listing import list_schedules
@@ -31,6 +34,7 @@ from tickwork.resources.schedules.operations import Rule, apply_rule
 from tickwork.resources.views import view_of
 from tickwork.rules import pauses
 from tickwork.rules.clock import TOLERANCE
+from tickwork.rules.runs.calling import RETRY_SUFFIX
 from tickwork.rules.schedules import editing
 from tickwork.rules.security.access import check_may_use
 from tickwork.timing import format_time, parse_time
@@ -54,8 +58,13 @@ async def retry_all(engine: Engine, request: BulkRetryRequest) -> wire.Bulk:
         await transact(engine, lambda txn: require_queue(txn, queue, "queue"))
 
     def retry(execution_id: str, txn: Txn) -> None:
+        txn.load([(Execution, execution_id), (Execution, execution_id + RETRY_SUFFIX)])
+        if (run := require_execution(txn, execution_id)).is_closed:
+            raise _Already(f"it was {'dismissed' if run.dismissed else 'rejected'}; to retry it anyway, give its id")
+        if not txn.has(Execution, run.id + RETRY_SUFFIX) and was_handled_later(txn, run):
+            raise _Already("its item has been handled since")
         # A caller's clock may be ahead. Date the retry after the filter, so that a repeated call skips it.
-        retry_id, created = start_retry(txn, execution_id, queue, created_from=before)
+        retry_id, created = start_retry(txn, execution_id, queue, created_from=before, latest=request.latest)
         if not created:
             raise _Already(f'it was retried already, as "{retry_id}"')
 
@@ -84,6 +93,15 @@ async def cancel_all(engine: Engine, request: BulkCancelRequest) -> wire.Bulk:
     if not request.dry_run:
         await cancel_children(engine, filter(None, parents))
     return result
+
+
+async def dismiss_all(engine: Engine, request: BulkDismissRequest) -> wire.Bulk:
+    def dismiss(execution_id: str, txn: Txn) -> None:
+        if not dismiss_run(txn, require_execution(txn, execution_id), request):
+            raise _Already("it was dismissed already")
+
+    check_role(engine.caller, request)
+    return (await _act(engine, *await _execution_ids(engine, request), dismiss, dry_run=request.dry_run))[0]
 
 
 async def pause_all(engine: Engine, request: BulkPauseRequest) -> wire.Bulk:

@@ -1,14 +1,15 @@
-"""The bodies of bulk calls, which act on what a list would find."""
+"""The bodies of bulk calls, which act on what a list would find, and of dismissing a schedule's entries."""
 
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from tickwork.model.requests.actions import PauseRequest
-from tickwork.model.requests.checks import Checked, Id
+from tickwork.model.requests.checks import Checked, Id, Note, Time
 from tickwork.model.requests.filters import ExecutionFilters
-from tickwork.resources.runs.request import CancelRequest
+from tickwork.resources.runs.request import CancelRequest, DismissRequest, RetryRequest
 from tickwork.resources.schedules.request import ScheduleFilters
+from tickwork.wire import EntryKind
 
 
 def _not_empty(filters: Checked) -> Checked:
@@ -20,6 +21,12 @@ def _not_empty(filters: Checked) -> Checked:
     return filters
 
 
+class DismissEntriesRequest(Checked):
+    kind: EntryKind = Field(description="The list in `attention`.")
+    at: Time | None = Field(None, description="Only the entry with this `at` or `since`. By default, all of them.")
+    note: Note | None = None
+
+
 class BulkRequest(Checked):
     dry_run: bool = False
     page_token: str | None = None
@@ -29,8 +36,12 @@ class BulkOnExecutions(BulkRequest):
     filter: Annotated[ExecutionFilters, AfterValidator(_not_empty)]
 
 
-class BulkRetryRequest(BulkOnExecutions):
+class BulkRetryRequest(BulkOnExecutions, RetryRequest):
     queue: Id | None = Field(None, description="For the steps that name none.")
+
+
+class BulkDismissRequest(BulkOnExecutions, DismissRequest):
+    pass
 
 
 class BulkCancelRequest(BulkOnExecutions, CancelRequest):

@@ -2,13 +2,15 @@ from fastapi import Response
 
 from tickwork import wire
 from tickwork.model.requests.checks import parse
-from tickwork.resources.incidents import bulk
+from tickwork.resources.incidents import bulk, dismissing
 from tickwork.resources.incidents.attention import read_attention
 from tickwork.resources.incidents.request import (
     BulkCancelRequest,
+    BulkDismissRequest,
     BulkPauseRequest,
     BulkResumeRequest,
     BulkRetryRequest,
+    DismissEntriesRequest,
 )
 from tickwork.routing.answers import answer
 from tickwork.routing.inputs import Body, TheEngine
@@ -30,6 +32,16 @@ async def retry_executions(engine: TheEngine, body: Body) -> Response:
 @router.on("POST /bulk/executions/cancel", "operate", "operation", wire.Bulk, BulkCancelRequest)
 async def cancel_executions(engine: TheEngine, body: Body) -> Response:
     return answer(await bulk.cancel_all(engine, parse(BulkCancelRequest, body)))
+
+
+@router.on("POST /bulk/executions/dismiss", "operate", "operation", wire.Bulk, BulkDismissRequest)
+async def dismiss_executions(engine: TheEngine, body: Body) -> Response:
+    return answer(await bulk.dismiss_all(engine, parse(BulkDismissRequest, body)))
+
+
+@router.on("POST /schedules/{schedule_id}/dismiss", "operate", "schedule", wire.DismissedEntries, DismissEntriesRequest)
+async def dismiss_entries(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+    return answer(await dismissing.dismiss_entries(engine, schedule_id, parse(DismissEntriesRequest, body)))
 
 
 @router.on("POST /bulk/schedules/pause", "operate", "operation", wire.Bulk, BulkPauseRequest)

@@ -12,10 +12,12 @@ from tickwork.records.encoding import decode, instant_of, sortable
 from tickwork.records.faults import salvaged
 from tickwork.records.paging import Scan, firsts, list_merged_page, sparsest
 from tickwork.resources.filtering import has_fields, has_labels, read_by_id, scans_for
+from tickwork.resources.runs.resolving import with_work_left
 from tickwork.resources.runs.retries import retries_of
 from tickwork.resources.runs.searching import search_scans
+from tickwork.resources.runs.view import visible_host
 from tickwork.rules.incidents import matches
-from tickwork.rules.runs.search import status_keys
+from tickwork.rules.runs.search import status_in, status_keys
 from tickwork.store.port import Record
 from tickwork.store.queries import EXECUTIONS, EXECUTIONS_BY
 from tickwork.timing import format_time, parse_time
@@ -34,7 +36,8 @@ async def list_executions(
     if (statuses := filters.statuses) == []:
         return [], None
     wanted = {"parent_id": filters.parent_id, "waiting": filters.wait_kind, "schedule_id": filters.schedule_id}
-    by_workflow, by_status = {"workflow": filters.workflow}, {"status": status_keys(statuses or ())}
+    by_workflow = {"workflow": filters.workflow}
+    by_status = {"status": status_keys(statuses or (), unresolved=filters.unresolved)}
     # Most runs complete, so any other status narrows a scan more than a workflow does.
     wanted_too = by_workflow | by_status if "COMPLETED" in (statuses or ()) else by_status | by_workflow
     start, stop = (time and sortable(parse_time(time)) for time in (filters.created_after, filters.created_before))
@@ -52,10 +55,14 @@ async def list_executions(
 
     async def views(records: list[Record]) -> Iterable[View | None]:
         runs = [execution_in(record) for record in records if has_fields(record, **wanted, **wanted_too)]
+        if host := filters.host:
+            runs = [run for run in runs if (visible_host(engine, run) or "").lower() == host.lower()]
         runs = await within_reach(engine, [run for run in runs if matches(run, filters)])
         runs = await _with_labels(engine, runs, filters.label)
         retries = await retries_of(engine, runs)
-        kept = {run.id: run for run in runs if not (filters.unresolved and run.id in retries)}
+        if filters.unresolved:
+            runs = await with_work_left(engine, [run for run in runs if run.id not in retries])
+        kept = {run.id: run for run in runs}
         return (view(run, retries.get(run.id)) if (run := kept.get(each.key.id)) else None for each in records)
 
     return await list_merged_page(engine, scans, limit, token, views)
@@ -82,4 +89,5 @@ async def last_runs(engine: Engine, workflows: Sequence[str]) -> list[dict[str, 
 
 def _last_run(record: Record) -> dict[str, str]:
     created_at = format_time(instant_of(record.fields["created"]))
-    return {"execution_id": record.key.id, "status": str(record.fields["status"]).upper(), "created_at": created_at}
+    status = status_in(str(record.fields["status"]))
+    return {"execution_id": record.key.id, "status": status, "created_at": created_at}

@@ -21,6 +21,11 @@ class RetryRequest(Checked):
     latest: bool = Field(False, description="Use the workflow as it is now, with the same idempotency keys.")
 
 
+class DismissRequest(Checked):
+    note: Note | None = None
+    skip_item: bool = Field(False, description="Also mark its item as handled. Needs the `write` role.")
+
+
 class ReviewRequest(Checked):
     approve: bool
     by: Note | None = None

@@ -94,7 +94,7 @@ def _is_still_used(txn: Txn, run: Execution) -> bool:
 
 def _with_item_taken(txn: Txn, again: Execution, item: Item) -> Execution:
     stored = txn.get_unless_damaged(Item, item.id)
-    if stored and stored.is_held:
+    if stored and stored.status == "held":
         raise Refusal("CONFLICT", f'its item was listed again, and "{stored.execution_id}" has taken it')
     again = holding(again, item, stored, txn.now)
     if again.item and not was_deleted(txn, item.owner):

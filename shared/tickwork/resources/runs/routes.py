@@ -11,9 +11,17 @@ from tickwork.model.execution import Execution
 from tickwork.model.requests.actions import StartRequest
 from tickwork.model.requests.checks import Duration, lasting, parse
 from tickwork.model.requests.filters import ExecutionFilters
+from tickwork.resources.incidents.dismissing import dismiss
 from tickwork.resources.runs import listing, operations, starts
 from tickwork.resources.runs.batches import parse_starts, starts_in
-from tickwork.resources.runs.request import BatchRequest, CallbackRequest, CancelRequest, RetryRequest, ReviewRequest
+from tickwork.resources.runs.request import (
+    BatchRequest,
+    CallbackRequest,
+    CancelRequest,
+    DismissRequest,
+    RetryRequest,
+    ReviewRequest,
+)
 from tickwork.resources.runs.retries import retries_of, retry
 from tickwork.resources.runs.reviews_and_callbacks import call_back, review
 from tickwork.resources.runs.starts import Start
@@ -121,6 +129,11 @@ async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> 
 async def retry_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     retry_id, created = await retry(engine, execution_id, latest=parse(RetryRequest, body).latest)
     return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)
+
+
+@router.on("POST /v1/executions/{execution_id}/dismiss", "operate", "execution", wire.Execution, DismissRequest)
+async def dismiss_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+    return await _shown(engine, await dismiss(engine, execution_id, parse(DismissRequest, body)))
 
 
 @router.on("POST /callbacks/{execution_id}/{token}", "anyone", "operation", CalledBack, CallbackRequest)

@@ -8,7 +8,7 @@ from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.records.paging import Scan, list_page, within_prefixes
 from tickwork.resources.filtering import has_labels
 from tickwork.rules.incidents import cause_of
-from tickwork.rules.runs.search import SEVERAL, cause_key
+from tickwork.rules.runs.search import SEVERAL, cause_key, status_keys
 from tickwork.store.port import Record
 from tickwork.store.queries import EXECUTIONS_BY, SCHEDULES_BY
 
@@ -25,7 +25,7 @@ async def search_scans(engine: Engine, filters: ExecutionFilters) -> list[list[S
     if (error := filters.error) and not engine.caller.prefixes and not error.startswith(_UNREADABLE):
         scans = [Scan(EXECUTIONS_BY["cause"], cause_key(cause)) for cause in sorted({error, cause_of(error)})]
         if error in STATUSES:  # A run with no error has its status as its cause.
-            scans.append(Scan(EXECUTIONS_BY["status"], error.lower()))
+            scans += [Scan(EXECUTIONS_BY["status"], each) for each in status_keys([error]) if each != error]
         choices.append(scans + _stored_before_format_7(filters))
     if (queue := filters.queue) and engine.caller.reaches(queue):
         scans = [Scan(EXECUTIONS_BY["other_queue"], each) for each in (queue, SEVERAL)]

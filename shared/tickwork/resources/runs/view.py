@@ -10,14 +10,17 @@ from tickwork.engine.context import Engine
 from tickwork.model.execution import NO_REASON_GIVEN, Attempt, Execution
 from tickwork.model.keys import TICKWORK, Caller
 from tickwork.model.queue import Queue, queue_id
-from tickwork.model.workflow import ReviewStep
+from tickwork.model.workflow import SECRET_REFERENCE, ReviewStep
 from tickwork.records.encoding import decode
 from tickwork.resources.filtering import read_by_id
+from tickwork.resources.views import view_of
+from tickwork.rules.incidents import host_of
 from tickwork.rules.runs.retrying import earlier_tries, parent_ids_of_children
 from tickwork.rules.runs.stepping import next_attempt_at
 from tickwork.rules.schedules.overlap import REPLACED_BY
 from tickwork.rules.security.credential_search import credentials_of_definition, credentials_of_input
 from tickwork.rules.security.redaction import Redactor, sees_credentials, without_echoes
+from tickwork.steps.masking import whole_secrets_of
 from tickwork.timing import format_time, parse_duration, parse_time
 
 
@@ -38,6 +41,8 @@ def execution_summary(execution: Execution, retried_by: str | None = None) -> wi
         "parent_id": execution.parent_id,
         "retry_of": next(reversed(earlier_tries(execution)), None),
         "retried_by": retried_by,
+        "dismissed": view_of(wire.Dismissal, execution.dismissed) if execution.dismissed else None,
+        "has_item": execution.item is not None,
         "trigger": execution.trigger,
         "status": execution.status,
         "since": time_or_null(execution.since),
@@ -69,6 +74,16 @@ def execution_view(caller: Caller, execution: Execution, retried_by: str | None 
         values["objects"] = Redactor(written, masks_credentials=False).data(execution.objects)
     values = {name: without_echoes(value, execution.echoes, caller) for name, value in values.items()}
     return cast(wire.Execution, {**summary, **values, **links})
+
+
+def visible_host(engine: Engine, run: Execution) -> str | None:
+    """The host of the run's step, unless the caller may not read the definition, or the host holds a credential."""
+    if not engine.caller.reaches(run.workflow) or (host := host_of(run)) is None:
+        return None
+    redactor = Redactor((*whole_secrets_of(engine.settings), *credentials_of_definition(run.stored)), True)
+    if redactor.answer({"url": host}, TICKWORK)["url"] != host and not SECRET_REFERENCE.fullmatch(host):
+        return None
+    return host if SECRET_REFERENCE.search(host) else host.lower()
 
 
 def _why_cancelled(execution: Execution) -> tuple[str | None, dict[str, str]]:

@@ -209,6 +209,7 @@ def retry_of(stopped: Execution, now: int) -> Execution:
         finished_at=None,
         error=None,
         was_rejected=False,
+        dismissed=None,
         uses_latest=False,
         steps=(*done, *resumed),
         paged_list=None,

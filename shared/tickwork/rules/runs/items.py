@@ -79,3 +79,8 @@ def freed(item: Item, stopped: Execution) -> Item:
 
 def forgotten(item: Item) -> Item:
     return replace(item, status="forgotten", times_forgotten=item.times_forgotten + 1, key_prefix=None)
+
+
+def skipped(item: Item, now: int) -> Item:
+    """A person has marked the item as handled, although no child completed it."""
+    return replace(item, status="skipped", held_at=now)

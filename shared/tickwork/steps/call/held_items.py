@@ -46,6 +46,8 @@ def outcome_of(txn: Txn, parent: Execution, step: CallStep, index: int) -> Execu
         return "handled"  # The item is counted at its first position in the list.
     if (item := stored_item(txn, parent, step, child_input)) is None or not item.is_held:
         return "rejected" if item and item.status == "rejected" else "failed"
+    if item.status == "skipped":
+        return "handled"
     try:
         holder = txn.get(Execution, item.execution_id, as_new_as=item)
     except Unreadable as unreadable:

@@ -46,6 +46,13 @@ def to_report_again(schedule: Schedule, now: int) -> Schedule:
     return replace(schedule, block=replace(schedule.block, reported=False, check_at=now))
 
 
+def dismissed(schedule: Schedule, since: int | None) -> Schedule:
+    """Stop listing the block, unless it began at another time. The block stays, so that it alerts only once."""
+    if (block := schedule.block) is None or not block.reported or since not in (None, block.since):
+        return schedule
+    return replace(schedule, block=replace(block, dismissed=True))
+
+
 def _still_held(block: Block, now: int) -> Block:
     if now > block.since + BLOCKED_AFTER:
         return replace(block, reported=True, check_at=now + RECHECK + 1)

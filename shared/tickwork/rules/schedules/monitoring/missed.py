@@ -1,4 +1,4 @@
-"""The times that a schedule has lost, which `attention` lists until they have a run or are a week old."""
+"""A schedule's lost times, which `attention` lists until they have a run, are dismissed or are a week old."""
 
 from msgspec.structs import replace
 
@@ -43,6 +43,11 @@ def after_start(schedule: Schedule, time: int | None) -> Schedule:
         replace(each, count=each.count - 1) if each.at <= time <= each.until else each for each in schedule.missed
     )
     return replace(schedule, missed=tuple(each for each in entries if each.count))
+
+
+def dismissed(schedule: Schedule, at: int | None) -> Schedule:
+    """Remove the entry that begins at this time, or with None every entry."""
+    return replace(schedule, missed=tuple(each for each in schedule.missed if at not in (None, each.at)))
 
 
 def next_expiry(schedule: Schedule) -> int | None:
