@@ -223,3 +223,12 @@ def test_the_fields_need_each_and_wait(world):
         ({"each": "A", "on_item_failure": "stop"}, "'continue' or 'fail'"),
     ]:
         assert reason in world.put("/v1/workflows/w", {"call": "job", **fields}, 400)["error"]["message"]
+
+
+@on_each_store
+def test_children_are_listed_by_number_across_pages(world):
+    world.workflow("job", steps=[ASK])
+    for_each(world, list(range(12)))
+    world.run("sync")
+    listed = world.executions(workflow="job", limit=5)
+    assert [int(each["execution_id"].rpartition(":")[2]) for each in listed] == list(range(12))

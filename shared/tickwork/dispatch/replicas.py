@@ -9,7 +9,7 @@ from functools import partial
 from tickwork.engine.context import Engine
 from tickwork.model.roster import Roster
 from tickwork.records.clock import compare_clock
-from tickwork.records.encoding import Unreadable, decode, encode, key_of, sortable
+from tickwork.records.encoding import Unreadable, decode, encode, instant_of, key_of, sortable
 from tickwork.rules import replicas
 from tickwork.rules.replicas import MAX_TURNS, TURN
 from tickwork.store.port import Expect, Record, StoreUnavailable, Unwritten, Write, shard_of
@@ -52,7 +52,8 @@ class Assignment:
             return True
         # Shard a run by its schedule, since the schedule's replica has started the run.
         shard, due = shard_of(str(record.fields.get("schedule_id", record.key.id))), str(record.fields.get("due"))
-        turns = replicas.turns_to_wait(self.names, self._name, shard, is_new_run=due == record.fields.get("created"))
+        is_new_run = "created" in record.fields and instant_of(record.fields["created"]) == instant_of(due)
+        turns = replicas.turns_to_wait(self.names, self._name, shard, is_new_run=is_new_run)
         return not turns or due < seen_by[turns]
 
 

@@ -4,6 +4,7 @@ A body is lines of JSON. The first line is the value itself. Each piece of users
 line refers to by number, so users' JSON is never parsed or escaped.
 """
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -58,6 +59,12 @@ def key_of(value: AnyValue) -> Key:
 def sortable(instant: int, record_id: str = "") -> str:
     """Text that sorts by time, and is unique given the id."""
     return f"{instant:015d} {record_id}"
+
+
+def _creation_order(run: Execution) -> str:
+    """A child's number is padded, so that child 10 sorts after child 9 of the same batch."""
+    padded = re.sub(r"(?<=:)\d+(?=(:retry)*$)", lambda number: number[0].zfill(7), run.id) if run.parent_id else run.id
+    return sortable(run.created_at, padded)
 
 
 def holders_of(queue: str) -> str:
@@ -119,7 +126,7 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
         return {
             "line": line,
             "place": place,
-            "created": sortable(value.created_at, value.id),
+            "created": _creation_order(value),
             "workflow": value.workflow,
             "live_workflow": value.is_live and not later and value.workflow,
             **search_fields(value),
