@@ -128,6 +128,7 @@ def test_children_show_their_items_and_a_cancelled_one_is_not_called_failed(page
     run = world.run("sync")["execution_id"]
     world.post(f"/v1/executions/{run}:each:0/cancel")
     world.tick()
+    page.clock.pause_at(world.now.timestamp() + 3600)
     page.goto(f"/#/runs/{run}")
     expect(page.locator(".children .item")).to_have_text(["Lima", '{"city":"Oslo"}'])
     expect(page.locator(".run-step").last).to_contain_text("2 started, at least 1 did not complete")

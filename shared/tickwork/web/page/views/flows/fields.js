@@ -32,18 +32,18 @@ const ITEM_FAILURES = [
   ["continue", "Go on without it"],
 ];
 const REPEATS = [
-  ["", "Yes, unless it is a POST or PATCH with an access token"],
+  ["", "The usual"],
   ["true", "Yes"],
   ["false", "No"],
 ];
 const MEMORIES = [
-  ["", "Refuse a second input once it has memory"],
+  ["", "Refuse a second input"],
   ["input", "Each input has its own"],
   ["workflow", "All inputs share one"],
 ];
 
 // prettier-ignore
-export const MEMORY = { key: "memory", label: "Memory across inputs", type: choice(MEMORIES), folded: true, hint: "The Cursor and the handled items, for runs that start with different inputs." };
+export const MEMORY = { key: "memory", label: "Memory across inputs", type: choice(MEMORIES), folded: true, hint: "The Cursor and the handled items, for runs that start with different inputs. A second input is refused only once the flow has memory." };
 
 // prettier-ignore
 export const FLOW_FIELDS = [
@@ -78,7 +78,7 @@ export const KINDS = {
     NAME,
     { key: "headers", label: "Headers", type: headers, folded: true, example: "Authorization: Bearer ${secret:CRM_TOKEN}", hint: "One on each line. They are stored as plain text, so write a secret as ${secret:NAME}." },
     ...ATTEMPTS,
-    { key: "idempotent", label: "Safe to send twice", type: optionalFlag(REPEATS), folded: true, hint: "If not, it is retried only when it was never sent, or got 429 or 503." },
+    { key: "idempotent", label: "Safe to send twice", type: optionalFlag(REPEATS), folded: true, hint: "Usually yes, but not a POST or PATCH with an access token. If not, it is retried only when it was never sent, or got 429 or 503." },
     { key: "send", label: "Request body", type: choice(BODIES), folded: true, hint: "Usually the run's details and input; nothing for GET and HEAD." },
     { key: "callback", label: "Wait for a callback", type: line, folded: true, hint: "How long, such as 2h, for a job that reports back later." },
     YIELDS,

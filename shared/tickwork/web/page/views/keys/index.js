@@ -51,6 +51,6 @@ export function keysView() {
     whenEmpty: () => empty("No keys yet", "Give each team and each program a key of its own."),
   });
   const top = heading("Keys", "Who may call Tickwork, besides the tokens in its settings.");
-  const element = h("div", {}, top, card("New key", keyForm()), listCard(null, list.element));
+  const element = h("div", {}, top, card("New key", keyForm()), listCard("Existing keys", list.element));
   return { element, refresh: list.refresh };
 }

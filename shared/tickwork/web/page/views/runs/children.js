@@ -13,7 +13,7 @@ function itemText(input) {
 }
 
 /** A child's item is its input. A list has no inputs, and an input never changes, so each child is read once. */
-function itemLines() {
+function itemLines(within) {
   const lines = new Map();
   const unread = new Set();
 
@@ -38,7 +38,7 @@ function itemLines() {
     steadily(() => fill(lines.get(id), text));
   }
 
-  return { lineOf, load: () => Promise.all([...unread].filter((id) => lines.get(id).isConnected).map(read)) };
+  return { lineOf, load: () => Promise.all([...unread].filter((id) => within.contains(lines.get(id))).map(read)) };
 }
 
 /** A child's id ends with its step's name and its number, and then ":retry" for each retry. */
@@ -47,7 +47,7 @@ const stepNameOf = (childId) => childId.match(/([^:]+):\d+(:retry)*$/)?.[1];
 export function childrenOf(id) {
   const element = h("div.children");
   const cards = new Map();
-  const items = itemLines();
+  const items = itemLines(element);
   let stepsWithItems = [];
 
   const draw = (child) =>

@@ -20,7 +20,7 @@ export function storedError(text) {
 
 export const wasStopped = (run) => !isLive(run.status) && run.status !== "COMPLETED";
 
-const whyEnded = (run) =>
+export const whyEnded = (run) =>
   run.reason === "replaced" ? [REPLACED, link("runs", run.params.execution_id)] : errorText(run);
 
 export const endedNotice = (run) =>

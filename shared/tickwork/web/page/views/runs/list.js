@@ -9,11 +9,14 @@ import { errorText, wasStopped } from "./endings.js";
 import { chosenFilter, filterControls } from "./filters.js";
 import { waitOf } from "./waiting.js";
 
+const dismissedChip = ({ actor, note }) => h("span.chip", { title: note }, `Dismissed by ${actor}`);
+
 /** `more` goes under the title. */
 export function runRow(run, more) {
   const why = run.error ? errorText(run) : waitOf(run)?.title;
   const origin = run.retry_of ? link("runs", run.retry_of, "Retry of an earlier run") : TRIGGERS[run.trigger];
   const retried = run.retried_by && [" · ", link("runs", run.retried_by, "Retried")];
+  const clock = run.trigger === "schedule" && icon("clock", "Scheduled");
   return h(
     "li.row.run",
     {},
@@ -21,7 +24,7 @@ export function runRow(run, more) {
     h(
       "div.main",
       {},
-      h("div.title", {}, run.trigger === "schedule" && icon("clock", "Scheduled"), link("runs", run.execution_id)),
+      h("div.title", {}, clock, link("runs", run.execution_id), run.dismissed && dismissedChip(run.dismissed)),
       more,
       h("p.muted.clipped", {}, `${run.workflow} · `, origin, retried, why && ` · ${why}`),
     ),
