@@ -139,6 +139,7 @@ class Schedule(TypedDict):
     last_status: Status | None
     last_success_at: str | None
     blocked_by: str | None
+    runs_left: int | None
     fired: int
     skipped: int
     last_error: str | None
@@ -317,6 +318,15 @@ class Calendar(TypedDict):
 class CalendarPage(TypedDict):
     calendars: list[Calendar]
     next_page_token: str | None
+
+
+class HolidayCode(TypedDict):
+    code: str
+    name: str
+
+
+class HolidayCodes(TypedDict):
+    holidays: list[HolidayCode]
 
 
 class ClosedDays(TypedDict):
@@ -576,6 +586,7 @@ class Session(TypedDict):
     caller: NotRequired[Caller]
     ended: NotRequired[Literal["key_expired", "session_expired", "revoked"]]
     needs_token: bool
+    public_url: NotRequired[str | None]
 
 
 class ServiceStatus(TypedDict):

@@ -50,6 +50,7 @@ ROUTES = {
     "GET /v1/queues/{}/executions": ("read", "queue", None),
     "POST /v1/queues/{}/pause": ("operate", "queue", None),
     "POST /v1/queues/{}/resume": ("operate", "queue", None),
+    "GET /v1/holidays": ("read", None, None),
     "GET /v1/calendars": ("read", None, None),
     "PUT /v1/calendars/{}": ("write", "new", {"weekend": ["SUN"]}),
     "GET /v1/calendars/{}": ("read", "calendar", None),

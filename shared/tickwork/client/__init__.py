@@ -147,6 +147,10 @@ class Client:
         """Both ends are included."""
         return self._http.call("GET", "calendars", name, "days", params={"from": _day(from_), "to": _day(to)})["closed"]
 
+    def list_holidays(self) -> list[wire.HolidayCode]:
+        """The countries and markets that a calendar's `holidays` can name."""
+        return self._http.call("GET", "holidays")["holidays"]
+
     def delete_calendar(self, name: str, *, if_match: _Tag = None) -> None:
         self._delete("calendars", name, if_match)
 
@@ -176,7 +180,7 @@ class Client:
         return self._http.call("GET", "schedules", schedule_id)
 
     def list_schedules(self, *, label: str | Sequence[str] | None = None, **filters: Any) -> Iterator[wire.Schedule]:
-        """A label is `"key=value"`. The other filters are `workflow`, `prefix`, `state`, `pause_note`,
+        """A label is `"key=value"`. The other filters are `workflow`, `calendar`, `prefix`, `state`, `pause_note`,
         `pause_id` and `last_status`, which may be a list.
         """
         return self._http.pages("schedules", "schedules", label=label, **filters)

@@ -75,7 +75,7 @@ async def get_page(request: Request) -> Response:
 async def get_session(engine: TheEngine, request: Request) -> Response:
     access: dict[str, Any] = {"access": None}
     with suppress(Refusal):
-        access = access_view(await authenticate(request))
+        access = {**access_view(await authenticate(request)), "public_url": engine.settings.public_url}
     return answer({**access, "needs_token": engine.settings.auth == "token"})
 
 
@@ -83,7 +83,7 @@ async def get_session(engine: TheEngine, request: Request) -> Response:
 async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
     refuse_other_sites(engine.settings, request)
     caller, secret = await sign_in_with(request, parse(SignInRequest, body).token)
-    response = answer({**access_view(caller), "needs_token": True})
+    response = answer({**access_view(caller), "needs_token": True, "public_url": engine.settings.public_url})
     # Behind a proxy the request itself is plain HTTP, and only Origin shows that the browser uses HTTPS.
     secure = request.headers.get("origin", engine.settings.public_url or "").startswith("https:")
     response.set_cookie(

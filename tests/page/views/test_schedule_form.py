@@ -60,7 +60,7 @@ def test_every_field_is_set_and_an_edit_changes_only_what_was_touched(page, worl
     button(page, "Edit").click()
     field(row(page), "Time zone").fill("Europe/London")
     unfold(row(page))
-    expect(field(row(page), "Ends")).to_have_value("2027-03-01T00:00")
+    expect(field(row(page), "Ends")).to_have_value("2027-03-01T09:00")
     field(row(page), "Description").fill("One\nTwo\nThree")
     field(row(page), "Labels").fill("note=a b\nteam=b")
     field(row(page), "Run limit").fill("")
@@ -71,9 +71,12 @@ def test_every_field_is_set_and_an_edit_changes_only_what_was_touched(page, worl
         changed.pop(derived, None)
     assert changed == {
         "timezone": "Europe/London",
+        "start_at": "2027-02-01T09:00:00Z",
+        "end_at": "2027-03-01T09:00:00Z",
         "description": "One\nTwo\nThree",
         "labels": {"note": "a\nb", "team": "b"},
         "max_runs": None,
+        "runs_left": None,
     }
 
 

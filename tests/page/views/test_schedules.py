@@ -27,7 +27,7 @@ def test_a_schedule_made_from_a_preset_fires_and_its_runs_outlive_it(page, world
     button(page, "New schedule").click()
     expect(page.get_by_role("switch")).to_be_checked()
     [made] = world.every("/v1/schedules", "schedules")
-    assert (made["cron"], made["timezone"], made["overlap_scope"]) == ("*/5 * * * *", "Europe/Paris", "workflow")
+    assert (made["cron"], made["timezone"], made["overlap_scope"]) == ("*/5 * * * *", "Europe/Paris", "schedule")
 
     world.advance("5m")
     refresh(page)
@@ -118,6 +118,7 @@ def test_cancel_drops_an_edit_and_save_keeps_what_was_not_touched(page, world, t
     field(row(page), "When").select_option(label="Custom")
     field(row(page), "Cron").fill("0 3 * * *")
     button(page, "Cancel").click()
+    confirm(page, "Discard")
     expect(button(page, "Edit")).to_be_focused()
     assert world.view() == before
     button(page, "Edit").click()

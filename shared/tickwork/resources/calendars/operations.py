@@ -27,6 +27,7 @@ from tickwork.rules.schedules.preview import moved_by, preview
 from tickwork.rules.security.access import check_may_use
 from tickwork.store.queries import CALENDARS, SCHEDULES_BY
 from tickwork.timing.calendars.cautions import calendar_warnings
+from tickwork.timing.calendars.holiday_lists import named_codes
 
 SCHEDULES_COMPARED = 1000
 MOVES_LISTED = 100
@@ -101,6 +102,11 @@ async def preview_with_calendar(engine: Engine, request: PreviewRequest) -> wire
     if name and not engine.caller.reaches(name):
         del shown["closed"]  # A grant lets a key use a calendar, not read it.
     return shown
+
+
+async def holiday_codes() -> list[wire.HolidayCode]:
+    # In a thread, since the first call imports the holidays package.
+    return [{"code": code, "name": name} for code, name in (await asyncio.to_thread(named_codes)).items()]
 
 
 RESOURCE = Resource[Calendar](

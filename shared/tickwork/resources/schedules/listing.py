@@ -19,12 +19,13 @@ async def list_schedules(
 ) -> tuple[list[Schedule | Unreadable], str | None]:
     state = filters.state or ("paused" if filters.pause_note or filters.pause_id else None)
     indexed = {"workflow": filters.workflow, "label": filters.label[:1], "last_status": filters.last_status}
-    scans = scans_for(SCHEDULES, SCHEDULES_BY, indexed | {"state": state})
+    scans = scans_for(SCHEDULES, SCHEDULES_BY, indexed | {"calendar": filters.calendar, "state": state})
     # "~" sorts after every character of an id, and before the calendars' sweeps.
     scans = [scan._replace(start=filters.prefix, stop=min(f"{filters.prefix or ''}~", "~")) for scan in scans]
 
     def if_wanted(record: Record) -> Any:
-        if not has_fields(record, workflow=filters.workflow, last_status=filters.last_status, state=filters.state):
+        names = {"workflow": filters.workflow, "calendar": filters.calendar}
+        if not has_fields(record, **names, last_status=filters.last_status, state=filters.state):
             return None
         schedule = decode(record)
         pause = schedule.pause if isinstance(schedule, Schedule) else None

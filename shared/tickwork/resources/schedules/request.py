@@ -11,6 +11,7 @@ from tickwork.model.requests.schedule import Overlap
 
 class ScheduleFilters(Checked):
     workflow: Id | None = None
+    calendar: Id | None = None
     label: Labels = Field(default_factory=list)
     prefix: Annotated[Word, Field(max_length=100)] | None = None
     state: Annotated[Literal["active", "paused", "ended"], in_any_case()] | None = None

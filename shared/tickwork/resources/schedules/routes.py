@@ -8,7 +8,7 @@ from tickwork.model.requests.actions import PauseRequest, PreviewRequest
 from tickwork.model.requests.checks import Time, Word, parse
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Edit
-from tickwork.resources.calendars.operations import preview_with_calendar
+from tickwork.resources.calendars.operations import holiday_codes, preview_with_calendar
 from tickwork.resources.definition_routes import answer_saved
 from tickwork.resources.history.operations import actors_of
 from tickwork.resources.schedules import listing, operations
@@ -114,3 +114,8 @@ async def get_why(engine: TheEngine, schedule_id: str, params: Annotated[WhyPara
 @router.on("POST /preview", "read", "operation", wire.Preview, PreviewRequest)
 async def preview_timing(engine: TheEngine, body: Body) -> Response:
     return answer(await preview_with_calendar(engine, parse(PreviewRequest, body)))
+
+
+@router.on("GET /holidays", "read", "operation", wire.HolidayCodes)
+async def list_holidays() -> Response:
+    return answer({"holidays": await holiday_codes()})

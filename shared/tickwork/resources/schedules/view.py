@@ -69,6 +69,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         "last_status": schedule.last_status,
         "last_success_at": time_or_null(schedule.last_success_at),
         "blocked_by": blocked_by,
+        "runs_left": runs_left(schedule),
         "fired": schedule.fired,
         "skipped": schedule.skipped,
         "last_error": error,

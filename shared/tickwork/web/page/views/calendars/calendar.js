@@ -1,11 +1,13 @@
-// One calendar: its settings, its closed days by month, and its history.
+// One calendar: its settings, its closed days by month, its schedules, and its history.
 import { action } from "../../parts/acting.js";
 import { get, path, send } from "../../parts/api.js";
 import { canWrite } from "../../parts/caller.js";
 import { confirmed } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
+import { pagedList } from "../../parts/lists.js";
 import { live } from "../../parts/refreshing.js";
-import { card, facts, heading, href } from "../../parts/widgets.js";
+import { card, empty, facts, heading, href, link, listCard } from "../../parts/widgets.js";
+import { absolute, withLocalTimes } from "../../parts/words.js";
 import { historyCard } from "../history/index.js";
 import { closedIn, monthView } from "./month.js";
 
@@ -38,17 +40,40 @@ function draw({ name, description, weekend, weekend_in_use: inUse, holidays, clo
   return h("div", {}, heading(name, description, edit, deleteButton(name)), card(null, settings));
 }
 
+function scheduleRow({ schedule_id: id, timing_description: timing, timezone, paused, next_fire_at: next }) {
+  const when = paused ? "Disabled" : next ? `Next: ${absolute(next)}` : "No time is coming up";
+  const title = h("div.title", {}, link("schedules", id));
+  const about = [withLocalTimes(timing ?? "", timezone), when].map((text) => h("p.muted", {}, text));
+  return h("li.row", {}, h("div.main", {}, title, about));
+}
+
 export function detailView(name) {
   const [top, show] = live(draw);
   const month = monthView({ read: async (each) => ({ closed: await closedIn(name, each) }) });
   const changes = historyCard("calendar", name);
+  const schedules = pagedList({
+    url: path("schedules"),
+    filters: () => ({ calendar: name }),
+    things: "schedules",
+    name: "schedules-",
+    keyOf: (schedule) => schedule.schedule_id,
+    draw: scheduleRow,
+    whenEmpty: () => empty("No schedule uses it", 'Choose it in a schedule, under "Holidays and business days".'),
+  });
   let asked = 0;
 
   async function refresh() {
     const mine = ++asked;
-    const [calendar] = await Promise.all([get(path("calendars", name)), month.show(), changes.refresh()]);
+    const parts = [month.show(), schedules.refresh(), changes.refresh()];
+    const [calendar] = await Promise.all([get(path("calendars", name)), ...parts]);
     if (mine === asked) show(calendar);
   }
 
-  return { element: h("div", {}, top, card("Closed days", month.element), changes.element), refresh };
+  const columns = h(
+    "div.columns",
+    {},
+    h("div", {}, card("Closed days", month.element)),
+    h("div", {}, listCard("Schedules", schedules.element)),
+  );
+  return { element: h("div", {}, top, columns, changes.element), refresh };
 }

@@ -15,6 +15,7 @@ import {
 } from "../../parts/forms.js";
 import { formView, href, link } from "../../parts/widgets.js";
 import { absolute } from "../../parts/words.js";
+import { holidaysField } from "./holidays.js";
 import { weekdayName } from "./month.js";
 
 const TYPING_PAUSE_MS = 400;
@@ -23,7 +24,6 @@ const USUAL_WEEKEND = ["SAT", "SUN"];
 const AUTOMATIC = "As in the holidays' country";
 const MOVES_IN_TOAST = 3;
 const HINTS = {
-  holidays: "Codes of countries, regions or markets, such as US, GB-ENG or NYSE. JP:bank adds a category.",
   closed: "One date, or first/last, on each line.",
   open: "The same. These are open even on a weekend or a holiday.",
 };
@@ -53,21 +53,21 @@ function controlsFor(start, warnings) {
   for (const box of boxes) box.addEventListener("input", () => (automatic.checked = false));
   const ticks = boxes.map((box, place) => h("label.tick", {}, box, weekdayName(place)));
   const dates = (name, placeholder) => textarea(name, start[name]?.join("\n"), { rows: 3, class: "code", placeholder });
-  const holidays = input("holidays", { value: start.holidays?.join(", "), placeholder: "None" });
+  const holidays = holidaysField(start.holidays);
   const [closed, open] = [dates("closed", "2027-12-29/2027-12-31"), dates("open", "2027-11-27")];
   const description = textarea("description", start.description, { rows: 2, spellcheck: "true" });
 
   const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const read = () => ({
     weekend: automatic.checked ? null : ticked(),
-    holidays: listIn(holidays),
+    holidays: holidays.read(),
     closed: listIn(closed),
     open: listIn(open),
     description: description.value.trim() ? description.value : null,
   });
 
   const elements = [
-    field("Holidays", holidays, HINTS.holidays),
+    holidays.element,
     h("fieldset.weekend", {}, h("legend", {}, "Weekend"), h("label.tick.automatic", {}, automatic, AUTOMATIC), ticks),
     h("div.fields", {}, field("Also closed", closed, HINTS.closed), field("Open anyway", open, HINTS.open)),
     field("Description", description),

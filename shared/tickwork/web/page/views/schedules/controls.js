@@ -1,5 +1,4 @@
 // The controls of the schedule form: what each shows, how they follow one another, and what they amount to.
-import { reaches } from "../../parts/caller.js";
 import { wallTime } from "../../parts/days.js";
 import { FieldError } from "../../parts/errors.js";
 import { input, jsonIn, select, textarea } from "../../parts/forms.js";
@@ -81,7 +80,9 @@ export function scheduleControls(start, flows) {
 
   // A control may not show its field exactly, so a field whose control is untouched is never read back from it.
   const untouched = Object.fromEntries(Object.values(controls).map(({ name, value }) => [name, value]));
-  const isTouched = (name) => controls[name].value !== untouched[name];
+  // A saved time keeps its clock time in a new zone, which makes it another instant.
+  const isRezoned = (name) => TIMES.includes(name) && Boolean(start[name]) && zone() !== start.timezone;
+  const isTouched = (name) => controls[name].value !== untouched[name] || isRezoned(name);
 
   function labelIn(line) {
     const kept = Object.entries(start.labels).find((label) => labelLine(label) === line);
@@ -90,11 +91,19 @@ export function scheduleControls(start, flows) {
     return kept ?? [key.trim(), value.trim()];
   }
 
+  function labelsIn(text) {
+    const labels = linesOf(text).map(labelIn);
+    const [repeated] = labels.find(([key], place) => labels.findIndex(([other]) => other === key) < place) ?? [];
+    if (repeated !== undefined)
+      throw new FieldError("labels", `"${repeated}" is on two lines. A label has one value, so remove or rename one.`);
+    return Object.fromEntries(labels);
+  }
+
   function valueOf(name) {
     const text = controls[name].value;
     if (start.schedule_id && !isTouched(name)) return start[name];
     if (name === "input") return text.trim() ? jsonIn(controls.input) : {};
-    if (name === "labels") return Object.fromEntries(linesOf(text).map(labelIn));
+    if (name === "labels") return labelsIn(text);
     if (name === "exclude") return itemsOf(text);
     if (name === "business_days") return businessDaysIn(text);
     return name === "timezone" ? zone() : text.trim() || null;
@@ -111,20 +120,22 @@ export function scheduleControls(start, flows) {
 
   /** All of a new schedule, and of an edit only what was changed. */
   function body() {
+    if (!controls[kind()].value.trim()) throw new FieldError(kind(), "Say when it should run.");
     const names = inUse(Object.keys(controls));
     if (!start.schedule_id) return valuesOf(names);
     // The zone goes with any change of timing: it may be stored only in a prefix of the cron text that is replaced.
     return valuesOf(names.filter((name) => isChanged(name) || (name === "timezone" && isRetimed())));
   }
 
-  let chosenScope = start.schedule_id && start.overlap_scope;
-
+  let chosenScope = start.overlap_scope;
   let suggestedStart;
+  let lastPreset = preset();
 
   function followWhen() {
     const sets = preset()?.sets ?? (["cron", "rrule"].includes(kind()) ? null : { roll: "" });
     for (const [name, value] of Object.entries(sets ? { business_days: "", ...sets } : {}))
       controls[name].value = value;
+    if (!sets && lastPreset?.sets.business_days) controls.business_days.value = "";
     // A rule counts from a start. One that was only suggested goes when the rule does.
     if (kind() !== "rrule" && starts.value === suggestedStart) starts.value = "";
     if (preset()?.kind === "rrule" && !starts.value) starts.value = suggestedStart = nextMonday(zone());
@@ -136,18 +147,10 @@ export function scheduleControls(start, flows) {
     if ([cron, rrule, controls.business_days, controls.roll].includes(changed)) when.value = whenOf(kind(), controls);
     if (changed === cron) timezone.value = cron.value.match(/^\s*(?:CRON_)?TZ=(\S+)\s/i)?.[1] ?? timezone.value;
     if (changed === rrule) timezone.value = rrule.value.match(/DTSTART[^:]*;TZID="?([^:;"]+)/i)?.[1] ?? timezone.value;
-    // A saved time stays the same instant in a new zone, where the clock reads otherwise.
-    for (const name of TIMES.filter((each) => start[each] && !isTouched(each))) {
-      controls[name].value = wallTime(start[name], zone()) ?? controls[name].value;
-      untouched[name] = controls[name].value;
-    }
+    lastPreset = preset();
     if (changed === scope) chosenScope = scope.value;
-    // Schedules of one flow with inputs of their own do different work, and must not block each other.
-    const hasInput = !/^\s*(\{\s*\})?\s*$/.test(controls.input.value);
     scope.disabled = overlap.value !== "skip";
-    scope.value = scope.disabled
-      ? "schedule"
-      : chosenScope || (hasInput || !reaches(controls.workflow.value) ? "schedule" : "workflow");
+    scope.value = scope.disabled ? "schedule" : chosenScope;
   }
 
   return { controls, when, kind, zone, body, doubt, timing: () => valuesOf(inUse(TIMING)), follow };

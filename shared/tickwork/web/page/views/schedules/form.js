@@ -2,6 +2,7 @@
 import { newKey } from "../../parts/acting.js";
 import { path, post, send, versionOf } from "../../parts/api.js";
 import { withinReach } from "../../parts/caller.js";
+import { mayDiscard } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
 import { FieldError, rethrowIn } from "../../parts/errors.js";
 import { field, form, saveOver, submit } from "../../parts/forms.js";
@@ -21,6 +22,7 @@ const NEW = {
   labels: {},
   exclude: [],
   overlap: "skip",
+  overlap_scope: "schedule",
   catchup: "skip_missed",
 };
 // These replace the server's descriptions, where the control or the page's words call for it. The top row has none.
@@ -127,6 +129,7 @@ export function scheduleForm({ flows, flow, schedule, onDone }) {
   let isBegun = false;
   const preview = timingPreview({
     timing: model.timing,
+    kind: model.kind,
     zone: model.zone,
     // A new form is always on show, and should not warn of a schedule that nobody has begun.
     dryRun: async () => (schedule || isBegun ? saving.dryRun(model.body()) : null),
@@ -151,6 +154,7 @@ export function scheduleForm({ flows, flow, schedule, onDone }) {
     onDone(saved);
   }
 
+  const cancel = async () => (await mayDiscard(element.parentElement)) && onDone();
   const element = form(
     "schedule",
     onSubmit,
@@ -160,7 +164,7 @@ export function scheduleForm({ flows, flow, schedule, onDone }) {
     preview.month,
     fold(schedule ? "Input and policies" : "Id, input and policies", COMMON),
     rare,
-    h("div.actions", {}, save, schedule && h("button", { type: "button", onclick: () => onDone() }, "Cancel")),
+    h("div.actions", {}, save, schedule && h("button", { type: "button", onclick: cancel }, "Cancel")),
   );
   element.addEventListener("input", ({ target }) => {
     isBegun = true;

@@ -37,19 +37,27 @@ async function daysIn(month, timing, zone, isWanted) {
   return days;
 }
 
-/** `show(timing, zone)` takes a valid timing, or nothing. It is read only while it is unfolded. */
+/** The timing, ended at the last time that the run limit allows. One request cannot count further than `MOST`. */
+async function withinLimit(timing, runsLeft) {
+  if (!runsLeft || runsLeft > MOST) return timing;
+  const { next_fire_times: times } = await post(path("preview"), { ...timing, count: runsLeft });
+  return { ...timing, end_at: times.at(-1) ?? timing.end_at };
+}
+
+/** `show(timing, zone, runsLeft)` takes a valid timing, or nothing. It is read only while it is unfolded. */
 export function monthFold() {
-  let [timing, zone] = [];
+  let [timing, zone, runsLeft] = [];
 
   async function read(month, isWanted) {
     if (!wallTime(now(), zone)) throw new Error(`This browser does not know the zone ${zone}.`);
     const isHidden = timing.calendar && !reaches(timing.calendar);
     const [days, closed] = await Promise.all([
-      daysIn(month, timing, zone, isWanted),
+      runsLeft === 0 ? new Map() : withinLimit(timing, runsLeft).then((each) => daysIn(month, each, zone, isWanted)),
       timing.calendar && !isHidden ? closedIn(timing.calendar, month) : undefined,
     ]);
     const note = [
       days.size ? `Coming times, in ${zone}.` : "No time is to come in this month.",
+      runsLeft > MOST && `Only the next ${runsLeft} of its times will run, because of its run limit.`,
       closed && "Shaded days are closed.",
       isHidden && "Your key may use this calendar, but not see its closed days.",
     ];
@@ -62,7 +70,7 @@ export function monthFold() {
 
   function show(...latest) {
     if (latest[0]?.calendar && !timing?.calendar) element.open = true;
-    [timing, zone] = latest;
+    [timing, zone, runsLeft] = latest;
     view.element.hidden = !timing;
     draw();
   }

@@ -1,6 +1,6 @@
 // A schedule's webhook. Each button is safe to press again: at worst it replaces a secret that nobody has seen.
 import { action } from "../../parts/acting.js";
-import { path, post, send } from "../../parts/api.js";
+import { path, post, send, session } from "../../parts/api.js";
 import { canWrite } from "../../parts/caller.js";
 import { cancelButton, confirmed, dialog } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
@@ -10,9 +10,9 @@ import { showOnce } from "../../parts/secrets.js";
 import { card, facts, pre } from "../../parts/widgets.js";
 import { POLICIES } from "./wording.js";
 
-const curlLine = (url, secret) => pre(`curl -X POST '${url}' -H "Authorization: Bearer ${secret}" -d '{}'`);
-
-const showSecret = ({ url, secret }) => showOnce("The webhook's secret", "secret", curlLine(url, secret));
+// Without a public address the server can only guess its own, and behind a proxy it guesses "http".
+const addressOf = (id) => `${session.public_url ?? location.origin}/hooks/${id}`;
+const curlLine = (id, secret) => pre(`curl -X POST '${addressOf(id)}' -H "Authorization: Bearer ${secret}" -d '{}'`);
 
 function issuedSecretForm(url, hook, close) {
   const control = input("secret", { type: "password", autocomplete: "new-password" });
@@ -30,6 +30,7 @@ function issuedSecretForm(url, hook, close) {
 
 export function webhookCard({ id, hook }) {
   const url = path("schedules", id, "hook");
+  const showSecret = ({ secret }) => showOnce("The webhook's secret", "secret", curlLine(id, secret));
   const create = () =>
     post(url).then(showSecret, (error) => {
       throw error.code === "CONFLICT" ? new Error('It has a webhook already. Press "Rotate" for a new secret.') : error;
@@ -49,7 +50,7 @@ export function webhookCard({ id, hook }) {
   return card(
     "Webhook",
     h("p.muted", {}, "Its secret shows only as it is made. If you do not have it, it must be rotated."),
-    curlLine(`${location.origin}/hooks/${id}`, "$HOOK_SECRET"),
+    curlLine(id, "$HOOK_SECRET"),
     facts([
       ["Overlap of deliveries", POLICIES.overlap[hook.overlap][0]],
       ["Secret in the address", hook.in_url && "Allowed"],

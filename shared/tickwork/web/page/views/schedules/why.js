@@ -7,6 +7,18 @@ import { whySentence } from "../../parts/reasons.js";
 import { card, link } from "../../parts/widgets.js";
 import { withLocalTimes } from "../../parts/words.js";
 
+/** Makes links of the run ids in a sentence. A run that it does not name gets a link after it. */
+function withRunLinks(sentence, { execution_id: run, params: { blocked_by: blocker } }) {
+  const isRun = (word) => [run, blocker].includes(word) || (run && word.startsWith(`${run}:retry`));
+  const words = sentence.split(/([\s(),;]+)/);
+  const after = (id, text) => id && !words.includes(id) && [" ", link("runs", id, text)];
+  return [
+    words.map((word) => (isRun(word) ? link("runs", word) : word)),
+    after(run, "See that run"),
+    after(blocker, "See the earlier run"),
+  ];
+}
+
 /** Returns the card, and the function that tells it the schedule's zone. */
 export function whyCard(id) {
   let zone;
@@ -18,7 +30,7 @@ export function whyCard(id) {
     const asked = { at: `${day.value} ${at.value}`.trim() };
     const why = await get(path("schedules", id, "why"), asked).catch(rethrowIn(zone));
     const sentence = whySentence(why, zone) ?? withLocalTimes(why.sentence, zone);
-    fill(verdict, sentence, why.execution_id && [" ", link("runs", why.execution_id, "See that run")]);
+    fill(verdict, withRunLinks(sentence, why));
   };
   const question = h(
     "div.question",
