@@ -16,7 +16,7 @@ from tickwork.timing import DAY, HOUR, MINUTE, format_time
 
 _LONG_NUMBER = re.compile(r"(?<![\w-])[\w-]*\d{4}(?:[\w:.-]*\w)?")
 _ITEM_COUNTS = re.compile(r"(?<![\d,])[\d,]+ of [\d,]+ items")
-_HOST = re.compile(r"(?:[^/?#]*//)?(?:[^/?#]*@)?([^/?#]*)")
+_HOST = re.compile(r"(?:[^/?#]*://)?(?:[^/?#]*@)?([^/?#]*)")
 _CAUSE_CHARACTERS = 200
 _NAMED_IN_GROUP = 20
 _BARS = 30

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from tickwork.model.requests.actions import PauseRequest
 from tickwork.model.requests.checks import Checked, Id, Note, Time
 from tickwork.model.requests.filters import ExecutionFilters
-from tickwork.resources.runs.request import CancelRequest, DismissRequest, RetryRequest
+from tickwork.resources.runs.request import CancelRequest, DismissRequest, RetryRunRequest
 from tickwork.resources.schedules.request import ScheduleFilters
 from tickwork.wire import EntryKind
 
@@ -36,7 +36,7 @@ class BulkOnExecutions(BulkRequest):
     filter: Annotated[ExecutionFilters, AfterValidator(_not_empty)]
 
 
-class BulkRetryRequest(BulkOnExecutions, RetryRequest):
+class BulkRetryRequest(BulkOnExecutions, RetryRunRequest):
     queue: Id | None = Field(None, description="For the steps that name none.")
 
 

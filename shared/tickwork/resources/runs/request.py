@@ -17,7 +17,7 @@ class CancelRequest(Checked):
     reason: Note | None = None
 
 
-class RetryRequest(Checked):
+class RetryRunRequest(Checked):
     latest: bool = Field(False, description="Use the workflow as it is now, with the same idempotency keys.")
 
 

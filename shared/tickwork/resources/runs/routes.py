@@ -19,7 +19,7 @@ from tickwork.resources.runs.request import (
     CallbackRequest,
     CancelRequest,
     DismissRequest,
-    RetryRequest,
+    RetryRunRequest,
     ReviewRequest,
 )
 from tickwork.resources.runs.retries import retries_of, retry
@@ -124,10 +124,15 @@ async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> 
 
 
 @router.on(
-    "POST /v1/executions/{execution_id}/retry", "operate", "execution", wire.Started, RetryRequest, created=wire.Started
+    "POST /v1/executions/{execution_id}/retry",
+    "operate",
+    "execution",
+    wire.Started,
+    RetryRunRequest,
+    created=wire.Started,
 )
 async def retry_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
-    retry_id, created = await retry(engine, execution_id, latest=parse(RetryRequest, body).latest)
+    retry_id, created = await retry(engine, execution_id, latest=parse(RetryRunRequest, body).latest)
     return answer({"execution_id": retry_id, "created": created}, 201 if created else 200)
 
 
