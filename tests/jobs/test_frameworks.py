@@ -102,10 +102,11 @@ def test_the_pages_own_jobs_and_test_work(world, monkeypatch, capsys):
     with served_by_asgi(names["jobs"].asgi) as url:
         save(world, names["jobs"], url)
         world.client.pause("count")
-        exec(*snippets("Start a job from code"), names)
+        exec("\n".join(snippets("Start a job from code")), names)
         world.advance("71h")
         assert world.execution("remind-7")["status"] == "QUEUED"
         world.advance("1h")
 
     assert world.execution("remind-7")["status"] == "COMPLETED"
+    assert world.execution("remind-9")["status"] == "COMPLETED"
     assert "Reminding user 7" in capsys.readouterr().out

@@ -79,6 +79,9 @@ class Timeline(Sequence[Skip | Edit]):
     def __hash__(self) -> int:
         return hash(self.packed)
 
+    def __repr__(self) -> str:
+        return repr(self._entries)
+
 
 class Pause(Struct, frozen=True, omit_defaults=True):
     at: int
