@@ -32,6 +32,7 @@ locals {
     start_oidc            = !var.public_api
     retention             = var.retention
     history_retention     = var.history_retention
+    notify                = var.notify
     oauth_account         = local.oauth_account
     oidc_audiences        = join(",", var.oidc_audiences)
   }))

@@ -135,6 +135,18 @@ variable "public_url" {
   }
 }
 
+variable "notify" {
+  description = "The workflow that gets the alerts of schedules, queues and workflows that name none."
+  type        = string
+  default     = ""
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[A-Za-z0-9._-]*$", var.notify))
+    error_message = "Expected the name of a workflow, such as slack."
+  }
+}
+
 variable "allow_scripts" {
   description = "Allows script steps. An API token can then run any code as the run function's account."
   type        = bool

@@ -37,6 +37,9 @@ class Workflow(TypedDict):
     description: str | None
     procedure: bool
     memory: Literal["input", "workflow"] | None
+    notify: str | None
+    alert_after: int | None
+    warn_after: str | None
     steps: list[dict[str, Any]]
     old_defaults: list[str]
     """The fields that hold an earlier release's default, until the definition is saved again."""
@@ -124,6 +127,8 @@ class Schedule(TypedDict):
     pause_after_failures: int | None
     expect_success_every: str | None
     notify: str | None
+    alert_after: int | None
+    warn_after: str | None
     rrule: str | None
     calendar: str | None
     roll: str | None
@@ -595,6 +600,8 @@ class ServiceStatus(TypedDict):
     now: str
     access: Literal["write", "read"]
     caller: Caller
+    notify: str | None
+    """`TICKWORK_NOTIFY`. Null for a key that has prefixes."""
     problems: NotRequired[dict[Problem, str]]
     error: NotRequired[Error]
 

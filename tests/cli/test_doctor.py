@@ -113,3 +113,11 @@ def test_a_clock_that_has_gone_back_is_named(cli, world):
     results, checks = examined(cli, 4)
     assert results == "ok ok ok ok ok failed ok"
     assert f"gone back from {at('12:00')}" in checks["clock"]["detail"]
+
+
+@pytest.mark.parametrize("tickwork_env", [{"TICKWORK_NOTIFY": "slack"}])
+def test_the_default_notify_workflow_must_exist(cli, world):
+    world.tick()
+    assert "alerts are lost" in examined(cli, 4)[1]["notify"]["detail"]
+    world.workflow("slack")
+    assert examined(cli, 0)[1]["notify"]["result"] == "ok"

@@ -35,6 +35,7 @@ class Functions(Processes):
         values |= {"store": store, "tasks_account": ACCOUNT, "public_url": values["api_url"]}
         values |= {"retention": "30d", "allow_scripts": "false", "allow_private_targets": "true", "start_oidc": "false"}
         values |= {"history_retention": "400d", "oidc_audiences": "", "oauth_account": "o@p.iam.gserviceaccount.com"}
+        values["notify"] = ""
         environment = json.loads(Template((ROOT / "infra/gcp/environment.json").read_text()).substitute(values))
         started = []
         for target in TARGETS:

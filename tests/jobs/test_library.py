@@ -90,7 +90,7 @@ def test_keywords_go_to_the_step_or_the_schedule(jobs):
 def test_the_keywords_keep_up_with_the_servers_fields():
     of_a_schedule = ScheduleRequest.model_fields.keys() - {"workflow", "schedule_id", "description", "memory"}
 
-    assert fields.ScheduleFields.__annotations__.keys() == of_a_schedule
+    assert fields.ScheduleFields.__annotations__.keys() | fields.AlertFields.__annotations__.keys() == of_a_schedule
     assert fields.StepFields.__annotations__.keys() <= UrlStepRequest.model_fields.keys()
     assert get_args(fields.Overlap) == get_args(spec.OverlapPolicy)
     assert get_args(fields.Catchup) == get_args(spec.CatchupPolicy)

@@ -35,6 +35,7 @@ def hides_ship(*answers):
     [
         ("workflows", {"call": "ship-job"}, "workflow:ship-job"),
         ("workflows", {"review": "Go?", "notify": "ship-job"}, "workflow:ship-job"),
+        ("workflows", {"url": API, "notify": "ship-job"}, "workflow:ship-job"),
         ("workflows", {"url": API, "queue": "ship-erp"}, "queue:ship-erp"),
         ("workflows", {"url": API + "/?key=${secret:SHIP}"}, "secret:SHIP"),
         ("workflows", {"url": "${secret:SHIP}"}, "secret:SHIP"),

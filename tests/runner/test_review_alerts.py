@@ -93,7 +93,7 @@ def test_the_workflow_must_exist_and_then_cannot_be_deleted(world):
     ):
         error = world.put("/v1/workflows/other", body, 404)["error"]
         assert (error["code"], error["field"]) == ("WORKFLOW_NOT_FOUND", field)
-    misplaced = world.put("/v1/workflows/other", {"url": "https://example.com", "notify": "slack"}, 400)
+    misplaced = world.put("/v1/workflows/other", {"steps": [world.step("a", notify="slack")]}, 400)
     assert "it is for review steps" in misplaced["error"]["message"]
     assert 'the workflow "job" names' in world.delete("/v1/workflows/slack", 409)["error"]["message"]
     world.workflow("job", review="?")

@@ -24,7 +24,7 @@ replicas: 2
 # The default lets the longest step end. A pod with no running step stops at once.
 drainSeconds: 1500
 
-# Other variables, such as TICKWORK_PUBLIC_URL or OTEL_EXPORTER_OTLP_ENDPOINT.
+# Other variables, such as TICKWORK_PUBLIC_URL, TICKWORK_NOTIFY or OTEL_EXPORTER_OTLP_ENDPOINT.
 env: {}
 
 service:

@@ -142,7 +142,7 @@ def _without_the_deployment(environ: Mapping[str, str]) -> dict[str, str]:
     """A shell that is set up for a deployed Tickwork must not make `dev` a part of that deployment."""
     names = ["TICKWORK_STORE", "TICKWORK_START_URL", "TICKWORK_DISPATCH"]
     if environ.get("TICKWORK_STORE", "").strip():  # Without it, these may name a tunnel or a collector for dev itself.
-        names += "TICKWORK_PUBLIC_URL", *(name for name in environ if name.startswith("OTEL_"))
+        names += "TICKWORK_PUBLIC_URL", "TICKWORK_NOTIFY", *(name for name in environ if name.startswith("OTEL_"))
     if ignored := [name for name in names if environ.get(name, "").strip()]:
         print(f"Ignoring {', '.join(ignored)}: dev runs by itself, on its own store unless given --store.", flush=True)
     return {name: value for name, value in environ.items() if name not in names}

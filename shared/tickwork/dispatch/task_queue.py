@@ -23,6 +23,7 @@ from urllib.parse import urlencode
 from yarl import URL
 
 from tickwork.engine.logs import Event
+from tickwork.model.alerts import SlowTimer
 from tickwork.model.calendar import CalendarSweep
 from tickwork.model.config.settings import Settings
 from tickwork.model.execution import Execution
@@ -62,7 +63,7 @@ def calls_for(values: Iterable[Any], now: int) -> set[Call]:
         claim = value.claim if isinstance(value, Schedule) else None
         held = value.lease if isinstance(value, Execution) else claim and claim.token
         if due is not None and due <= now + HORIZON and not held:
-            function: Function = "tick" if isinstance(value, Schedule | CalendarSweep) else "run"
+            function: Function = "tick" if isinstance(value, Schedule | CalendarSweep | SlowTimer) else "run"
             calls.add(Call(function, shard_of(value.id)) if due <= now else Call.waking(function, due))
     return calls
 

@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from tickwork.common.job_protocol import COMPLETED
-from tickwork.jobs.fields import TIMINGS, StepFields
+from tickwork.jobs.fields import TIMINGS, AlertFields, StepFields
 from tickwork.jobs.registry import Jobs
 from tickwork.jobs.serving.receiving import CURSOR
 
@@ -17,7 +17,7 @@ def document_of(jobs: Jobs, base_url: str) -> dict[str, Any]:
         fields = deepcopy(given)
         url = f"{base.rstrip('/')}/{name}{mark}{query}"
         step = {key: fields.pop(key) for key in StepFields.__annotations__ if key in fields}
-        shared = {key: fields[key] for key in ("description", "memory") if key in fields}
+        shared = {key: fields[key] for key in ("description", "memory", *AlertFields.__annotations__) if key in fields}
         # The workflow and the schedule each have a `memory`. Only the value "workflow" is common to both.
         if (memory := str(fields.get("memory")).strip().lower()) in ("input", "schedule"):
             del (fields if memory == "input" else shared)["memory"]

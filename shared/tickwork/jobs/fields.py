@@ -52,12 +52,19 @@ class ScheduleFields(TypedDict, total=False):
     catchup_window: Duration | None
     pause_after_failures: int | None
     expect_success_every: Duration | None
-    notify: str | None
     input: Any
     paused: bool | None
 
 
-class Fields(StepFields, ScheduleFields, total=False):
+class AlertFields(TypedDict, total=False):
+    """These go to the job's workflow, and to its schedule if it has one."""
+
+    notify: str | None
+    alert_after: int | None
+    warn_after: Duration | None
+
+
+class Fields(StepFields, ScheduleFields, AlertFields, total=False):
     description: str | None
     memory: Literal["input", "workflow", "schedule"] | None
 

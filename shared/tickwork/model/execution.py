@@ -177,6 +177,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Set on a queue's own alert, which bypasses that queue so that it is sent while the queue is tripped."""
     alert_chain: tuple[str, ...] = ()
     """The `notify` workflows of the review alerts that led to this execution. Used to detect loops."""
+    from_alert: bool = False
+    """An alert started this run, or a run that this one descends from or retries."""
     original_id: str | None = field(default=None, name="origin")
     """For a retry, the id of the first try, whose idempotency keys and children the retry inherits."""
     uses_latest: bool = False
@@ -205,6 +207,10 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def is_alert(self) -> bool:
+        return self.from_alert or self.trigger == "notify"
 
     @property
     def was_stopped(self) -> bool:

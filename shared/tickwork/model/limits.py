@@ -25,6 +25,8 @@ EXCERPT_BYTES = 2 * KIB
 ATTEMPTS_BYTES = 128 * KIB
 LIVE_PER_SCHEDULE = 1000
 CALL_DEPTH = 5
+ALERT_AFTER = 100
+"""Each failure up to this number writes the workflow's record."""
 ALERT_CHAIN = 5
 """The longest chain of review alerts, each raised by the previous alert's run."""
 PARALLEL_CHILDREN = 1000

@@ -73,6 +73,8 @@ class Spec(TimingSpec, frozen=True, kw_only=True):
     pause_after_failures: int | None = None
     expect_success_every: str | None = None
     notify: str | None = None
+    alert_after: int | None = None
+    warn_after: str | None = None
 
 
 @lru_cache(maxsize=16_384)

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tickwork.common.job_protocol import COMPLETED
+from tickwork.model.alerts import Health
 from tickwork.model.text.jsontext import JsonText
 
 CURSOR = "Cursor"
@@ -159,10 +160,11 @@ class Definition(NamedTuple):
     description: str | None = None
     memory: WorkflowMemory | None = None
     """With None, a start is refused if its input differs from the one that wrote the workflow's memory."""
+    notify: str | None = None
+    alert_after: int | None = None
+    warn_after: str | None = None
     queues: frozenset[str] = frozenset()
-    """The queues that the steps name. Computed when the definition is parsed, like `notifies`."""
-    notifies: frozenset[str] = frozenset()
-    """The workflows that the review steps alert."""
+    """The queues that the steps name. Computed when the definition is parsed."""
 
     @property
     def calls(self) -> list[str]:
@@ -180,9 +182,8 @@ def stored_definition(stored: str) -> Definition:
         return Definition([ReviewStep(name="unknown", review="The record was damaged", timeout="30d")], procedure=False)
     fields = msgspec.json.decode(stored)
     queues = frozenset(each["queue"] for each in fields["steps"] if "queue" in each)
-    notifies = frozenset(each["notify"] for each in fields["steps"] if "notify" in each)
     steps = [_step(each) for each in fields["steps"]]
-    fields |= {"steps": steps, "queues": queues, "notifies": notifies}
+    fields |= {"steps": steps, "queues": queues}
     return Definition(**fields)
 
 
@@ -199,6 +200,7 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
     """How many workflows of this name were deleted before it. Each generation has its own memory."""
     has_memory: bool = False
     """Whether a run has written its memory. Until then a start does not need to read the memory."""
+    health: Health = Health()
 
     @property
     def definition(self) -> Definition:

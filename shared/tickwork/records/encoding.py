@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from tickwork.model.alerts import SLOW_TIMER_PREFIX, SlowTimer
 from tickwork.model.calendar import SWEEP_PREFIX, Calendar, CalendarSweep
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
@@ -30,7 +31,9 @@ from tickwork.store.port import Key, Record
 
 Value = TypeVar("Value", bound=AnyValue)
 
-_TYPE_OF = {kind: value_type for value_type, kind in KIND_OF.items() if value_type not in (Queue, CalendarSweep)}
+_TYPE_OF = {
+    kind: value_type for value_type, kind in KIND_OF.items() if value_type not in (Queue, CalendarSweep, SlowTimer)
+}
 _PARSED_ON_DEMAND: dict[type, str] = {Schedule: "spec", Execution: "plan", Workflow: "definition", Calendar: "days"}
 
 
@@ -49,6 +52,8 @@ class Unreadable(Refusal):
 def type_of(key: Key) -> type:
     if key.id.startswith(SWEEP_PREFIX) and key.kind == KIND_OF[CalendarSweep]:
         return CalendarSweep
+    if key.id.startswith(SLOW_TIMER_PREFIX) and key.kind == KIND_OF[SlowTimer]:
+        return SlowTimer
     return Queue if key.kind == KIND_OF[Queue] and key.id.startswith(ID_PREFIX) else _TYPE_OF[key.kind]
 
 

@@ -1,5 +1,6 @@
 """The kinds of record, and the format that they are written in."""
 
+from tickwork.model.alerts import SlowTimer
 from tickwork.model.calendar import Calendar, CalendarSweep
 from tickwork.model.execution import Execution, SharedObjects
 from tickwork.model.history import HistoryEntry
@@ -24,6 +25,7 @@ AnyValue = (
     | HistoryEntry
     | Calendar
     | CalendarSweep
+    | SlowTimer
 )
 
 FORMAT = 7
@@ -34,6 +36,7 @@ KIND_OF: dict[type, str] = {
     Workflow: "workflows",
     Schedule: "schedules",
     CalendarSweep: "schedules",
+    SlowTimer: "schedules",
     Calendar: "calendars",
     Execution: "executions",
     Queue: "executions",

@@ -6,8 +6,9 @@ from tickwork.model.execution import Execution, Result, Ticket
 from tickwork.model.queue import Queue, queue_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.workflow import AttemptedStep
+from tickwork.records.changes.lookups import schedule_of
 from tickwork.records.changes.memory import AnotherInput, with_memory
-from tickwork.records.changes.saving import cancel, save_execution, save_schedule, schedule_of, without_ended
+from tickwork.records.changes.saving import cancel, save_execution, save_schedule, without_ended
 from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
 from tickwork.rules.queues import line

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any, Protocol, TypeVar
 
 from tickwork.engine.context import Engine
+from tickwork.model.alerts import SlowTimer
 from tickwork.model.calendar import CalendarSweep
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule
@@ -21,6 +22,7 @@ from tickwork.scheduler.admission import blocker_for
 from tickwork.scheduler.calendar_sweep import sweep_page
 from tickwork.scheduler.claims import Claimed, SaveRun, advance, claim, save_queued, scope_of, starts_of
 from tickwork.scheduler.read_ahead import DuePage
+from tickwork.scheduler.slow_runs import warn_of_slow_runs
 from tickwork.scheduler.start import start_each
 from tickwork.store.port import Key, Record, Stored, StoreUnavailable
 from tickwork.store.queries import DUE_SCHEDULES
@@ -75,6 +77,8 @@ async def tick(
             if schedules := [each for each in ours if type_of(each.key) is Schedule]:
                 faults: dict[str, Exception] = {}
                 backlog |= await fire_page(engine, decode_each(schedules, faults), faults, report, runner)
+            if timers := [each for each in ours if type_of(each.key) is SlowTimer]:
+                await warn_of_slow_runs(engine, timers)
             if sweeps := [each for each in ours if type_of(each.key) is CalendarSweep]:
                 backlog |= await _sweep_calendars(engine, sweeps, deadline)
 

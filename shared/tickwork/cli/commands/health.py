@@ -83,6 +83,7 @@ def doctor(as_json: Json = False) -> None:
         found = {finding.check: finding for finding in _findings(client)}
     # A check is missing when an earlier failure made it impossible.
     findings = [found.get(check, Finding(check, "skipped", "not checked")) for check in CHECKS]
+    findings += [each for check, each in found.items() if check not in CHECKS]  # Those of optional settings.
     failed = [each for each in findings if each.result == "failed"]
     lines = table((each.result, each.check, each.detail) for each in findings)
     for each in findings:
@@ -124,6 +125,14 @@ def _findings(client: Client) -> Iterator[Finding]:
     yield _overdue(status)
     with suppress(TickworkError):  # The check then shows as skipped.
         yield _old_defaults(client)
+        if notify := status.get("notify"):
+            yield _default_notify(client, notify)
+
+
+def _default_notify(client: Client, name: str) -> Finding:
+    is_usable = any(each["name"] == name and "error" not in each for each in client.list_workflows())
+    problem = None if is_usable else f'TICKWORK_NOTIFY names "{name}", which is missing or damaged, so alerts are lost'
+    return _finding("notify", problem, f'alerts go to "{name}" by default', "Save that workflow, or name another.")
 
 
 def _old_defaults(client: Client) -> Finding:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from tickwork.common.job_protocol import checked_key
 from tickwork.model import limits
 from tickwork.model.config.otel import Otel, otel_from
-from tickwork.model.requests.checks import in_any_case, is_http_url
+from tickwork.model.requests.checks import in_any_case, is_http_url, is_id
 from tickwork.timing import SECOND, TimingError, parse_duration
 
 PREFIX = "TICKWORK_"
@@ -53,6 +53,12 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _workflow_name(name: str) -> str:
+    if not is_id(name):
+        raise ValueError("expected the name of a workflow, such as slack")
+    return name
+
+
 def _account(account: str) -> str:
     # Not by its number, which could not be compared with the account that runs steps.
     if not re.fullmatch(r"[a-z0-9._-]+@[a-z0-9.-]+\.gserviceaccount\.com", account := account.lower()):
@@ -88,6 +94,8 @@ class Settings(BaseModel):
     oidc_audiences: Annotated[tuple[Annotated[str, AfterValidator(_audience)], ...], BeforeValidator(_commas)] = ()
     oauth_account: Annotated[str, AfterValidator(_account)] | None = None
     public_url: BaseUrl | None = None
+    notify: Annotated[str, AfterValidator(_workflow_name)] | None = None
+    """The workflow that gets the alerts of schedules, queues and workflows that name none."""
     start_url: BaseUrl | None = None
     start_oidc: bool = False
     dispatch: Annotated[Literal["local", "cloud-tasks"], in_any_case()] = "local"

@@ -6,6 +6,7 @@ import msgspec
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from tickwork import wire
+from tickwork.model import limits
 from tickwork.model.requests.checks import (
     Checked,
     Description,
@@ -185,6 +186,20 @@ class ScheduleRequest(TimingRequest):
     )
     notify: Id | None = described(
         "Alert flow", "WORKFLOW", "Started when runs fail, times are missed, or the schedule is blocked or recovers."
+    )
+    alert_after: int | None = described(
+        "Alert after failures",
+        "N",
+        "Alerts only when this many runs in a row fail or time out.",
+        placeholder="1",
+        ge=1,
+        le=limits.ALERT_AFTER,
+    )
+    warn_after: Annotated[Duration, lasting("1s", "366d")] | None = described(
+        "Warn of a slow run after",
+        "DURATION",
+        "Alerts once for a run that has not ended after this long, such as 2h. The run goes on.",
+        placeholder="Not watched",
     )
     schedule_id: Id | None = described("Id", "ID", "Names the schedule and each of its runs, and cannot change later.")
     input: Json = described("Input", "JSON|@FILE", "JSON that each run is given.", default_factory=lambda: EMPTY)

@@ -55,3 +55,9 @@ def require_execution(txn: Txn, execution_id: str) -> Execution:
     if not is_execution_id(execution_id) or (execution := txn.get(Execution, execution_id)) is None:
         raise not_found("execution", execution_id)
     return execution
+
+
+def schedule_of(txn: Txn, execution: Execution) -> Schedule | None:
+    """None once the execution's schedule has been deleted, even if a new schedule has the same id."""
+    schedule = txn.get_unless_damaged(Schedule, execution.schedule_id) if execution.schedule_id else None
+    return schedule if schedule and schedule.incarnation == execution.incarnation else None

@@ -10,7 +10,9 @@ from tickwork.model.queue import Queue, queue_id
 from tickwork.model.schedule import Schedule
 from tickwork.model.text.jsontext import JsonText
 from tickwork.model.workflow import Workflow
+from tickwork.records.changes import alerts
 from tickwork.records.changes.history import record_schedule_change
+from tickwork.records.changes.lookups import schedule_of
 from tickwork.records.changes.measuring import note_progress, timings
 from tickwork.records.changes.memory import free_item, save_cursor
 from tickwork.records.changes.sharing import keep_shared
@@ -18,6 +20,8 @@ from tickwork.records.encoding import Unreadable
 from tickwork.records.txn import Txn
 from tickwork.rules.queues import line, slots
 from tickwork.rules.runs import calling, stepping
+from tickwork.rules.runs.alerts import alert_id as run_alert_id
+from tickwork.rules.runs.alerts import run_alert
 from tickwork.rules.schedules.endings import after_ending
 from tickwork.rules.schedules.ledger import new_skips
 from tickwork.rules.schedules.monitoring.alerts import alerts_between
@@ -35,11 +39,12 @@ def save_schedule(txn: Txn, before: Schedule, after: Schedule, ended: Execution 
         fields = {"schedule_id": after.id, "reason": skip.reason, "count": skip.count, "until": until}
         message = f"skipped    {after.id} at {times}: {skip.reason}{cause}"
         txn.events.append(Event("skip", message, fields, subject=(after.spec.workflow, skip)))
-    if after.spec.notify:
+    alerts.set_schedule_timers(txn, before, after)
+    if notify := after.spec.notify or txn.settings.notify:
         for alert in alerts_between(before, after, ended, txn.settings.public_url):
             after = replace(after, alerts=after.alerts + 1)
             alert_id = f"{after.id}:notify:{after.incarnation[:8]}-{after.alerts:06d}"
-            start_alert(txn, alert_id, after.spec.notify or "", alert, {"schedule_id": after.id})
+            start_alert(txn, alert_id, notify, alert, {"schedule_id": after.id})
     return txn.put(after)
 
 
@@ -67,8 +72,14 @@ def start_alert(
         due_at=txn.now,
         skips_queue=skips_queue,
         alert_chain=chain,
+        from_alert=True,
     )
     save_execution(txn, execution)
+
+
+def start_run_alert(txn: Txn, run: Execution, alert: alerts.RunAlert) -> None:
+    given = run_alert(alert.event, alert.text, run, txn.settings.public_url)
+    start_alert(txn, run_alert_id(run, alert.event), alert.notify, given, {"execution_id": run.id})
 
 
 def log_lost_alert(txn: Txn, about: dict[str, str], reason: str) -> None:
@@ -84,6 +95,7 @@ def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
     if is_ending:
         execution = save_cursor(txn, execution, schedule)
     if before is None and execution.is_live:
+        alerts.set_workflow_timer(txn, execution)
         if execution.shared:
             keep_shared(txn, execution.shared)
         message = f"started    {execution.id} ({execution.workflow})"
@@ -136,12 +148,6 @@ def cancel(txn: Txn, execution: Execution, reason: str) -> Stored[Execution]:
     return save_execution(txn, stepping.ended(execution, "CANCELLED", reason, txn.now))
 
 
-def schedule_of(txn: Txn, execution: Execution) -> Schedule | None:
-    """None once the execution's schedule has been deleted, even if a new schedule has the same id."""
-    schedule = txn.get_unless_damaged(Schedule, execution.schedule_id) if execution.schedule_id else None
-    return schedule if schedule and schedule.incarnation == execution.incarnation else None
-
-
 def without_ended(txn: Txn, schedule: Schedule) -> Schedule:
     """Drop ended runs from the head of each lane of `live`. They stay listed if the schedule was unreadable then."""
     if schedule.backfills_unmarked:
@@ -185,6 +191,9 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
             record_schedule_change(txn, schedule, after)
         for execution_id in unblocked_runs(schedule, after):
             _make_due(txn, execution_id)
+    alerts.clear_timer(txn, execution)
+    for alert in alerts.note_ending(txn, execution):
+        start_run_alert(txn, execution, alert)
     if execution.item and execution.was_stopped:
         free_item(txn, execution.item, execution)
     if execution.watcher:

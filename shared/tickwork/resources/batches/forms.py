@@ -15,7 +15,7 @@ from tickwork.model.text.jsontext import EMPTY
 from tickwork.model.workflow import STEP_KINDS, Step, UrlStep
 from tickwork.resources.calendars.request import CalendarRequest
 from tickwork.resources.queues.request import QueueRequest
-from tickwork.resources.workflows.request import StepRequest, WorkflowRequest, parse_workflow
+from tickwork.resources.workflows.request import OWN_FIELDS, StepRequest, WorkflowRequest, parse_workflow
 from tickwork.rules.schedules.editing import checked_request
 from tickwork.timing import parse_duration
 from tickwork.timing.windows import parse_ranges
@@ -74,7 +74,8 @@ def calendar_changes(old: CalendarRequest, new: CalendarRequest) -> list[str]:
 def workflow_form(definition: WorkflowRequest) -> Form:
     form = definition.model_dump(exclude_defaults=True, exclude={"steps"})
     steps = [_step_form(step) for step in definition.steps]
-    if [step.name for step in definition.steps] == ["run"]:
+    # Beside a lone review's fields, the workflow's `notify` would be read as the review's.
+    if [step.name for step in definition.steps] == ["run"] and not (definition.notify and "review" in steps[0]):
         return form | {name: value for name, value in steps[0].items() if name != "name"}
     return form | {"steps": steps}
 
@@ -111,7 +112,8 @@ def _leading(form: Form, *names: str) -> Form:
 
 
 def workflow_changes(old: WorkflowRequest, new: WorkflowRequest) -> list[str]:
-    fields = [name for name in ("description", "procedure", "memory") if getattr(old, name) != getattr(new, name)]
+    before, after = (_with_durations_parsed(each.model_dump(include=set(OWN_FIELDS))) for each in (old, new))
+    fields = [name for name in OWN_FIELDS if before[name] != after[name]]
     same_steps = list(map(_step_meaning, old.definition.steps)) == list(map(_step_meaning, new.definition.steps))
     return fields if same_steps else [*fields, "steps"]
 

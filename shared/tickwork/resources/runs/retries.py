@@ -10,10 +10,10 @@ from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
 from tickwork.model.memory import Item
 from tickwork.model.workflow import Workflow
-from tickwork.records.changes.lookups import require_execution
+from tickwork.records.changes.lookups import require_execution, schedule_of
 from tickwork.records.changes.memory import was_deleted, with_memory
 from tickwork.records.changes.owners import even_if_unreadable, owner_of_run, record_for_run, root_of_run
-from tickwork.records.changes.saving import save_execution, schedule_of
+from tickwork.records.changes.saving import save_execution
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
 from tickwork.resources.filtering import read_by_id

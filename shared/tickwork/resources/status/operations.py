@@ -33,7 +33,8 @@ async def read_status(engine: Engine, up_since: int) -> tuple[wire.ServiceStatus
     if oldest is not None and now - oldest > SILENCE:
         problems["overdue"] = f"work has been due since {format_time(oldest)}; read the logs of tick and run"
     times = {"last_tick_at": last_tick_at, "oldest_overdue_at": oldest, "now": format_time(engine.now())}
-    return view_of(wire.ServiceStatus, None, **times, **access_view(engine.caller)), problems
+    notify = None if engine.caller.prefixes else engine.settings.notify
+    return view_of(wire.ServiceStatus, None, notify=notify, **times, **access_view(engine.caller)), problems
 
 
 async def oldest_overdue(engine: Engine, now: int) -> int | None:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from tickwork.engine.context import Engine
+from tickwork.model.alerts import Health
+from tickwork.model.errors import Refusal
 from tickwork.model.references import references
 from tickwork.model.workflow import Workflow
 from tickwork.records.changes.memory import end_generation, new_workflow
@@ -42,6 +44,8 @@ async def _prepare_save(engine: Engine, request: SaveRequest) -> PreparedSave[Wo
         new = (
             replace(old, stored=stored, updated_at=txn.now, old_defaults=()) if old else new_workflow(txn, name, stored)
         )
+        if old and old.definition.notify != new.definition.notify:  # So that a lasting fault alerts the new workflow.
+            new = replace(new, health=Health())
         new = sharing.record(txn, old, new)
         return Saved(txn.put(replace(new, saved_with_prefixes=txn.caller.prefixes)).value, old is None)
 
@@ -55,6 +59,9 @@ async def delete_workflow(
     engine: Engine, name: str, precondition: Precondition = UNCONDITIONAL, *, keep_memory: bool = False
 ) -> None:
     """With `keep_memory`, the next workflow of this name has the Cursors and items of this one."""
+    if name == engine.settings.notify:
+        message = f'"{name}" gets the alerts that name no workflow; change TICKWORK_NOTIFY before you delete it'
+        raise Refusal("WORKFLOW_IN_USE", message)
 
     def end_memory(txn: Txn, _: Workflow | None) -> str | None:
         return None if keep_memory else end_generation(txn, name)

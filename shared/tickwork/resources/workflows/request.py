@@ -157,7 +157,8 @@ class _Step(Checked):
     @classmethod
     def hint_for(cls, unknown: str) -> str:
         if kinds := _kinds_with(unknown):
-            return f"it is for {' and '.join(kinds)} steps, and this is a {cls.KIND} step"
+            hint = f"it is for {' and '.join(kinds)} steps, and this is a {cls.KIND} step"
+            return f'{hint}; to hear of failures, move it out of "steps"' if unknown == "notify" else hint
         if unknown in WorkflowRequest.model_fields:
             return 'it belongs to the workflow, so move it out of "steps"'
         return spelling_hint(unknown, cls.model_fields, [*STEP_KINDS, *WorkflowRequest.model_fields])
@@ -297,6 +298,11 @@ class WorkflowRequest(Checked):
     memory: Annotated[WorkflowMemory, in_any_case()] | None = Field(
         None, description="Whether starts with different inputs each have their own Cursor and items, or share them."
     )
+    notify: Id | None = Field(None, description="The workflow to start for alerts about runs that no schedule started.")
+    alert_after: int | None = Field(
+        None, ge=1, le=limits.ALERT_AFTER, description="How many of those runs must fail in a row. By default 1."
+    )
+    warn_after: Wait | None = Field(None, description="Alerts once for a run that has not ended after this long.")
     steps: Annotated[
         list[StepRequest], Field(min_length=1, max_length=limits.WORKFLOW_STEPS), AfterValidator(_distinctly_named)
     ]
@@ -313,6 +319,9 @@ class WorkflowRequest(Checked):
         return JsonText(self.model_dump_json(exclude_none=True))
 
 
+OWN_FIELDS = tuple(name for name in WorkflowRequest.model_fields if name != "steps")
+
+
 def parse_workflow(data: Any) -> WorkflowRequest:
     """Check a workflow as users write it, with a lone step's fields at the top or not."""
     if not isinstance(data, dict):
@@ -325,7 +334,8 @@ def parse_workflow(data: Any) -> WorkflowRequest:
     if "steps" in own or "step" in own:
         definition = parse(WorkflowRequest, own)
     else:
-        top = {name: own.pop(name) for name in WorkflowRequest.model_fields if name in own}
+        of_step = ("notify",) if own.get("review") is not None else ()  # A lone review's `notify` is its own.
+        top = {name: own.pop(name) for name in OWN_FIELDS if name in own and name not in of_step}
         try:
             definition = parse(WorkflowRequest, top | {"steps": [own | {"name": "run"}]})
         except Refusal as refusal:

@@ -9,6 +9,7 @@ from tickwork.engine.context import Engine
 from tickwork.model.workflow import Workflow
 from tickwork.records.encoding import Unreadable
 from tickwork.resources.views import view_of
+from tickwork.resources.workflows.request import OWN_FIELDS
 from tickwork.rules.preconditions import etag_of
 
 
@@ -18,7 +19,7 @@ async def workflow_views(_: Engine, found: Sequence[Workflow | Unreadable]) -> l
 
 def _view(workflow: Workflow) -> wire.Workflow:
     definition = workflow.definition
-    fields = {name: getattr(definition, name) for name in ("description", "procedure", "memory")}
+    fields = {name: getattr(definition, name) for name in OWN_FIELDS}
     steps = msgspec.to_builtins(definition.steps)
     return view_of(wire.Workflow, workflow, name=workflow.id, etag=etag_of(workflow), steps=steps, **fields)
 

@@ -185,6 +185,7 @@ def new_child(
         depth=parent.depth + 1,
         skips_queue=parent.skips_queue,
         alert_chain=parent.alert_chain,
+        from_alert=parent.is_alert,
     )
 
 
@@ -202,6 +203,7 @@ def retry_of(stopped: Execution, now: int) -> Execution:
         id=own_id,
         original_id=stopped.original_id or stopped.id,
         trigger="retry",
+        from_alert=stopped.is_alert,
         status="QUEUED",
         created_at=now,
         due_at=now,

@@ -42,9 +42,10 @@ def after_ending(schedule: Schedule, execution: Execution, now: int) -> Schedule
         return replace(
             schedule, last_success_at=now, failures=0, failing=False, stale=False, items_failing=items_failing
         )
+    failing = schedule.failing or schedule.failures + 1 >= (schedule.spec.alert_after or 1)
     # A run that failed may not have reached its items, so it cannot clear `items_failing`.
-    items_failing = items_failing or schedule.items_failing
-    schedule = replace(schedule, failures=schedule.failures + 1, failing=True, items_failing=items_failing)
+    items_failing = (items_failing and failing) or schedule.items_failing
+    schedule = replace(schedule, failures=schedule.failures + 1, failing=failing, items_failing=items_failing)
     most = schedule.spec.pause_after_failures
     if most is None or schedule.failures < most or schedule.pause:
         return schedule

@@ -53,7 +53,8 @@ def _after(txn: Txn, queue: Queue, slot: Slot, result: Result | None) -> Queue:
     if result is None:
         return queue
     after = states.after_result(queue, result, txn.now, is_probe=slot.is_probe)
-    if (notify := queue.spec.notify) and (alert := states.alert_between(queue, after, result, txn.settings.public_url)):
+    notify = queue.spec.notify or txn.settings.notify
+    if notify and (alert := states.alert_between(queue, after, result, txn.settings.public_url)):
         after = replace(after, alerts=after.alerts + 1)
         alert_id = f"{queue.name}:queue:{queue.incarnation[:8]}-{after.alerts:06d}"
         start_alert(txn, alert_id, notify, alert, {"queue": queue.name}, skips_queue=queue.name)

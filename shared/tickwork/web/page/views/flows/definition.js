@@ -26,7 +26,11 @@ export const beyond = (fields, values) => fields.reduce((rest, { key }) => withV
 /** A flow of one step may have that step's fields at the top, beside `flowFields`. This moves them into `steps`. */
 export function withSteps(definition, flowFields) {
   if ("steps" in definition) return definition;
-  const step = beyond(flowFields, definition);
+  const isOfStep = ({ key }) => key === "notify" && "review" in definition; // A lone review's `notify` is its own.
+  const step = beyond(
+    flowFields.filter((each) => !isOfStep(each)),
+    definition,
+  );
   const top = Object.fromEntries(Object.entries(definition).filter(([key]) => !Object.hasOwn(step, key)));
   return { ...top, steps: Object.keys(step).length ? [{ ...step, name: "run" }] : [] };
 }

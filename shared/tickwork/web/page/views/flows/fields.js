@@ -50,6 +50,9 @@ export const FLOW_FIELDS = [
   { key: "description", label: "Description", type: prose, folded: true },
   { key: "procedure", label: "Meant for other flows to call", type: flag, usual: false, folded: true },
   MEMORY,
+  { key: "notify", label: "Alert flow", type: line, folded: true, suggestions: "workflows", hint: "Started when runs that no schedule started fail, recover or are slow." },
+  { key: "alert_after", label: "Alert after failures", type: count, folded: true, hint: "How many runs must fail in a row. One, if left blank." },
+  { key: "warn_after", label: "Warn of a slow run after", type: line, folded: true, hint: "Such as 2h. The run goes on." },
 ];
 
 const NAME = { key: "name", label: "Step name", type: line };
