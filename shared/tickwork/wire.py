@@ -586,6 +586,16 @@ class RolledBack(TypedDict):
     warnings: list[str]
 
 
+class RollbackPlan(RolledBack):
+    """What a rollback would do. `before` is the definition that it would replace, and `after` the one it would save."""
+
+    created: bool
+    before: Any
+    before_etag: str | None
+    after: Any
+    paused: bool
+
+
 class Session(TypedDict):
     access: Literal["write", "read"] | None
     caller: NotRequired[Caller]

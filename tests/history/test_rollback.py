@@ -93,7 +93,8 @@ def test_a_definition_that_names_what_has_gone_is_refused_as_a_save_would_be(wor
     world.delete(S)
     deleted = entries(world)[0]
     world.delete("/v1/workflows/job")
-    assert undo(world, deleted, status=404)["error"]["code"] == "WORKFLOW_NOT_FOUND"
+    error = undo(world, deleted, status=404)["error"]
+    assert (error["code"], error["params"]) == ("WORKFLOW_NOT_FOUND", {"name": "job"})
     undo(world)
     undo(world, deleted)
     assert world.view()["workflow"] == "job"
@@ -143,3 +144,47 @@ def test_the_largest_definitions_fit_an_entry_and_come_back(world):
     world.workflow("w")
     undo(world)
     assert world.get("/v1/workflows/w") == largest
+
+
+DEFINITIONS = [
+    (S, {"workflow": "job", "cron": "* * * * *"}),
+    ("/v1/workflows/w", {"url": "https://example.com"}),
+    ("/v1/queues/q", {"concurrency": 2}),
+    ("/v1/calendars/c", {"holidays": ["FR"]}),
+]
+
+
+@on_each_store
+def test_undoing_a_delete_overwrites_what_has_taken_the_name_only_when_asked(world):
+    for path, fields in DEFINITIONS:
+        world.put(path, fields | {"description": "Old"})
+        world.delete(path)
+        deleted = entries(world)[0]
+        world.put(path, fields | {"description": "New"})
+        for params in ({}, {"dry_run": True}):
+            error = undo(world, deleted, status=409, params=params)["error"]
+            assert (error["reason"], error["params"]["name"]) == ("name_reused", deleted["name"])
+        assert world.get(path)["description"] == "New"
+        undo(world, deleted, headers={"If-Match": "*"})
+        undo(world, deleted)  # A repeat changes nothing, so it is not refused.
+        assert world.get(path)["description"] == "Old"
+
+
+@pytest.mark.parametrize(("path", "fields"), DEFINITIONS)
+def test_a_dry_run_says_what_would_happen_and_the_rollback_can_depend_on_it(world, path, fields):
+    world.put(path, fields)
+    world.put(path, fields | {"description": "Bad"})
+    edit = entries(world)[0]
+    assert written_by(world, lambda: undo(world, edit, params={"dry_run": True})) == []
+    plan = undo(world, edit, params={"dry_run": True})
+    assert (plan["before"], plan["after"]) == (edit["after"], edit["before"])
+    assert (plan["created"], plan["paused"], plan["before_etag"]) == (False, False, world.get(path)["etag"])
+    world.put(path, fields | {"description": "A colleague's"})
+    undo(world, edit, status=412, headers={"If-Match": plan["before_etag"]})
+
+    world.delete(path)
+    plan = undo(world, edit, params={"dry_run": True})
+    assert (plan["created"], plan["paused"], plan["before"]) == (True, path == S, None)
+    world.put(path, fields | {"description": "Another"})
+    undo(world, edit, status=412, headers={"If-None-Match": "*"})
+    assert world.get(path)["description"] == "Another"

@@ -171,3 +171,15 @@ def test_a_retry_waits_its_turn_in_its_schedule(world):
     world.review(second)
     world.tick()
     assert world.execution(f"{first}:retry")["status"] == "WAITING"
+
+
+def test_a_review_value_with_a_key_that_the_step_would_drop_is_refused_and_can_be_corrected(world):
+    steps = [{"name": "ask", "review": "?", "yields": ["limit", "note"]}, {"name": "sure", "review": "?"}]
+    world.workflow("flow", steps=steps)
+    run = world.run("flow")["execution_id"]
+    error = world.review(run, output={"note": "", "Limit": 5}, status=400)["error"]
+    assert error["message"] == 'output: the step "ask" does not yield "Limit"; did you mean "limit"?'
+    world.review(run, output={"limit": 5})
+    world.tick()
+    assert "takes none" in world.review(run, output={"limit": 6}, status=400)["error"]["message"]
+    assert world.review(run)["objects"] == {"limit": 5}

@@ -359,9 +359,12 @@ class Client:
         """Newest first. The filters are `kind`, `name`, `actor`, `after` (included) and `before`."""
         return self._http.pages("entries", "history", **filters)
 
-    def rollback(self, entry_id: str) -> wire.RolledBack:
-        """Saves that entry's `before` again, as a new change."""
-        return self._http.call("POST", "history", entry_id, "rollback")
+    def rollback(
+        self, entry_id: str, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None
+    ) -> wire.RolledBack:
+        """Saves that entry's `before` again, as a new change. A dry run answers with a `wire.RollbackPlan`."""
+        params, headers = {"dry_run": dry_run or None}, {"If-Match": if_match, "If-None-Match": if_none_match}
+        return self._http.call("POST", "history", entry_id, "rollback", params=params, headers=headers)
 
     def _bulk(
         self, kind: str, action: str, filters: Mapping[str, Any], options: Mapping[str, Any], on_page: _OnPage

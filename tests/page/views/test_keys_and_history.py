@@ -102,7 +102,7 @@ def test_a_bad_edit_shows_as_a_diff_and_the_version_before_it_is_restored(page, 
     expect(edit).to_contain_text("Edited by api-token")
     expect(edit.locator("dt, del, ins")).to_have_text(["step run \u203a url", f"\u2212 {good}", f"+ {bad}"])
     button(edit, "Restore this version").click()
-    expect(page.locator("dialog pre")).to_contain_text(good)
+    expect(page.locator("dialog ins")).to_contain_text(good)
     confirm(page, "Restore")
     expect(edit).to_contain_text("An earlier version was restored")
     assert world.get("/v1/workflows/report")["steps"][0]["url"] == good
@@ -115,6 +115,48 @@ def test_a_deleted_schedule_is_found_in_the_history_and_comes_back_with_a_warnin
     field(page, "Name").fill("s")
     expect(page.locator(".entry")).to_have_count(2)
     button(page, "Restore this version").click()
-    confirm(page, "Restore")
+    expect(page.locator("dialog")).to_contain_text("comes back disabled")
     expect(page.locator("dialog .warning").first).to_contain_text("memory")
+    confirm(page, "Restore")
+    expect(page.locator("#toasts")).to_contain_text("Restored s")
     assert world.view()["paused"]
+
+
+@refusals_are_expected
+def test_a_restore_overwrites_a_schedule_that_has_taken_the_id_only_after_saying_so(page, world):
+    world.schedule()
+    world.delete("/v1/schedules/s")
+    page.goto("/#/history?kind=schedule")
+    restore = button(page.locator(".entry", has_text="Deleted by"), "Restore this version")
+    restore.click()
+    expect(page.locator("dialog")).to_contain_text("comes back disabled")
+    world.schedule(cron="@yearly")
+    confirm(page, "Restore")
+    expect(page.locator("#toasts")).to_contain_text("Nothing was restored")
+    assert world.view()["cron"] == "@yearly"
+
+    restore.click()
+    expect(page.locator("dialog")).to_contain_text("would overwrite it. It is enabled, and stays so.")
+    expect(page.locator("dialog del")).to_contain_text("@yearly")
+    confirm(page, "Overwrite")
+    expect(page.locator("#toasts")).to_contain_text("Restored s")
+    assert world.view()["cron"] == "* * * * *"
+
+
+@refusals_are_expected
+def test_a_refused_restore_names_the_missing_flow(page, world):
+    world.schedule()
+    world.delete("/v1/schedules/s")
+    world.delete("/v1/workflows/job")
+    page.goto("/#/history?kind=schedule")
+    button(page, "Restore this version").click()
+    expect(page.locator("#toasts")).to_contain_text('the flow "job" does not exist')
+
+
+def test_a_diff_marks_only_the_items_of_a_list_that_changed(page, world):
+    days = [f"2030-01-{day:02}" for day in range(1, 21)]
+    world.schedule(exclude=days[:-1])
+    world.schedule(exclude=days[1:])
+    page.goto("/#/history?kind=schedule")
+    expect(page.locator(".diff").locator("del, ins")).to_have_text([f'\u2212 "{days[0]}"', f'+ "{days[-1]}"'])
+    expect(page.locator(".diff")).not_to_contain_text(days[10])

@@ -16,7 +16,7 @@ CONDITIONAL = {
     f"{method} /v1/{things}/{{}}"
     for method in ("PUT", "PATCH", "DELETE")
     for things in ("workflows", "schedules", "queues", "calendars")
-}
+} | {"POST /v1/history/{}/rollback"}
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """`tickwork history` and `tickwork rollback`."""
 
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -51,8 +51,18 @@ def _show_diffs(entries: list[wire.HistoryEntry]) -> None:
 
 def rollback(
     entry: Annotated[str, typer.Argument(help="An edit or a delete, as `tickwork history` lists it.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and save nothing.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite what has taken a deleted one's name.")] = False,
     as_json: Json = False,
 ) -> None:
-    done = connect().rollback(entry.strip())
-    report(done, as_json, f"The {done['kind']} {done['name']} is as it was before {entry.strip()}.")
+    done = connect().rollback(entry.strip(), dry_run=dry_run, if_match="*" if replace else None)
+    what = f"{done['kind']} {done['name']}"
+    if dry_run:
+        from tickwork.cli.common.diffs import diff_lines  # The YAML writer is slow to import.
+
+        plan = cast(wire.RollbackPlan, done)
+        changes = (f"  {line}" for line in diff_lines(plan["before"], plan["after"]))
+        report(done, as_json, f"Would {'create' if plan['created'] else 'replace'} the {what}.", *changes)
+    else:
+        report(done, as_json, f"The {what} is as it was before {entry.strip()}.")
     warn(done["warnings"])

@@ -19,7 +19,8 @@ def not_found(kind: str, name: str, field: str | None = None) -> Refusal:
         advice = "GET /v1/schedules lists those that exist"
     elif kind == "execution":
         code, advice = "NOT_FOUND", "finished ones are kept for TICKWORK_RETENTION"
-    return Refusal(code, f"there is no {kind} {shown(name)}; {advice}", field, f"{kind}_not_found")
+    params = {"name": name} if field and is_id(name) else {}  # Without a field, the name is in the request's path.
+    return Refusal(code, f"there is no {kind} {shown(name)}; {advice}", field, f"{kind}_not_found", **params)
 
 
 def require_workflow(txn: Txn, name: str, field: str | None = None) -> Workflow:

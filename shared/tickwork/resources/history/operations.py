@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from tickwork import wire
@@ -12,14 +13,16 @@ from tickwork.model.history import HistoryEntry
 from tickwork.model.keys import Caller
 from tickwork.model.requests.checks import is_id
 from tickwork.model.schedule import Edit
-from tickwork.model.text.jsontext import shown
+from tickwork.model.text.jsontext import JsonText, shown
 from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, list_page
 from tickwork.records.transact import transact
-from tickwork.resources.definitions import resource_of
+from tickwork.records.txn import Txn
+from tickwork.resources.definitions import Saved, resource_of
 from tickwork.resources.history.request import HistoryParams
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.schedules.operations import restore_schedule
+from tickwork.rules.preconditions import ANY, UNCONDITIONAL, Precondition, etag_of
 from tickwork.rules.schedules.editing import PAUSE_RAN_OUT
 from tickwork.rules.schedules.preview import moves_in_words
 from tickwork.store.queries import HISTORY, HISTORY_BY
@@ -71,7 +74,7 @@ async def actors_of(engine: Engine, schedule_id: str, edits: Sequence[Edit]) -> 
     ]
 
 
-async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
+async def roll_back(engine: Engine, entry_id: str, precondition: Precondition, *, dry_run: bool) -> wire.RolledBack:
     entry = await transact(engine, lambda txn: txn.get(HistoryEntry, entry_id)) if is_id(entry_id) else None
     if entry is None or not _may_see(engine.caller, entry):
         raise Refusal("NOT_FOUND", f"there is no history entry {shown(entry_id)}; GET /v1/history lists them")
@@ -79,8 +82,42 @@ async def roll_back(engine: Engine, entry_id: str) -> wire.RolledBack:
         what = f'says that the {entry.kind} "{entry.name}" was {entry.action.replace("_", " ")}'
         message = f"this entry {what}, and has no earlier definition; choose an edit or a delete of one"
         raise Refusal("CONFLICT", message)
-    # A rollback is an ordinary save, so it cannot restore a definition that the key may not use.
-    data, note = entry.before.value(), ROLLBACK_OF + entry.id
+    resource = resource_of(entry.kind)
+    # Read before the dry run, so that a change between the two fails the caller's If-Match.
+    current = await transact(engine, partial(_current, entry=entry)) if dry_run else None
+    saved = await _save_again(engine, entry, entry.before, precondition, dry_run=dry_run)
+    warnings = saved.warnings + moves_in_words(saved.moves)
+    done: wire.RolledBack = {"kind": entry.kind, "name": entry.name, "warnings": warnings}
+    if not dry_run:
+        return done
+    return wire.RollbackPlan(
+        **done,
+        created=saved.created,
+        before=resource.text_of(current) if current else None,
+        before_etag=etag_of(current) if current else None,
+        after=resource.text_of(saved.value),
+        paused=bool(getattr(saved.value, "pause", None)),
+    )
+
+
+def _current(txn: Txn, entry: HistoryEntry) -> Any:
+    kind = KINDS[entry.kind]
+    return txn.get_unless_damaged(kind.stored_type, kind.id_prefix + entry.name)
+
+
+async def _save_again(
+    engine: Engine, entry: HistoryEntry, definition: JsonText, precondition: Precondition, *, dry_run: bool
+) -> Saved[Any]:
+    """An ordinary save, so it cannot restore a definition that the key may not use."""
     save = restore_schedule if entry.kind == "schedule" else resource_of(entry.kind).save
-    saved = await save(engine, entry.name, data, note=note)
-    return {"kind": entry.kind, "name": entry.name, "warnings": saved.warnings + moves_in_words(saved.moves)}
+    needs_free_name = entry.action == "deleted" and precondition == UNCONDITIONAL
+    if needs_free_name:
+        precondition = Precondition(if_none_match=frozenset([ANY]))
+    note = ROLLBACK_OF + entry.id
+    try:
+        return await save(engine, entry.name, definition.value(), note=note, dry_run=dry_run, precondition=precondition)
+    except Refusal as refusal:
+        if not needs_free_name or refusal.code != "PRECONDITION_FAILED":
+            raise
+        message = f'a {entry.kind} "{entry.name}" exists again; to overwrite it, send If-Match or give --replace'
+        raise Refusal("CONFLICT", message, reason="name_reused", kind=entry.kind, name=entry.name) from None

@@ -7,7 +7,7 @@ from tickwork.model.history import HistoryEntry
 from tickwork.resources.history import operations
 from tickwork.resources.history.request import HistoryParams
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import TheEngine
+from tickwork.routing.inputs import Conditions, SaveQuery, TheEngine
 from tickwork.routing.policy import Router
 from tickwork.timing import format_time
 
@@ -20,9 +20,9 @@ async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query
     return answer({"entries": [_view(entry) for entry in entries], "next_page_token": token})
 
 
-@router.on("POST /{entry_id}/rollback", "write", "operation", wire.RolledBack)
-async def roll_back(engine: TheEngine, entry_id: str) -> Response:
-    return answer(await operations.roll_back(engine, entry_id))
+@router.on("POST /{entry_id}/rollback", "write", "operation", wire.RolledBack | wire.RollbackPlan)
+async def roll_back(engine: TheEngine, entry_id: str, precondition: Conditions, params: SaveQuery) -> Response:
+    return answer(await operations.roll_back(engine, entry_id, precondition, dry_run=params.dry_run))
 
 
 def _view(entry: HistoryEntry) -> wire.HistoryEntry:

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.text.jsontext import EMPTY, NULL, dumps
+from tickwork.model.requests.checks import spelling_hint
+from tickwork.model.text.jsontext import EMPTY, NULL, JsonText, dumps, shown
+from tickwork.model.workflow import Step
 from tickwork.records.changes.lookups import require_execution
 from tickwork.records.changes.owners import record_for_run, root_of_run
 from tickwork.records.changes.saving import release_slot, save_execution
@@ -50,6 +52,7 @@ async def review(engine: Engine, execution_id: str, request: ReviewRequest) -> E
             return save_execution(
                 txn, stepping.step_failed(replace(execution, was_rejected=True), reason, txn.now)
             ).value
+        _refuse_unknown_keys(execution.step, request.output)
         try:
             with_yields(execution, request.output)
         except BadOutput as error:  # The reviewer can answer again, so a mistake does not fail the run.
@@ -57,6 +60,16 @@ async def review(engine: Engine, execution_id: str, request: ReviewRequest) -> E
         return save_execution(txn, stepping.step_completed(execution, request.output, txn.now)).value
 
     return await _take_answer(engine, change)
+
+
+def _refuse_unknown_keys(step: Step, output: JsonText) -> None:
+    """A step drops the keys that it does not yield. That suits a URL's answer, but would hide a person's typo."""
+    if isinstance(step.yields, str) or not isinstance(value := output.value(), dict):
+        return
+    for key in value:
+        if key not in (known := step.yields or []):
+            message = f'the step "{step.name}" does not yield {shown(key)}; {spelling_hint(key, known)}'
+            raise Refusal("INVALID_REQUEST", message, "output")
 
 
 async def call_back(engine: Engine, execution_id: str, token: str, request: CallbackRequest) -> Execution:

@@ -120,7 +120,9 @@ async def patch_schedule(
     return saved
 
 
-async def restore_schedule(engine: Engine, schedule_id: str, data: Any, note: str) -> Saved[Schedule]:
+async def restore_schedule(
+    engine: Engine, schedule_id: str, data: Any, *, note: str, dry_run: bool, precondition: Precondition
+) -> Saved[Schedule]:
     """Saves an earlier definition. One that has been deleted comes back paused, since it has lost its memory."""
     request, incarnation = _checked(data, schedule_id), engine.new_token()
 
@@ -132,7 +134,7 @@ async def restore_schedule(engine: Engine, schedule_id: str, data: Any, note: st
             saved.warnings.insert(0, CAME_BACK_WITH_MEMORY if saved.value.memory_incarnation else CAME_BACK)
         return saved
 
-    saved = await transact(engine, change)
+    saved = await transact(engine, partial(_save_if, precondition, schedule_id, change), dry_run=dry_run)
     await _add_rival_warnings(engine, saved)
     return saved
 

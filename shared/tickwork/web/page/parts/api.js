@@ -30,8 +30,9 @@ export const versionOf = (answer) => versions.get(answer);
 export async function send(method, url, body, { key, headers } = {}) {
   // A view that was still loading at a sign-out goes on asking, and the server could only refuse.
   if (!session.access && url !== path("session")) throw new ApiError({ code: "UNAUTHENTICATED" });
+  const isDryRun = body?.dry_run || url.endsWith("?dry_run=true");
   const isChange =
-    method !== "GET" && !body?.dry_run && !["preview", "convert", "session"].some((each) => url === path(each));
+    method !== "GET" && !isDryRun && !["preview", "convert", "session"].some((each) => url === path(each));
   const giveUp = new AbortController();
   const timer = setTimeout(() => giveUp.abort(), TIMEOUT_MS);
   let response, answer;

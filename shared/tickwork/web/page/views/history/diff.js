@@ -2,7 +2,12 @@
 import { h } from "../../parts/dom.js";
 import { isMapping } from "../flows/definition.js";
 
-const differ = (one, other) => JSON.stringify(one) !== JSON.stringify(other);
+const MARKS = { span: "  ", del: "− ", ins: "+ " };
+/** How many unchanged lines show on each side of a change. */
+const CONTEXT = 2;
+
+const isChange = ({ tag }) => tag !== "span";
+export const differ = (one, other) => JSON.stringify(one) !== JSON.stringify(other);
 const own = (mapping, key) => (Object.hasOwn(mapping, key) ? mapping[key] : undefined);
 
 function changes(before, after, path = []) {
@@ -21,31 +26,39 @@ function withNamedSteps({ steps, ...rest }) {
 
 function linesOf(value, other) {
   if (value === undefined) return [];
+  if (Array.isArray(value) && Array.isArray(other)) return value.map((item) => JSON.stringify(item));
   // Quotes tell "1" from 1, and show that a text is empty.
   const isPlain = value && typeof value === "string" && ["string", "undefined"].includes(typeof other);
   return (isPlain ? value : JSON.stringify(value, null, 2)).split("\n");
 }
 
+/** Each line with its tag: "span" if both sides have it, otherwise "del" or "ins". */
+function aligned(old, fresh) {
+  const lines = [];
+  let [from, to] = [0, 0];
+  const distance = (list, line, start) => (list.includes(line, start) ? list.indexOf(line, start) - start : Infinity);
+  while (from < old.length || to < fresh.length) {
+    const [added, removed] = [distance(fresh, old[from], to), distance(old, fresh[to], from)];
+    if (added === 0) {
+      lines.push({ tag: "span", text: old[from++] });
+      to += 1;
+    } else if (from === old.length || added < removed) lines.push({ tag: "ins", text: fresh[to++] });
+    else lines.push({ tag: "del", text: old[from++] });
+  }
+  return lines;
+}
+
 function changeRow({ path, before, after }) {
-  const [old, fresh] = [linesOf(before, after), linesOf(after, before)];
-  const most = Math.min(old.length, fresh.length);
-  let [head, tail] = [0, 0];
-  while (head < most && old[head] === fresh[head]) head += 1;
-  while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail += 1;
-  const marked = (tag, mark, lines) => lines.length > 0 && h(tag, {}, lines.map((line) => mark + line).join("\n"));
-  return h(
-    "div",
-    {},
-    h("dt", {}, path.join(" › ")),
-    h(
-      "dd",
-      {},
-      marked("span", "  ", old.slice(Math.max(head - 2, 0), head)),
-      marked("del", "− ", old.slice(head, old.length - tail)),
-      marked("ins", "+ ", fresh.slice(head, fresh.length - tail)),
-      marked("span", "  ", old.slice(old.length - tail).slice(0, 2)),
-    ),
-  );
+  const lines = aligned(linesOf(before, after), linesOf(after, before));
+  const isNearChange = (at) => lines.slice(Math.max(at - CONTEXT, 0), at + CONTEXT + 1).some(isChange);
+  const blocks = [];
+  lines.forEach(({ tag, text }, at) => {
+    if (!isNearChange(at) && !(at > 0 && isNearChange(at - 1))) return;
+    if (blocks.at(-1)?.tag !== tag) blocks.push({ tag, texts: [] });
+    blocks.at(-1).texts.push(MARKS[tag] + (isNearChange(at) ? text : "…"));
+  });
+  const shown = blocks.map(({ tag, texts }) => h(tag, {}, texts.join("\n")));
+  return h("div", {}, h("dt", {}, path.join(" › ")), h("dd", {}, shown));
 }
 
 export const diff = (before, after) =>

@@ -6,7 +6,8 @@ import { h } from "../../parts/dom.js";
 import { field } from "../../parts/forms.js";
 import { filterBox, filterSelect, filterTime, pagedList, param } from "../../parts/lists.js";
 import { empty, heading, href, listCard } from "../../parts/widgets.js";
-import { KINDS, entryRow } from "./entry.js";
+import { entryRow } from "./entry.js";
+import { KINDS } from "./kinds.js";
 
 const FILTERS = ["kind", "name", "actor", "after", "before"];
 
