@@ -411,7 +411,7 @@ def test_the_history_does_not_show_whether_another_key_has_been_busy(world, pay)
     ship = team(world, "ship")
     ship.schedule("ship-s", workflow="ship-job", cron=YEARLY)
     for number in range(60):
-        ship.post("/v1/schedules/ship-s/pause", {"note": str(number)})
+        ship.post("/v1/schedules/ship-s/pause", {"note": str(number), "replace": True})
     busy, unknown = (pay.get("/v1/history", actor=actor, limit=1) for actor in ("ship", "nobody"))
     assert busy["entries"] == unknown["entries"] == []
     assert bool(busy["next_page_token"]) == bool(unknown["next_page_token"])

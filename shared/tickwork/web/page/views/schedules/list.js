@@ -1,6 +1,6 @@
 // The Schedules page: the form, and the list with its search.
 import { path } from "../../parts/api.js";
-import { canWrite, usableFlows } from "../../parts/caller.js";
+import { canOperate, canWrite, usableFlows } from "../../parts/caller.js";
 import { fill, h } from "../../parts/dom.js";
 import { filterSelect, pagedList, searchBox } from "../../parts/lists.js";
 import { card, empty, heading, href, listCard } from "../../parts/widgets.js";
@@ -78,7 +78,7 @@ export async function schedulesView(query) {
     canWrite() && flows.length > 0 && maker(flows, flow),
     listCard(
       null,
-      h("div.toolbar", {}, search, h("div.actions", {}, shown, bulkButtons)),
+      h("div.toolbar", {}, search, h("div.actions", {}, shown, canOperate() && h("div.actions", {}, bulkButtons))),
       list.element,
     ),
   );
