@@ -584,16 +584,15 @@ class RolledBack(TypedDict):
     kind: HistoryKind
     name: str
     warnings: list[str]
-
-
-class RollbackPlan(RolledBack):
-    """What a rollback would do. `before` is the definition that it would replace, and `after` the one it would save."""
-
-    created: bool
-    before: Any
-    before_etag: str | None
-    after: Any
-    paused: bool
+    created: NotRequired[bool]
+    """Only a dry run has this field and those below."""
+    before: NotRequired[Any]
+    """The definition that the rollback would replace, or null."""
+    before_etag: NotRequired[str | None]
+    after: NotRequired[Any]
+    paused: NotRequired[bool]
+    regains_memory: NotRequired[bool]
+    """Whether a deleted schedule would come back with the memory that was kept for it."""
 
 
 class Session(TypedDict):

@@ -362,7 +362,7 @@ class Client:
     def rollback(
         self, entry_id: str, *, dry_run: bool = False, if_match: _Tag = None, if_none_match: _Tag = None
     ) -> wire.RolledBack:
-        """Saves that entry's `before` again, as a new change. A dry run answers with a `wire.RollbackPlan`."""
+        """Saves that entry's `before` again, as a new change. A dry run also says what would change."""
         params, headers = {"dry_run": dry_run or None}, {"If-Match": if_match, "If-None-Match": if_none_match}
         return self._http.call("POST", "history", entry_id, "rollback", params=params, headers=headers)
 

@@ -115,8 +115,7 @@ def test_a_deleted_schedule_is_found_in_the_history_and_comes_back_with_a_warnin
     field(page, "Name").fill("s")
     expect(page.locator(".entry")).to_have_count(2)
     button(page, "Restore this version").click()
-    expect(page.locator("dialog")).to_contain_text("comes back disabled")
-    expect(page.locator("dialog .warning").first).to_contain_text("memory")
+    expect(page.locator("dialog")).to_contain_text("comes back disabled, without its own memory")
     confirm(page, "Restore")
     expect(page.locator("#toasts")).to_contain_text("Restored s")
     assert world.view()["paused"]

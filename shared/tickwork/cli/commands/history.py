@@ -1,7 +1,7 @@
 """`tickwork history` and `tickwork rollback`."""
 
 from itertools import islice
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
@@ -60,9 +60,8 @@ def rollback(
     if dry_run:
         from tickwork.cli.common.diffs import diff_lines  # The YAML writer is slow to import.
 
-        plan = cast(wire.RollbackPlan, done)
-        changes = (f"  {line}" for line in diff_lines(plan["before"], plan["after"]))
-        report(done, as_json, f"Would {'create' if plan['created'] else 'replace'} the {what}.", *changes)
+        changes = (f"  {line}" for line in diff_lines(done["before"], done["after"]))
+        report(done, as_json, f"Would {'create' if done['created'] else 'replace'} the {what}.", *changes)
     else:
         report(done, as_json, f"The {what} is as it was before {entry.strip()}.")
     warn(done["warnings"])

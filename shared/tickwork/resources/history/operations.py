@@ -90,14 +90,14 @@ async def roll_back(engine: Engine, entry_id: str, precondition: Precondition, *
     done: wire.RolledBack = {"kind": entry.kind, "name": entry.name, "warnings": warnings}
     if not dry_run:
         return done
-    return wire.RollbackPlan(
-        **done,
-        created=saved.created,
-        before=resource.text_of(current) if current else None,
-        before_etag=etag_of(current) if current else None,
-        after=resource.text_of(saved.value),
-        paused=bool(getattr(saved.value, "pause", None)),
-    )
+    return done | {
+        "created": saved.created,
+        "before": resource.text_of(current) if current else None,
+        "before_etag": etag_of(current) if current else None,
+        "after": resource.text_of(saved.value),
+        "paused": bool(getattr(saved.value, "pause", None)),
+        "regains_memory": saved.created and bool(getattr(saved.value, "memory_incarnation", None)),
+    }
 
 
 def _current(txn: Txn, entry: HistoryEntry) -> Any:

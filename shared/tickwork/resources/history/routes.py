@@ -20,7 +20,7 @@ async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query
     return answer({"entries": [_view(entry) for entry in entries], "next_page_token": token})
 
 
-@router.on("POST /{entry_id}/rollback", "write", "operation", wire.RolledBack | wire.RollbackPlan)
+@router.on("POST /{entry_id}/rollback", "write", "operation", wire.RolledBack)
 async def roll_back(engine: TheEngine, entry_id: str, precondition: Conditions, params: SaveQuery) -> Response:
     return answer(await operations.roll_back(engine, entry_id, precondition, dry_run=params.dry_run))
 

@@ -32,9 +32,15 @@ async function planOf(entry) {
   }
 }
 
+const comesBackDisabled = (plan) => plan.created && plan.paused;
+
 function consequences(plan) {
   const { thing, whenCreated, whenReplaced } = KINDS[plan.kind];
-  if (plan.created) return [`The ${thing} comes back${plan.paused ? " disabled" : ""}.`, whenCreated];
+  if (comesBackDisabled(plan)) {
+    const lost = plan.regains_memory ? "with its memory but without its webhook" : "without its own memory or webhook";
+    return [`The schedule comes back disabled, ${lost}.`];
+  }
+  if (plan.created) return [`The ${thing} comes back.`, whenCreated];
   return [
     plan.isReused
       ? `A ${thing} with this name exists again, and the deleted version would overwrite it.`
@@ -44,13 +50,14 @@ function consequences(plan) {
   ];
 }
 
-const warningsOf = ({ warnings }) => warnings.map((text) => h("p.warning", {}, withLocalTimes(text)));
+const warning = (text) => h("p.warning", {}, withLocalTimes(text));
 
 const isAgreed = (plan) =>
   dialog(`${plan.isReused ? "Overwrite" : "Restore"} ${plan.name}?`, (close) => [
     h("p", {}, consequences(plan).filter(Boolean).join(" ")),
     h("div.restored", { tabindex: 0 }, plan.before ? diff(plan.before, plan.after) : json(plan.after)),
-    warningsOf(plan),
+    // The API's first warning about a deleted schedule repeats the sentence above.
+    plan.warnings.slice(comesBackDisabled(plan) ? 1 : 0).map(warning),
     h(
       "div.actions",
       {},
@@ -72,9 +79,10 @@ export async function restore(entry) {
     throw error;
   });
   toast("Restored ", named(entry));
-  if (done.warnings.every((text) => plan.warnings.includes(text))) return;
+  const unseen = done.warnings.filter((text) => !plan.warnings.includes(text));
+  if (!unseen.length) return;
   dialog(`Restored ${entry.name}`, (close) => [
-    warningsOf(done),
+    unseen.map(warning),
     h("div.actions", {}, h("button", { onclick: () => close(), autofocus: true }, "Close")),
   ]);
 }
