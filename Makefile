@@ -3,11 +3,14 @@ PORT ?= 8080
 TERRAFORM ?= terraform
 BIN := .venv/bin
 PINS := pyproject.toml requirements-dev.txt functions/requirements.txt
+ESLINT := eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1
+# .ci/run puts Node.js there on a machine whose own is missing or too old.
+WITH_NODE := PATH="$(CURDIR)/.tools/node/bin:$$PATH"
 
 # Without cached bytecode, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: dev test test-installs lint soak bench profile deploy
+.PHONY: dev test test-installs lint lint-js soak bench profile deploy
 
 dev: .venv/.runtime
 	@exec $(BIN)/python examples/receiver.py $(BIN)/tickwork dev examples/schedules.yaml --port $(PORT) $(ARGS)
@@ -19,11 +22,14 @@ test: .venv/.tools
 test-installs: .venv/.tools
 	$(BIN)/pytest -n 2 -m installs $(ARGS)
 
-lint: .venv/.tools
+lint: .venv/.tools lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-js: .tools/eslint/.installed
+	$(WITH_NODE) .tools/eslint/node_modules/.bin/eslint --config .ci/eslint.config.mjs --max-warnings 0 .
 
 soak: .venv/.tools
 	$(BIN)/python -m tests.simulation.soak $(ARGS)
@@ -60,6 +66,12 @@ $(BIN)/pip:
 .venv/.tools: .venv/.runtime
 	@echo "Installing the test and lint tools in .venv ..."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -r requirements-dev.txt
+	@touch $@
+
+# No lock file, since one would hold the addresses of the registry that it was made with.
+.tools/eslint/.installed: Makefile
+	@echo "Installing ESLint in .tools/eslint ..."
+	@$(WITH_NODE) npm install --prefix .tools/eslint --no-package-lock --save-exact --ignore-scripts --no-audit --no-fund --loglevel error $(ESLINT)
 	@touch $@
 
 # The schedulers that the benchmarks compare with, kept apart so that their pins do not meet ours.
