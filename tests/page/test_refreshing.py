@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.page import button, field, refresh
+from tests.support.page import button, confirm, field, refresh, row
 
 
 def test_a_review_that_someone_else_answers_stops_looking_open_and_keeps_the_note(page, world):
@@ -35,3 +35,24 @@ def test_attention_follows_an_action_for_a_while_and_the_focus_stays_in_the_view
     world.tick()
     refresh(page)
     expect(retry).to_be_visible(timeout=8000)  # Well before the 30 seconds that Attention waits when left alone.
+
+
+def test_a_row_goes_on_refreshing_around_its_open_editor(page, world):
+    world.schedule()
+    page.goto("/#/schedules")
+    button(page, "Edit").click()
+    cron = field(row(page), "Cron")
+    field(row(page), "When").select_option(label="Custom")
+    cron.fill("0 3 * * *")
+    world.post("/v1/schedules/s/pause", {"note": "Ada is migrating"})
+    refresh(page)
+    expect(row(page)).to_contain_text("Ada is migrating")
+    expect(cron).to_have_value("0 3 * * *")
+    expect(cron).to_be_focused()
+    world.delete("/v1/schedules/s")
+    refresh(page)
+    expect(row(page)).to_contain_text("no longer in the list")
+    expect(page.get_by_role("switch")).to_have_count(0)
+    button(page, "Cancel").click()
+    confirm(page, "Discard")
+    expect(row(page)).to_have_count(0)

@@ -4,8 +4,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from msgspec.structs import asdict
@@ -106,9 +105,22 @@ async def _caller_of(request: Request, cookie: str) -> Caller | None:
         secrets = (_session_secret(key, token) for token in settings.api_token)
         return key.caller.name == key_name and _is_session_of(session, tuple(secrets))
 
-    with suppress(Refusal):
-        return key.caller if (key := await _find_key(request, signed_it)) else None
-    return None
+    return key.caller if (key := await _find_key(request, signed_it)) else None
+
+
+async def why_session_ended(request: Request) -> Literal["key_expired", "session_expired", "revoked"] | None:
+    """None without a cookie, or with one that works. Only a cookie that a key signed learns of the key's expiry."""
+    if not is_from_page(request) or not (cookie := request.cookies.get(cookie_name(request))):
+        return None
+    expires_at = cookie.partition(".")[0]
+    if re.fullmatch("[0-9]{1,19}", expires_at) and int(expires_at) <= wall_clock():
+        return "session_expired"
+    try:
+        return None if await _caller_of(request, cookie) else "revoked"
+    except Refusal as refusal:
+        if refusal.code != "UNAUTHENTICATED":
+            raise
+        return "key_expired"
 
 
 def refuse_other_sites(settings: Settings, request: Request) -> None:

@@ -1,7 +1,6 @@
 """The page's files, and signing in to it."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from tickwork.routing.auth import (
     refuse_other_sites,
     session_for,
     sign_in_with,
+    why_session_ended,
 )
 from tickwork.routing.inputs import Body, TheEngine
 from tickwork.routing.policy import Router
@@ -74,8 +74,14 @@ async def get_page(request: Request) -> Response:
 @router.on("GET /v1/session", "anyone", "operation", wire.Session, during_restore=True)
 async def get_session(engine: TheEngine, request: Request) -> Response:
     access: dict[str, Any] = {"access": None}
-    with suppress(Refusal):
+    try:
         access = {**access_view(await authenticate(request)), "public_url": engine.settings.public_url}
+    except Refusal as refusal:
+        # A store that is down ends no sign-in.
+        if refusal.code not in ("UNAUTHENTICATED", "FORBIDDEN"):
+            raise
+        if refusal.code == "UNAUTHENTICATED" and (ended := await why_session_ended(request)):
+            access["ended"] = ended
     return answer({**access, "needs_token": engine.settings.auth == "token"})
 
 

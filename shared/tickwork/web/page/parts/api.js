@@ -56,7 +56,7 @@ export async function send(method, url, body, { key, headers } = {}) {
     if (isChange) changedAt = performance.now();
   }
   if (typeof answer?.error?.code === "string" && answer.error.message) {
-    if (answer.error.code === "UNAUTHENTICATED" && session.access) window.dispatchEvent(new Event("signed-out"));
+    if (answer.error.code === "UNAUTHENTICATED" && session.access) window.dispatchEvent(new Event("unauthenticated"));
     throw new ApiError(answer.error, isChange, answer);
   }
   if (response?.ok && answer && typeof answer === "object") {

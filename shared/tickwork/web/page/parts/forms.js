@@ -99,7 +99,12 @@ const PLAIN = { spellcheck: "false", autocapitalize: "off" };
 
 export const input = (name, attributes = {}) => h("input", { name, ...PLAIN, ...attributes });
 
-export const textarea = (name, text, attributes = {}) => h("textarea", { name, ...PLAIN, ...attributes }, text);
+/** It grows with its text, and `rows` is its least height. */
+export function textarea(name, text, attributes = {}) {
+  const control = h("textarea", { name, ...PLAIN, ...attributes }, text);
+  control.style.setProperty("--rows", control.rows);
+  return control;
+}
 
 export const select = (name, options, chosen, attributes = {}) =>
   h(
