@@ -102,9 +102,21 @@ def test_a_bad_edit_is_found_and_undone(apply, pay, world):
     assert "fee: 1.10" in diff
     assert "shop-feed" not in pay("history").stdout
     [edit] = pay.json("history", "--actor", "payments", "--since", "1h")
+    assert "Would replace the schedule pay-nightly" in pay("rollback", edit["entry_id"], "--dry-run").stdout
+    assert world.view("pay-nightly")["cron"] == "0 3 * * *"
     assert pay.json("rollback", edit["entry_id"])["name"] == "pay-nightly"
     assert apply(FILE).stdout == "4 unchanged.\n"
     assert "`tickwork history`" in pay("rollback", "nothing", code=1).stderr
+
+
+def test_undoing_a_delete_overwrites_a_new_schedule_only_with_replace(apply, pay, world):
+    apply(FILE)
+    world.delete("/v1/schedules/pay-nightly")
+    deleted = pay.json("history", "schedule", "pay-nightly")[0]["entry_id"]
+    world.schedule("pay-nightly")
+    assert "--replace" in pay("rollback", deleted, code=1).stderr
+    pay("rollback", deleted, "--replace")
+    assert world.view("pay-nightly")["cron"] == "0 2 * * *"
 
 
 def test_a_review_shows_the_key_that_answered(pay, world):
