@@ -252,7 +252,7 @@ def test_memory_strictness_and_repeats_are_set_shown_and_kept_by_a_later_edit(pa
     page.goto("/#/flows/sync/edit")
     expect(field(page, "Stop at a failed command")).to_be_checked()
     expect(page.get_by_text("Also kept")).to_have_count(0)
-    page.get_by_text("About this flow").click()
+    page.get_by_text("Description, memory and alerts").click()
     field(page, "Memory across inputs").select_option("input")
     field(page, "Safe to send twice").select_option("false")
     field(page, "Stop at a failed command").uncheck()
@@ -348,3 +348,24 @@ def test_a_name_in_the_yaml_is_never_ignored(page, world):
     field(page, "Name").fill("")
     press(button(page, "Create flow"))
     expect(page.locator("h1")).to_have_text("other")
+
+
+def test_a_flows_alerts_are_set_and_shown_and_a_lone_review_keeps_its_own(page, world):
+    world.workflow("slack")
+    page.goto("/#/flows/job/edit")
+    page.get_by_text("Description, memory and alerts").click()
+    typed = {"Alert flow": "slack", "Alert after failures": "3", "Warn of a slow run after": "2h"}
+    for label, text in typed.items():
+        field(page, label).fill(text)
+    press(button(page, "Save"))
+    expect(page.locator(".flow-shown > .facts dd")).to_have_text(["slack", "3", "2h"])
+    flow = world.get("/v1/workflows/job")
+    assert (flow["notify"], flow["alert_after"], flow["warn_after"]) == ("slack", 3, "2h")
+
+    link(page, "Edit").click()
+    press(button(page, "Edit as YAML"))
+    field(page, "YAML").fill("review: Send it?\nnotify: slack\nwarn_after: 1h")
+    press(button(page, "Edit as a form"))
+    expect(field(page, "Alert through")).to_have_value("slack")
+    expect(field(page, "Alert flow")).to_have_value("")
+    expect(field(page, "Warn of a slow run after")).to_have_value("1h")

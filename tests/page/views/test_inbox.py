@@ -196,3 +196,17 @@ def test_a_review_that_a_colleague_answers_closes_and_keeps_the_typed_note(page,
     expect(page.locator("pre")).to_have_text("I was about")
     button(page, "Close").press("Enter")
     expect(waiting_row(page, run)).to_have_count(0)
+
+
+def test_a_value_with_an_unknown_key_is_refused_and_stays_as_typed(page, world):
+    world.workflow("ask", review="How many?", yields=["limit"])
+    run = world.run("ask")["execution_id"]
+    page.goto("/#/inbox")
+    field(page, "Value").fill('{"Limit": 5}')
+    field(page, "Note").fill("Five")
+    button(page, "Approve").click()
+    expect(page.locator(".field .error")).to_contain_text('does not yield "Limit"')
+    refresh(page)
+    expect(field(page, "Value")).to_have_value('{"Limit": 5}')
+    expect(field(page, "Note")).to_have_value("Five")
+    assert answers(world, run) == []

@@ -151,3 +151,13 @@ def test_the_error_filter_finds_each_error_as_it_is_shown(page, world):
         page.locator(".filters summary").click()
         field(page, "Error").fill(shown)
         expect(page.locator(".run .title")).to_have_text([run])
+
+
+def test_the_list_says_who_dismissed_a_run(page, world):
+    world.workflow("job", retry=ONCE)
+    world.replies("/job", 500)
+    dismissed = world.run(execution_id="r-1")["execution_id"]
+    world.run(execution_id="r-2")
+    world.post(f"/v1/executions/{dismissed}/dismiss", {"note": "Stale"})
+    page.goto("/#/runs")
+    expect(page.locator(".run .title")).to_have_text(["r-2", "r-1Dismissed by api-token"])

@@ -43,16 +43,18 @@ const MEMORIES = [
 ];
 
 // prettier-ignore
-export const MEMORY = { key: "memory", label: "Memory across inputs", type: choice(MEMORIES), folded: true, hint: "The Cursor and the handled items, for runs that start with different inputs. A second input is refused only once the flow has memory." };
+export const SETTINGS = [
+  { key: "memory", label: "Memory across inputs", type: choice(MEMORIES), folded: true, hint: "The Cursor and the handled items, for runs that start with different inputs. A second input is refused only once the flow has memory." },
+  { key: "notify", label: "Alert flow", type: line, folded: true, suggestions: "workflows", hint: "Started when runs that no schedule started fail, recover or are slow." },
+  { key: "alert_after", label: "Alert after failures", type: count, folded: true, hint: "How many runs must fail in a row. One, if left blank." },
+  { key: "warn_after", label: "Warn of a slow run after", type: line, folded: true, hint: "Such as 2h. The run goes on." },
+];
 
 // prettier-ignore
 export const FLOW_FIELDS = [
   { key: "description", label: "Description", type: prose, folded: true },
   { key: "procedure", label: "Meant for other flows to call", type: flag, usual: false, folded: true },
-  MEMORY,
-  { key: "notify", label: "Alert flow", type: line, folded: true, suggestions: "workflows", hint: "Started when runs that no schedule started fail, recover or are slow." },
-  { key: "alert_after", label: "Alert after failures", type: count, folded: true, hint: "How many runs must fail in a row. One, if left blank." },
-  { key: "warn_after", label: "Warn of a slow run after", type: line, folded: true, hint: "Such as 2h. The run goes on." },
+  ...SETTINGS,
 ];
 
 const NAME = { key: "name", label: "Step name", type: line };

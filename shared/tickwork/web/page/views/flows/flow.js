@@ -8,7 +8,7 @@ import { historyCard } from "../history/index.js";
 import { runsList } from "../runs/index.js";
 import { deleteButton, runLater, runNow, runWithInput, schedulesLink } from "./actions.js";
 import { beyond, definitionOf, valueAt } from "./definition.js";
-import { FLOW_FIELDS, MEMORY, formOf, kindOf } from "./fields.js";
+import { FLOW_FIELDS, SETTINGS, formOf, kindOf } from "./fields.js";
 import { yamlOf } from "./modes.js";
 
 function said({ key, type, usual }, values) {
@@ -16,7 +16,8 @@ function said({ key, type, usual }, values) {
   if (value === undefined || (value === false && usual === false)) return null;
   const text = (type.words ?? type.show)(value);
   if (key === "queue") return link("queues", value);
-  return key === "call" ? link("flows", value) : text && type.isCode ? pre(text) : text;
+  if (key === "call" || key === "notify") return link("flows", value);
+  return text && type.isCode ? pre(text) : text;
 }
 
 const unknownFacts = (fields, values) =>
@@ -57,7 +58,7 @@ function draw(flow) {
       [schedulesLink(name), partLink("edit", "Edit"), partLink("copy", "Copy"), deleteButton(name)],
       [runLater(name), runWithInput(name), runNow(name, { class: "primary" })],
     ),
-    facts([[MEMORY.label, said(MEMORY, top)], ...unknownFacts(FLOW_FIELDS, top)]),
+    facts([...SETTINGS.map((each) => [each.label, said(each, top)]), ...unknownFacts(FLOW_FIELDS, top)]),
     listCard("Steps", h("ol.rows", {}, steps.map(stepRow)), h("div.row.as-yaml", {}, yamlFold(definitionOf(flow)))),
   );
 }
