@@ -47,7 +47,7 @@ def test_the_preview_counts_the_runs_that_a_limit_has_left(page, world):
     expect(page.locator(".preview")).to_contain_text("Thu 7 Jan")
     unfold(row(page))
     field(page, "Run limit").fill("3")
-    expect(page.locator(".preview")).to_contain_text("after 2 more runs")
+    expect(page.locator(".preview")).to_contain_text("allows 2 more runs")
     expect(page.locator(".preview")).not_to_contain_text("Thu 7 Jan")
     expect(day(page, "2027-01-07")).to_have_text("7")
     expect(day(page, "2027-01-06")).to_contain_text("13:00")

@@ -7,7 +7,7 @@ import { h, toast } from "../../parts/dom.js";
 import { pagedList } from "../../parts/lists.js";
 import { live } from "../../parts/refreshing.js";
 import { card, empty, facts, heading, href, link, listCard } from "../../parts/widgets.js";
-import { absolute, withLocalTimes } from "../../parts/words.js";
+import { inBothZones, withLocalTimes } from "../../parts/words.js";
 import { historyCard } from "../history/index.js";
 import { closedIn, monthView } from "./month.js";
 
@@ -30,7 +30,7 @@ export function deleteButton(name) {
 }
 
 function draw({ name, description, weekend, weekend_in_use: inUse, holidays, closed, open }) {
-  const edit = canWrite() && h("a.button.quiet", { href: href("calendars", name, "edit") }, "Edit");
+  const edit = canWrite() && h("a.button", { href: href("calendars", name, "edit") }, "Edit");
   const settings = facts([
     ["Weekend", (some(inUse) || "None") + (!weekend && holidays.length ? ", as in the holidays' country" : "")],
     ["Holidays", some(holidays) || "None"],
@@ -41,7 +41,7 @@ function draw({ name, description, weekend, weekend_in_use: inUse, holidays, clo
 }
 
 function scheduleRow({ schedule_id: id, timing_description: timing, timezone, paused, next_fire_at: next }) {
-  const when = paused ? "Disabled" : next ? `Next: ${absolute(next)}` : "No time is coming up";
+  const when = paused ? "Disabled" : next ? `Next: ${inBothZones(next, timezone)}` : "No time is coming up";
   const title = h("div.title", {}, link("schedules", id));
   const about = [withLocalTimes(timing ?? "", timezone), when].map((text) => h("p.muted", {}, text));
   return h("li.row", {}, h("div.main", {}, title, about));

@@ -25,7 +25,7 @@ const AUTOMATIC = "As in the holidays' country";
 const MOVES_IN_TOAST = 3;
 const HINTS = {
   closed: "One date, or first/last, on each line.",
-  open: "The same. These are open even on a weekend or a holiday.",
+  open: "Dates that are open even on a weekend or a holiday.",
 };
 
 const listIn = (control) => control.value.split(/[\s,]+/).filter(Boolean);

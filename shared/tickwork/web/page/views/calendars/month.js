@@ -18,11 +18,11 @@ export async function closedIn(calendar, month) {
   return new Map(closed.map(({ date, reason }) => [date, reason]));
 }
 
-function cell(date, reason, { times = [], hasMore } = {}) {
+function cell(date, isToday, reason, { times = [], hasMore } = {}) {
   const more = times.length - TIMES_IN_A_DAY;
   return h(
     reason ? "td.closed" : "td",
-    { "data-date": date },
+    { "data-date": date, "aria-current": isToday && "date" },
     h("span.number", {}, Number(date.slice(8))),
     reason && h("span.reason", {}, h("span.unseen", {}, reason === CLOSED ? " " : " Closed: "), reason),
     times
@@ -32,11 +32,11 @@ function cell(date, reason, { times = [], hasMore } = {}) {
   );
 }
 
-function table(month, closed, days) {
+function table(month, closed, days, present) {
   const dates = datesOf(month);
   const cells = [
     ...Array.from({ length: weekdayOf(dates[0]) }, () => h("td")),
-    ...dates.map((date) => cell(date, closed.get(date), days.get(date))),
+    ...dates.map((date) => cell(date, date === present, closed.get(date), days.get(date))),
   ];
   while (cells.length % 7) cells.push(h("td"));
   const heads = Array.from({ length: 7 }, (_, place) =>
@@ -87,12 +87,12 @@ export function monthView({ read, zone = () => undefined, hasPast = true }) {
     if (mine !== asked) return;
     const { closed = new Map(), days = new Map(), note, error } = found;
     // An unchanged month is left alone, so that a screen reader keeps its place in it.
-    const state = JSON.stringify([month, [...closed], [...days], note, error?.message]);
+    const state = JSON.stringify([month, today(zone()), [...closed], [...days], note, error?.message]);
     if (state === drawn) return;
     drawn = state;
     if (title.textContent !== monthName(month)) title.textContent = monthName(month);
     if (error) fill(body, h("p.warning", {}, `This month cannot be shown. ${error.message}`));
-    else fill(body, table(month, closed, days), notes(closed, days), note && h("p.hint", {}, note));
+    else fill(body, table(month, closed, days, today(zone())), notes(closed, days), note && h("p.hint", {}, note));
   }
 
   return { element: h("div.month", {}, h("div.turners", {}, previous, title, next), body), show };

@@ -18,7 +18,7 @@ function previewOf({ next_fire_times: times, description, timezone }, warnings, 
   return [
     h("strong", {}, `Next: ${next ? inBothZones(next, timezone) : none}`),
     h("p", {}, withLocalTimes(description, timezone), then),
-    next && runsLeft !== null && h("p", {}, `Its run limit ends it after ${counted(runsLeft, "more run")}.`),
+    next && runsLeft !== null && h("p", {}, `Its run limit allows ${counted(runsLeft, "more run")}.`),
     warnings.map((text) => h("p.warning", {}, withLocalTimes(text, timezone))),
   ];
 }

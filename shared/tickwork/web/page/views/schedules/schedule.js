@@ -83,11 +83,11 @@ function timelineRow(entry) {
 }
 
 function upcomingCard({ next_fire_times: times, timezone }) {
-  const list = h(
-    "ol.upcoming",
-    {},
-    times.map((time) => h("li", {}, inBothZones(time, timezone))),
-  );
+  function item(time) {
+    const [there, here] = [absolute(time, timezone), absolute(time)];
+    return h("li", {}, here, there !== here && h("span.muted", {}, ` ${there} ${timezone}`));
+  }
+  const list = h("ol.upcoming", {}, times.map(item));
   return card("Upcoming", times.length ? list : h("p.muted", {}, "No time is coming up."));
 }
 

@@ -41,7 +41,7 @@ export function whyCard(id) {
   );
   const setZone = (name) => {
     zone = name;
-    hint.textContent = `Times are in ${zone}. With no day it asks about today, and with neither about the latest time.`;
+    hint.textContent = `Times are in ${zone}. Leave Day blank for today, or both blank for the latest time.`;
   };
   return [card("Why did it not run?", hint, form("why", ask, question), verdict), setZone];
 }
