@@ -139,3 +139,12 @@ def test_a_success_costs_one_read_more_with_notify_and_no_write(world):
     world.run()
     reads, writes = world.cost_of(world.run)
     assert world.cost_of(lambda: world.run("told")) == (reads + 1, writes)
+
+
+def test_a_burst_of_failures_from_a_healthy_workflow_sends_one_alert(world):
+    world.workflow("job", notify="slack", alert_after=3, **ONCE)
+    world.replies("/job", 500)
+    for _ in range(100):
+        world.start()
+    world.tick()
+    assert events(world) == ["failing"]

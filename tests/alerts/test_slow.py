@@ -96,3 +96,12 @@ def test_a_job_gives_its_alert_fields_to_its_workflow_and_its_schedule():
     document = document_of(jobs, "https://example.com")
     definitions = [*document["workflows"].values(), *document["schedules"].values()]
     assert [{key: each[key] for key in fields} for each in definitions] == [fields] * 3
+
+
+def test_a_run_that_the_tick_starts_through_the_api_is_watched(world):
+    world.workflow("job", callback="1h")
+    world.schedule(**WATCHED)
+    world.jump("1m")
+    world.do(world.tick_through_the_api)
+    world.advance("2m")
+    assert warned_of(world) == [f"s:{at('12:01')}"]
