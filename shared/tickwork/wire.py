@@ -492,6 +492,8 @@ class Attention(TypedDict):
     hosts: list[HostGroup]
     """The failures of `url` steps again, grouped by the host that they called."""
     failure_times: list[FailureCount]
+    retrying: int
+    """How many retries of failed runs have yet to end."""
     more: bool
     """There may be older unresolved runs than those counted."""
     missed: list[MissedTimes]

@@ -1,5 +1,7 @@
 """The first view, and getting through an incident from it."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -257,3 +259,99 @@ def test_missed_times_are_backfilled_from_it_and_a_blocked_schedule_links_to_its
     confirm(page, "Start")
     expect(report).to_have_count(0)
     assert [each["trigger"] for each in world.executions(schedule_id="report")] == ["schedule", "backfill"]
+
+
+def test_it_is_never_empty_while_a_retry_is_under_way_or_has_failed_again(page, world):
+    fail(world, 2)
+    world.replies("/job", 500)
+    page.goto("/")
+    button(page, "Retry these 2").click()
+    confirm(page, "Retry 2 runs")
+    confirm(page, "Close")
+    expect(page.get_by_role("heading", name="2 retries under way")).to_be_visible()
+    expect(page.get_by_text("Nothing needs attention")).to_have_count(0)
+    world.tick()
+    refresh(page)
+    expect(page.get_by_role("heading", level=2)).to_have_text(["2 unresolved failures"])
+
+
+def test_a_confirmation_names_its_filter_and_its_runs_and_a_group_can_use_the_current_flow(page, world):
+    [failed] = fail(world, 1)
+    [other] = fail(world, 1, "mail")
+    world.workflow("job", url=world.receiver.url("/corrected"))
+    page.goto("/")
+    button(page.locator(".members .failure").filter(has=link(page, "job")), "Retry with the current flow").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("Flowjob")
+    expect(dialog.get_by_role("link")).to_have_text([failed])
+    confirm(page, "Retry 1 run")
+    expect(dialog).to_contain_text("Retried 1 run.")
+    world.tick()
+    assert len(world.received("/corrected", "execution_id")) == 1
+    assert world.execution(other)["retried_by"] is None
+
+
+def test_the_runs_that_match_a_filter_are_dismissed_together(page, world):
+    failed = fail(world, 2)
+    [other] = fail(world, 1, "mail")
+    page.goto("/#/runs?workflow=job")
+    button(page, "Dismiss these…").click()
+    field(page, "Note").fill("Sent by hand")
+    confirm(page, "Dismiss 2 runs")
+    expect(page.get_by_role("dialog")).to_contain_text("Dismissed 2 runs.")
+    assert [world.execution(each)["dismissed"]["note"] for each in failed] == ["Sent by hand"] * 2
+    assert [each["execution_id"] for each in world.executions(unresolved="true")] == [other]
+
+
+@pytest.mark.parametrize("role", ["operate", "write"])
+def test_a_run_shows_who_dismissed_it_and_only_a_key_that_may_write_skips_its_item(visitor, world, role):
+    world.workflow("job", retry={"attempts": 1})
+    handle = {"name": "handle", "call": "job", "each": "Orders", "unique": "id"}
+    world.workflow("sync", steps=[world.step("fetch", yields="Orders"), handle])
+    world.replies("/fetch", [{"id": 1}])
+    world.replies("/job", 500)
+    [child] = world.executions(parent_id=world.run("sync")["execution_id"])
+    token = world.post("/v1/keys", {"name": "ana", "role": role})["token"]
+    visitor.request.post("/v1/session", data={"token": token})
+    visitor.goto(f"/#/runs/{child['execution_id']}")
+    button(visitor, "Dismiss…").click()
+    field(visitor, "Note").fill("<u>A test order")
+    if role == "write":
+        field(visitor, "Skip its item too").check()
+    else:
+        expect(visitor.get_by_role("checkbox")).to_have_count(0)
+    confirm(visitor, "Dismiss")
+    expect(visitor.locator(".dismissal")).to_have_text(re.compile("Dismissed by ana .*: <u>A test order"))
+    expect(visitor.locator(".notice")).not_to_contain_text("has been edited")
+    expect(visitor.locator(".heading").get_by_role("button")).to_have_text(["Retry", "Retry with the current flow"])
+    world.run("sync")
+    assert len(world.received("/job", "execution_id")) == (1 if role == "write" else 2)
+
+
+def test_missed_times_and_a_blocked_schedule_are_dismissed(page, world):
+    world.workflow("ask", review="Go?")
+    world.schedule("stuck", workflow="ask", cron="*/30 * * * *")
+    world.schedule("report", cron="0 13,14 * * *")
+    world.trigger("stuck")
+    world.jump("3h")
+    world.advance("90m")
+    page.goto("/")
+    for key in ("missed report", "blocked stuck"):
+        entry = page.locator(f'[data-key^="{key}"]')
+        button(entry, "Dismiss…").click()
+        confirm(page, "Dismiss")
+        expect(entry).to_have_count(0)
+    assert [each["trigger"] for each in world.executions(schedule_id="report")] == ["schedule"]
+
+
+def test_a_pause_is_lifted_without_another_that_has_the_same_note(page, world):
+    for name, team in {"a": "sales", "b": "sales", "theirs": "ops"}.items():
+        world.schedule(name, labels={"team": team})
+    for team in ("sales", "ops"):
+        world.post("/v1/bulk/schedules/pause", {"filter": {"label": [f"team={team}"]}, "note": "Outage"})
+    page.goto("/")
+    button(page, "Enable these 2").click()
+    expect(page.get_by_role("dialog").get_by_role("link")).to_have_text(["a", "b"])
+    confirm(page, "Enable 2 schedules")
+    expect(page.get_by_role("dialog")).to_contain_text("Enabled 2 schedules.")
+    assert [each["schedule_id"] for each in world.get("/v1/schedules", state="paused")["schedules"]] == ["theirs"]

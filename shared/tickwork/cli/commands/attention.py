@@ -49,6 +49,8 @@ def _failures(answer: wire.Attention) -> Iterator[list[str]]:
     if answer["failures"] or answer["more"]:
         older = ", and there may be older ones: see `tickwork run list --unresolved`" if answer["more"] else ""
         yield [f"Unresolved runs: {answer['unresolved']}{older}"]
+    if answer["retrying"]:
+        yield [f"Retries under way: {answer['retrying']}"]
     for host in answer["hosts"]:
         if host["workflows"] > 1:
             yield _group(f"{host['count']} of {host['workflows']} workflows that call {host['host']}", host)

@@ -5,15 +5,16 @@ from typing import Any
 
 from tickwork import wire
 from tickwork.engine.context import Engine
+from tickwork.model.execution import Execution
 from tickwork.model.queue import Queue
 from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.model.schedule import Pause, Schedule
 from tickwork.records.changes.owners import within_reach
 from tickwork.records.paging import Scan, list_page, read_page, values, within_prefixes
+from tickwork.resources.filtering import read_by_id
 from tickwork.resources.queues.view import queue_views
 from tickwork.resources.runs.listing import execution_in, list_executions
 from tickwork.resources.runs.resolving import with_work_left
-from tickwork.resources.runs.retries import retries_of
 from tickwork.resources.runs.view import execution_summary, visible_host
 from tickwork.resources.views import view_of
 from tickwork.rules.incidents import (
@@ -26,6 +27,7 @@ from tickwork.rules.incidents import (
     pause_groups_of,
 )
 from tickwork.rules.queues.states import state_of
+from tickwork.rules.runs.calling import RETRY_SUFFIX
 from tickwork.rules.runs.search import status_keys
 from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.monitoring.missed import without_expired
@@ -83,7 +85,7 @@ async def read_attention(engine: Engine) -> wire.Attention:
         "reviews": await list_executions(engine, ExecutionFilters(waiting="review"), REVIEWS, None, lambda run, _: run),
     }
     missed, blocked, stale, first_paused, groups, queues, reviews = (found for found, _ in lists.values())
-    failures, more = await _newest_failures(engine)
+    failures, retrying, more = await _newest_failures(engine)
     now = engine.now()  # A run may have failed during the reads.
     return {
         "now": format_time(now),
@@ -91,6 +93,7 @@ async def read_attention(engine: Engine) -> wire.Attention:
         "failures": groups_of(failures),
         "hosts": host_groups_of(failures),
         "failure_times": counts_over_time(failures, now),
+        "retrying": retrying,
         "more": more,
         "missed": [view_of(wire.MissedTimes, times, schedule_id=each.id) for each in missed for times in each.missed],
         "blocked": [_blocked_view(each) for each in blocked],
@@ -122,8 +125,12 @@ def _blocked_view(schedule: Schedule) -> wire.BlockedSchedule:
     return view_of(wire.BlockedSchedule, schedule.block, schedule_id=schedule.id, blocked_by=blocked_by)
 
 
-async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:
+async def _newest_failures(engine: Engine) -> tuple[list[Failure], int, bool]:
+    """The unresolved failures, how many retries are under way, and whether there may be older failures."""
     failures: list[Failure] = []
+    scanned: set[str] = set()
+    failed_again: set[str] = set()
+    retrying = 0
     more = False
     for status in status_keys(LOOKED_AT, unresolved=True):
         most = LOOKED_AT[status.upper()]
@@ -131,10 +138,17 @@ async def _newest_failures(engine: Engine) -> tuple[list[Failure], bool]:
         while has_more and most > 0 and len(failures) - found <= FAILURES:
             records, has_more = await read_page(engine, scan, PAGE)
             runs = await within_reach(engine, list(filter(needs_retry, map(execution_in, records))))
-            retries = await retries_of(engine, runs)
-            runs = await with_work_left(engine, [run for run in runs if run.id not in retries])
+            retries = await read_by_id(engine, Execution, (run.id + RETRY_SUFFIX for run in runs))
+            scanned |= {record.key.id for record in records}
+            for retry in map(execution_in, retries.values()):
+                retrying += retry.is_live
+                if needs_retry(retry):
+                    failed_again.add(retry.id)
+            runs = await with_work_left(engine, [run for run in runs if run.id + RETRY_SUFFIX not in retries])
             failures += [failure_of(run, visible_host(engine, run)) for run in runs]
             # A short page counts in full: it is short because its records are large, so it costs as much to read.
             scan, most = scan.past(scan.position(records[-1]) if records else None), most - PAGE
         more |= has_more
-    return sorted(failures)[-FAILURES:], more or len(failures) > FAILURES
+    if not more:  # A retry that failed just after its status was scanned would otherwise be in neither count.
+        retrying += len(failed_again - scanned)
+    return sorted(failures)[-FAILURES:], retrying, more or len(failures) > FAILURES

@@ -5,20 +5,53 @@ import { canOperate } from "./caller.js";
 import { cancelButton, dialog } from "./dialogs.js";
 import { fill, h, toast } from "./dom.js";
 import { form, markSaved, submit } from "./forms.js";
-import { someLinks } from "./widgets.js";
-import { absolute, asSentence, counted } from "./words.js";
+import { facts, someLinks } from "./widgets.js";
+import { STATUSES, absolute, asSentence, counted } from "./words.js";
 
 const REASONS_SHOWN = 20;
+const NAMES_SHOWN = 8;
+
+const statusNames = (statuses) => [statuses].flat().map((each) => STATUSES[each] ?? each).join(" or ");
+
+/** How a filter reads, as a label and a value. One that is not here shows under the API's name. */
+const FILTERS = {
+  unresolved: () => ["Only", "Unresolved failures"],
+  status: (statuses) => ["Status", statusNames(statuses)],
+  state: (state) => ["State", { active: "Enabled", paused: "Disabled" }[state] ?? state],
+  workflow: (name) => ["Flow", name],
+  host: (host) => ["Target host", host],
+  created_after: (time) => ["Created from", absolute(time)],
+  created_before: (time) => ["Created before", absolute(time)],
+  pause_id: () => ["Only", "Those that this pause disabled"],
+  pause_note: (note) => ["Disabled with the note", note],
+  prefix: (start) => ["Name begins with", start],
+  last_status: (statuses) => ["Last run", statusNames(statuses)],
+};
+
+function filterFact([name, value]) {
+  const label = name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+  return FILTERS[name]?.(value) ?? [label, [value].flat().join(", ")];
+}
+
+/** The filter that is sent, and what the dry run found for it. */
+const scope = ({ thing }, filter, ids) =>
+  h(
+    "div.bulk-scope",
+    {},
+    facts(Object.entries(filter).map(filterFact)),
+    ids.length > 0 && h("p", {}, someLinks(`${thing}s`, ids, NAMES_SHOWN)),
+  );
 
 /**
  * A button that opens the dialog. A reader gets none. A `job` has:
  * - `url`, and `filter()`, which is asked once so that every page and every repeat mean the same things;
  * - `thing`, `verb` and `past`, such as "run", "Retry" and "Retried", and `consequence`, a sentence;
  * - `already`, a sentence about one that needed nothing;
- * - perhaps `fields()`, which draws more controls, and `options(fields)`, which reads them for the request.
+ * - perhaps `fields()`, which draws more controls, and `options(fields)`, which reads them for the request;
+ * - perhaps `title`, for the dialog, and `request`, with options that the dry run needs too.
  */
 export function bulkButton(text, job, attributes = {}) {
-  const onclick = () => dialog(`${job.verb} ${job.thing}s`, (close) => stages(job, close));
+  const onclick = () => dialog(job.title ?? `${job.verb} ${job.thing}s`, (close) => stages(job, close));
   return canOperate() && h("button", { type: "button", onclick, ...attributes }, text);
 }
 
@@ -91,14 +124,14 @@ function stages(job, close) {
     enter("Counting…", h("div.actions", {}, backButton()));
     try {
       const filter = await job.filter();
-      const plan = walkOf(job.url, { filter, dry_run: true });
+      const plan = walkOf(job.url, { ...job.request, filter, dry_run: true });
       await plan.go({}, () => {
         fill(status, `Counting… ${counted(plan.done.size, thing)} so far.`);
         return element.isConnected;
       });
-      const left = leftList(job, plan.left, "will be left");
-      if (plan.done.size) enter(`${verb} ${counted(plan.done.size, thing)}?`, left, confirmation(filter, plan));
-      else enter(`There is no ${thing} to ${verb.toLowerCase()}.`, left, h("div.actions", {}, closeButton()));
+      const found = [scope(job, filter, [...plan.done]), leftList(job, plan.left, "will be left")];
+      if (plan.done.size) enter(`${verb} ${counted(plan.done.size, thing)}?`, found, confirmation(filter, plan));
+      else enter(`There is no ${thing} to ${verb.toLowerCase()}.`, found, h("div.actions", {}, closeButton()));
     } catch (error) {
       const again = h("button", { onclick: count }, "Count again");
       enter("Nothing has been changed.", h("p.error", {}, error.message), h("div.actions", {}, closeButton(), again));
@@ -106,7 +139,7 @@ function stages(job, close) {
   }
 
   function confirmation(filter, plan) {
-    const walk = walkOf(job.url, { filter });
+    const walk = walkOf(job.url, { ...job.request, filter });
     const total = plan.done.size;
     const bar = h("progress", { max: total, value: 0, hidden: true, "aria-label": "Progress" });
     const [leave, go] = [backButton(), submit(`${verb} ${counted(total, thing)}`)];
@@ -120,7 +153,8 @@ function stages(job, close) {
 
     async function work({ fields }) {
       const options = job.options?.(fields);
-      const lock = (isLocked) => [...fields].forEach((each) => (each.readOnly = isLocked));
+      const lock = (isLocked) =>
+        [...fields].forEach((each) => (each[each.type === "checkbox" ? "disabled" : "readOnly"] = isLocked));
       markSaved(go);
       lock(true);
       steadily(() => {

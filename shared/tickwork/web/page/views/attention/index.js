@@ -14,13 +14,13 @@ function calm({ more, more_of }) {
   const further = more && h("a", { href: runsHref({ unresolved: true }) }, "Look for older failures");
   return more || more_of.length
     ? empty("Nothing found that needs attention", "There is too much to check all of it here. ", further)
-    : empty("Nothing needs attention", "Nothing has failed or been missed, nothing is stuck, and no review waits.");
+    : empty("Nothing needs attention", "No failure or missed time is left, nothing is stuck, and no review waits.");
 }
 
 function draw(attention) {
   const cards = SECTIONS.map((section) => section(attention)).filter(Boolean);
   return h(
-    "div",
+    "div.attention",
     {},
     heading("Attention", ["What needs a person, as checked ", ago(attention.now), "."]),
     cards.length ? cards : listCard(null, calm(attention)),

@@ -1,56 +1,39 @@
 // The cards of the first view. Each is drawn only if it has something to say.
 import { operation } from "../../parts/acting.js";
+import { path, post } from "../../parts/api.js";
+import { bulkButton } from "../../parts/bulk.js";
+import { cancelButton, dialog } from "../../parts/dialogs.js";
 import { h } from "../../parts/dom.js";
+import { form, submit } from "../../parts/forms.js";
 import { whySkipped } from "../../parts/reasons.js";
 import { href, link, listCard, someLinks } from "../../parts/widgets.js";
-import { absolute, ago, counted, withLocalTimes } from "../../parts/words.js";
+import { absolute, ago, counted } from "../../parts/words.js";
 import { queueRow } from "../queues/list.js";
-import { retryButton } from "../runs/bulk.js";
-import { runsHref } from "../runs/filters.js";
-import { enableButton } from "../schedules/bulk.js";
+import { dismissalFields, dismissalIn } from "../runs/bulk.js";
 import { backfill } from "../schedules/running.js";
-import { failureChart } from "./chart.js";
+import { failures, retrying } from "./failures.js";
+import { anchor, footnote, rows, these } from "./pieces.js";
 
 const REVIEWS_SHOWN = 5;
+const NAMES_SHOWN = 5;
+const AFTER_DISMISSING = {
+  missed: "They leave Attention, and do not run. You can still backfill them from the schedule's page.",
+  blocked: "It leaves Attention, but goes on skipping its times until the run in its way ends.",
+};
 
-const these = (count) => (count === 1 ? "this one" : `these ${count.toLocaleString("en")}`);
-const rows = (items) => h("ul.rows", {}, items);
-const footnote = (...content) => h("p.muted.footnote", {}, content);
-const anchor = (address, text) => h("a", { href: address }, text);
 const keyedAs = (key, element) => ((element.dataset.key = key), element);
 
-function failureRow({ workflow, error, count, schedules, first_at, last_at, execution_id, filter }) {
-  return h(
-    "li.row.failure",
-    { "data-key": JSON.stringify([workflow, error]) },
-    h(
-      "div.main",
-      {},
-      h("div.title", {}, link("flows", workflow)),
-      h("p.error", {}, withLocalTimes(error)),
-      h(
-        "p.muted",
-        {},
-        anchor(runsHref(filter), counted(count, "run")),
-        schedules > 0 && ` of ${counted(schedules, "schedule")}`,
-        first_at !== last_at && [" · the first ", ago(first_at)],
-        " · ",
-        link("runs", execution_id, "the newest"),
-        " ",
-        ago(last_at),
-      ),
-    ),
-    retryButton(`Retry ${these(count)}`, () => filter),
-  );
-}
-
-const failures = ({ unresolved, failures: groups, failure_times, more }) =>
-  groups.length > 0 &&
-  listCard(
-    `${more ? "At least " : ""}${counted(unresolved, "unresolved failure")}`,
-    failureChart(failure_times),
-    rows(groups.map(failureRow)),
-    more && footnote("Only the newest are counted. ", anchor(runsHref({ unresolved: true }), "See them all")),
+/** `at` names the entry, so that a newer one which has not been seen stays listed. */
+const dismissEntry = (id, kind, at) =>
+  operation("Dismiss…", () =>
+    dialog(kind === "missed" ? `Dismiss these missed times of ${id}?` : `Dismiss this block of ${id}?`, (close) => {
+      async function work({ fields }) {
+        await post(path("schedules", id, "dismiss"), { kind, at, ...dismissalIn(fields) });
+        close();
+      }
+      const buttons = h("div.actions", {}, cancelButton(close, "Not now"), submit("Dismiss"));
+      return form("dismiss", work, h("p", {}, AFTER_DISMISSING[kind]), dismissalFields(), buttons);
+    }),
   );
 
 const missedRow = ({ schedule_id: id, reason, at, until, count }) =>
@@ -64,7 +47,12 @@ const missedRow = ({ schedule_id: id, reason, at, until, count }) =>
       h("p.warning", {}, `${counted(count, "time")} did not run: ${whySkipped(reason)}.`),
       h("p.muted", {}, at === until ? absolute(at) : `${absolute(at)} to ${absolute(until)}`),
     ),
-    operation(`Backfill ${these(count)}`, () => backfill(id, { from: at, to: until })),
+    h(
+      "div.actions",
+      {},
+      operation(`Backfill ${these(count)}`, () => backfill(id, { from: at, to: until })),
+      dismissEntry(id, "missed", at),
+    ),
   );
 
 const missed = ({ missed: times, more_of }) =>
@@ -72,7 +60,7 @@ const missed = ({ missed: times, more_of }) =>
   listCard(
     "Missed times",
     rows(times.map(missedRow)),
-    footnote(more_of.includes("missed") && "There may be more. ", "Each is listed for a week, or until it has a run."),
+    footnote(more_of.includes("missed") && "There may be more. ", "Each is listed for a week, or until it has a run or is dismissed."),
   );
 
 const blockedRow = ({ schedule_id: id, since, skipped, blocked_by: run }) =>
@@ -86,6 +74,7 @@ const blockedRow = ({ schedule_id: id, since, skipped, blocked_by: run }) =>
       h("p.warning", {}, `Skipped ${counted(skipped, "time")} for `, run ? link("runs", run) : "another run"),
       h("p.muted", {}, "The first was ", ago(since)),
     ),
+    dismissEntry(id, "blocked", since),
   );
 
 const blocked = ({ blocked: schedules, more_of }) =>
@@ -121,47 +110,46 @@ const stale = ({ stale_schedules: ids, more_of }) =>
     more_of.includes("stale_schedules") && footnote("There may be more than these."),
   );
 
-function pauseRow([note, schedules], isCut) {
-  const ids = schedules.map(({ schedule_id }) => schedule_id);
-  const [since] = schedules.map(({ at }) => at).sort();
-  const ends = new Set(schedules.map(({ until }) => until));
-  const [until] = ends;
-  return h(
+const enableButton = (text, filter) =>
+  bulkButton(text, {
+    url: path("bulk", "schedules", "resume"),
+    filter: () => filter,
+    thing: "schedule",
+    verb: "Enable",
+    past: "Enabled",
+    already: "It has been enabled, or disabled anew, meanwhile.",
+    consequence: "They fire again from their next time. Schedules that another pause disabled stay as they are.",
+  });
+
+const pauseRow = ({ note, actor, by_failures, at, until, count, schedule_ids: ids, filter }) =>
+  h(
     "li.row",
-    { "data-key": `note ${note}` },
+    { "data-key": `pause ${filter.pause_id}` },
     h(
       "div.main",
       {},
+      h("div.title", {}, note || "With no note", by_failures && h("span.chip", {}, "By failures")),
       h(
-        "div.title",
+        "p",
         {},
-        note || "With no note",
-        schedules.some((each) => each.by_failures) && h("span.chip", {}, "By failures"),
+        someLinks("schedules", ids.slice(0, NAMES_SHOWN)),
+        count > NAMES_SHOWN && ` and ${(count - NAMES_SHOWN).toLocaleString("en")} more`,
       ),
-      h("p", {}, someLinks("schedules", ids)),
-      h("p.muted", {}, "Disabled ", ago(since), ends.size === 1 && until && `, until ${absolute(until)}`),
+      h("p.muted", {}, "Disabled ", actor && `by ${actor} `, ago(at), until && `, until ${absolute(until)}`),
     ),
-    note && enableButton(isCut ? "Enable all with this note" : `Enable ${these(ids.length)}`, note),
+    enableButton(`Enable ${these(count)}`, filter),
   );
-}
 
-function paused({ paused_schedules: schedules, more_of }) {
-  const isCut = more_of.includes("paused_schedules");
-  const byNote = new Map();
-  for (const each of schedules) byNote.set(each.note ?? "", [...(byNote.get(each.note ?? "") ?? []), each]);
-  const all = anchor(
-    `${href("schedules")}?${new URLSearchParams({ shown: "state=paused" })}`,
-    "See all that are disabled",
+const paused = ({ paused_groups: groups, more_of }) =>
+  groups.length > 0 &&
+  listCard(
+    "Disabled schedules",
+    rows(groups.map(pauseRow)),
+    footnote(
+      more_of.includes("paused_groups") && "There may be more. ",
+      anchor(`${href("schedules")}?${new URLSearchParams({ shown: "state=paused" })}`, "See all that are disabled"),
+    ),
   );
-  return (
-    schedules.length > 0 &&
-    listCard(
-      "Disabled schedules",
-      rows([...byNote].map((group) => pauseRow(group, isCut))),
-      footnote(isCut && "There may be more. ", all),
-    )
-  );
-}
 
 const reviewRow = ({ execution_id: id, workflow, waiting }) =>
   h(
@@ -183,4 +171,4 @@ const reviews = ({ reviews: runs, more_of }) =>
     footnote(anchor(href("inbox"), "Open the Inbox")),
   );
 
-export const SECTIONS = [failures, missed, blocked, queues, stale, paused, reviews];
+export const SECTIONS = [failures, retrying, missed, blocked, queues, stale, paused, reviews];

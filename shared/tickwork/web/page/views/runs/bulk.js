@@ -1,6 +1,8 @@
-// Retrying and cancelling all the runs that a filter matches.
+// Retrying, dismissing and cancelling all the runs that a filter matches.
 import { filled, get, path } from "../../parts/api.js";
 import { bulkButton } from "../../parts/bulk.js";
+import { canWrite } from "../../parts/caller.js";
+import { h } from "../../parts/dom.js";
 import { field, input, suggestions } from "../../parts/forms.js";
 import { STATUSES, isLive } from "../../parts/words.js";
 
@@ -14,20 +16,67 @@ async function untilNow(filter) {
 
 const QUEUE_HINT = "Optional. Steps that name no queue wait in this one, which spares a target that is just back.";
 
+const SKIP_HINT = "It counts as handled, so later runs skip it and a Cursor can move past it. Its work stays undone.";
+export const WHAT_DISMISSING_DOES =
+  "A dismissed run leaves Attention. Nothing is run, and its own page can still retry it.";
+
+const failuresIn = (chosen) => untilNow(chosen.status?.length ? chosen : { ...chosen, unresolved: true });
+
 /** `filter()` gives the filter of a list of runs. */
-export const retryButton = (text, filter, attributes) =>
+const retrying = (filter) => ({
+  url: path("bulk", "executions", "retry"),
+  filter: () => failuresIn(filter()),
+  thing: "run",
+  verb: "Retry",
+  past: "Retried",
+  already: "It has been retried or dealt with already.",
+  consequence: "Each goes on from the step that stopped, and keeps its steps even if the flow has changed since.",
+  fields: () => [field("Through a queue", input("queue", { list: "queues" }), QUEUE_HINT), suggestions("queues")],
+  options: ({ queue }) => filled({ queue: queue.value.trim() }),
+});
+
+export const retryButton = (text, filter, attributes) => bulkButton(text, retrying(filter), attributes);
+
+export const retryLatestButton = (text, filter, attributes) =>
   bulkButton(
     text,
     {
-      url: path("bulk", "executions", "retry"),
-      filter: (chosen = filter()) => untilNow(chosen.status?.length ? chosen : { ...chosen, unresolved: true }),
+      ...retrying(filter),
+      title: "Retry runs with the current flow",
+      request: { latest: true },
+      consequence: "Each goes on from the step that stopped, with its flow as it is now and the same idempotency keys.",
+    },
+    attributes,
+  );
+
+/** `skipLabel` offers to skip items, to a key that may. */
+export const dismissalFields = (skipLabel) => [
+  field("Note", input("note", { spellcheck: "true" }), "Optional. It shows with your name, for whoever looks next."),
+  skipLabel &&
+    canWrite() &&
+    h(
+      "div",
+      {},
+      h("label.tick", {}, input("skip_item", { type: "checkbox", "aria-describedby": "skip-hint" }), skipLabel),
+      h("p.hint", { id: "skip-hint" }, SKIP_HINT),
+    ),
+];
+
+export const dismissalIn = ({ note, skip_item }) => filled({ note: note.value.trim(), skip_item: skip_item?.checked });
+
+export const dismissButton = (text, filter, attributes) =>
+  bulkButton(
+    text,
+    {
+      url: path("bulk", "executions", "dismiss"),
+      filter: () => failuresIn(filter()),
       thing: "run",
-      verb: "Retry",
-      past: "Retried",
-      already: "It was retried already.",
-      consequence: "Each goes on from the step that stopped, and keeps its steps even if the flow has changed since.",
-      fields: () => [field("Through a queue", input("queue", { list: "queues" }), QUEUE_HINT), suggestions("queues")],
-      options: ({ queue }) => filled({ queue: queue.value.trim() }),
+      verb: "Dismiss",
+      past: "Dismissed",
+      already: "It was dismissed already.",
+      consequence: WHAT_DISMISSING_DOES,
+      fields: () => dismissalFields("Where a run has an item, skip that item too"),
+      options: dismissalIn,
     },
     attributes,
   );

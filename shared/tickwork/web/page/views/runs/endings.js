@@ -1,5 +1,4 @@
-// Why a run ended, and what a retry of it does.
-import { h } from "../../parts/dom.js";
+// Why a run ended.
 import { link } from "../../parts/widgets.js";
 import { isLive } from "../../parts/words.js";
 
@@ -22,27 +21,3 @@ export const wasStopped = (run) => !isLive(run.status) && run.status !== "COMPLE
 
 export const whyEnded = (run) =>
   run.reason === "replaced" ? [REPLACED, link("runs", run.params.execution_id)] : errorText(run);
-
-export const endedNotice = (run) =>
-  h(
-    "div.notice",
-    { "data-status": run.status },
-    run.error && h("strong", {}, whyEnded(run)),
-    run.retried_by
-      ? h("p", {}, "It has been retried, as ", link("runs", run.retried_by), ".")
-      : h(
-          "p.muted",
-          {},
-          "A retry goes on from the step that stopped, and keeps these steps even if the flow has changed since. " +
-            "To use later changes, start a new run.",
-        ),
-  );
-
-export const retryNotice = (run) =>
-  h(
-    "p.muted.retry-of",
-    {},
-    "A retry of ",
-    link("runs", run.retry_of),
-    ". It keeps that run's steps and input, even if the flow has changed since.",
-  );

@@ -7,7 +7,7 @@ import { href } from "../../parts/widgets.js";
 import { STATUSES } from "../../parts/words.js";
 import { storedError } from "./endings.js";
 
-const FOLDED = ["workflow", "label", "queue", "error", "created_after", "created_before"];
+const FOLDED = ["workflow", "label", "queue", "host", "error", "created_after", "created_before"];
 
 export const runsHref = (filter) => `${href("runs")}?${new URLSearchParams(filled(filter))}`;
 
@@ -50,6 +50,7 @@ export function filterControls() {
       field("Flow", filterBox("workflow", { list: "workflows" })),
       field("Schedule's labels", filterBox("label", { placeholder: "team=sales, tier=1" })),
       field("Queue", filterBox("queue")),
+      field("Target host", filterBox("host", { placeholder: "api.example.com" })),
       field("Error", filterBox("error", { placeholder: "The whole error, as a run shows it" })),
       field("Created from", filterTime("created_after")),
       field("Created before", filterTime("created_before")),

@@ -4,7 +4,7 @@ import { h, icon } from "../../parts/dom.js";
 import { pagedList } from "../../parts/lists.js";
 import { empty, heading, link, listCard } from "../../parts/widgets.js";
 import { STATUSES, TRIGGERS, ago, badge, isLive, lasted } from "../../parts/words.js";
-import { cancelRunsButton, retryButton } from "./bulk.js";
+import { cancelRunsButton, dismissButton, retryButton, retryLatestButton } from "./bulk.js";
 import { errorText, wasStopped } from "./endings.js";
 import { chosenFilter, filterControls } from "./filters.js";
 import { waitOf } from "./waiting.js";
@@ -55,12 +55,17 @@ export const runsList = (filters, name, draw = runRow) =>
 export function runsView() {
   const { choices, fold } = filterControls();
   const list = runsList(chosenFilter);
-  const [retry, cancel] = [retryButton("Retry these…", chosenFilter), cancelRunsButton("Cancel these…", chosenFilter)];
-  const toolbar = h("div.toolbar", {}, h("div.actions", {}, choices), h("div.actions", {}, retry, cancel));
+  const forStopped = [
+    retryButton("Retry these…", chosenFilter),
+    retryLatestButton("Retry with the current flow…", chosenFilter),
+    dismissButton("Dismiss these…", chosenFilter),
+  ].filter(Boolean);
+  const cancel = cancelRunsButton("Cancel these…", chosenFilter);
+  const toolbar = h("div.toolbar", {}, h("div.actions", {}, choices), h("div.actions", {}, forStopped, cancel));
 
   function refresh(occasion) {
     const { status = Object.keys(STATUSES), unresolved } = chosenFilter();
-    if (retry) retry.disabled = !status.some((each) => wasStopped({ status: each }));
+    for (const button of forStopped) button.disabled = !status.some((each) => wasStopped({ status: each }));
     if (cancel) cancel.disabled = Boolean(unresolved) || !status.some(isLive);
     return list.refresh(occasion);
   }

@@ -1,14 +1,17 @@
 // One run: why it waits or ended, its steps, its values and its children.
 import { operation } from "../../parts/acting.js";
 import { get, path, post } from "../../parts/api.js";
-import { confirmed } from "../../parts/dialogs.js";
+import { reaches } from "../../parts/caller.js";
+import { cancelButton, confirmed, dialog } from "../../parts/dialogs.js";
 import { h, toast } from "../../parts/dom.js";
+import { form, submit } from "../../parts/forms.js";
 import { live } from "../../parts/refreshing.js";
 import { card, facts, heading, href, json, link, listCard } from "../../parts/widgets.js";
-import { TRIGGERS, absolute, badge, isLive, lasted } from "../../parts/words.js";
+import { TRIGGERS, absolute, ago, badge, isLive, lasted } from "../../parts/words.js";
 import { historyCard } from "../history/index.js";
+import { WHAT_DISMISSING_DOES, dismissalFields, dismissalIn } from "./bulk.js";
 import { childrenOf } from "./children.js";
-import { endedNotice, retryNotice, wasStopped } from "./endings.js";
+import { wasStopped, whyEnded } from "./endings.js";
 import { reviewForm } from "./review.js";
 import { stepRow } from "./steps.js";
 import { valuesOf } from "./values.js";
@@ -24,26 +27,80 @@ async function cancel(id) {
 }
 
 /** A run has one retry at most, so the request is safe to repeat. */
-async function retry(id) {
+async function retry(id, options) {
   const address = location.hash;
-  const { execution_id, created } = await post(path("executions", id, "retry"));
+  const { execution_id, created } = await post(path("executions", id, "retry"), options);
   toast(created ? "Retrying as " : "This run had been retried already, as ", link("runs", execution_id));
   if (location.hash === address) location.hash = href("runs", execution_id);
 }
 
-function runAction(run) {
+const dismiss = ({ execution_id: id, has_item }) =>
+  dialog("Dismiss this run?", (close) => {
+    async function work({ fields }) {
+      await post(path("executions", id, "dismiss"), dismissalIn(fields));
+      close();
+    }
+    const buttons = h("div.actions", {}, cancelButton(close, "Not now"), submit("Dismiss"));
+    const fields = dismissalFields(has_item && "Skip its item too");
+    return form("dismiss", work, h("p", {}, WHAT_DISMISSING_DOES), fields, buttons);
+  });
+
+/** Whether a retry with the current flow would have other steps. A retry through a queue has added that queue. */
+async function isFlowEdited(run) {
+  if (!wasStopped(run) || run.retried_by || !reaches(run.workflow)) return false;
+  const flow = await get(path("workflows", run.workflow)).catch((error) => {
+    if (error.code !== "WORKFLOW_NOT_FOUND") throw error;
+  });
+  const left = run.steps.findIndex(({ status }) => status !== "COMPLETED");
+  const text = (steps) => JSON.stringify(steps.slice(left).map((step) => ({ ...step, queue: undefined })));
+  return Boolean(flow) && text(flow.steps) !== text(run.steps.map(({ definition }) => definition));
+}
+
+function runActions(run) {
   const id = run.execution_id;
   if (isLive(run.status)) return operation("Cancel run", () => cancel(id));
   if (run.retried_by) return h("a.button", { href: href("runs", run.retried_by) }, "Open its retry");
-  return wasStopped(run) && operation("Retry", () => retry(id), { class: "primary" });
+  const primaryIf = (isSuggested) => ({ class: isSuggested && !run.dismissed && "primary" });
+  const isFailure = run.status !== "CANCELLED" || (run.retry_of && run.reason === "replaced");
+  return (
+    wasStopped(run) && [
+      operation("Retry", () => retry(id), primaryIf(!run.isEdited)),
+      operation("Retry with the current flow", () => retry(id, { latest: true }), primaryIf(run.isEdited)),
+      isFailure && !run.dismissed && operation("Dismiss…", () => dismiss(run)),
+    ]
+  );
 }
+
+const dismissal = ({ actor, note, at }) =>
+  h("p.dismissal", {}, `Dismissed by ${actor} `, ago(at), note ? [": ", h("q", {}, note)] : ".");
+
+function aboutRetrying({ retried_by, isEdited, workflow }) {
+  if (retried_by) return h("p", {}, "It has been retried, as ", link("runs", retried_by), ".");
+  return [
+    isEdited &&
+      h("p", {}, link("flows", workflow), " has been edited since. To use that edit, retry with the current flow."),
+    h("p.muted", {}, "Retry goes on from the step that stopped, and keeps these steps even if the flow has changed."),
+  ];
+}
+
+const endedNotice = (run) =>
+  h(
+    "div.notice.ended",
+    { "data-status": run.dismissed ? "CANCELLED" : run.status },
+    run.error && h("strong", {}, whyEnded(run)),
+    run.dismissed && dismissal(run.dismissed),
+    aboutRetrying(run),
+  );
 
 const drawHead = (run) =>
   h(
     "div",
     {},
-    heading([run.execution_id, badge(run.status)], null, runAction(run)),
-    run.retry_of && retryNotice(run),
+    heading(
+      [run.execution_id, badge(run.status), run.dismissed && h("span.chip", {}, "Dismissed")],
+      run.retry_of && ["A retry of ", link("runs", run.retry_of), ", with the same input and idempotency keys."],
+      runActions(run),
+    ),
     wasStopped(run) && endedNotice(run),
   );
 
@@ -85,9 +142,9 @@ export function runView(id) {
   async function refresh() {
     const mine = ++asked;
     const run = await get(path("executions", id));
-    const ahead = await runAhead(run);
+    const [ahead, isEdited] = await Promise.all([runAhead(run), isFlowEdited(run)]);
     if (mine !== asked) return; // A late answer would bring back a review that has been answered.
-    for (const [, show] of sections) show({ ...run, ahead });
+    for (const [, show] of sections) show({ ...run, ahead, isEdited });
     await Promise.all([children.refresh(run), changes.refresh()]);
   }
 

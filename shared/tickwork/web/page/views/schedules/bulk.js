@@ -43,14 +43,3 @@ export const enableListedButton = (text, filter) =>
     already: "It is not disabled.",
     consequence: "They fire again from their next time, whoever disabled them. To undo just one bulk action, use Attention.",
   });
-
-export const enableButton = (text, note) =>
-  bulkButton(text, {
-    url: path("bulk", "schedules", "resume"),
-    filter: () => ({ pause_note: note }),
-    thing: "schedule",
-    verb: "Enable",
-    past: "Enabled",
-    already: "It is no longer disabled with this note.",
-    consequence: `Only those that were disabled with the note "${note}". They fire again from their next time.`,
-  });
