@@ -28,6 +28,8 @@ KNOWN_GOOD = {
     "POST /v1/keys": {"name": "other", "role": "read"},
     "POST /v1/bulk/executions/retry": {"filter": {"workflow": "job", "created_before": at("12:00")}},
     "POST /v1/bulk/executions/cancel": {"filter": {"workflow": "job"}},
+    "POST /v1/bulk/executions/dismiss": {"filter": {"workflow": "job"}},
+    "POST /v1/schedules/{schedule_id}/dismiss": {"kind": "missed"},
     "POST /v1/bulk/schedules/pause": {"filter": {"workflow": "job"}},
     "POST /v1/bulk/schedules/resume": {"filter": {"workflow": "job"}},
     "GET /v1/calendars/{name}/days": {"from": "2027-01-01", "to": "2027-01-31"},
