@@ -83,7 +83,7 @@ def checked_code(text: str) -> str:
 @cache
 def named_codes() -> Mapping[str, str]:
     """The name for each country's and market's code. A country whose bare code is refused is listed by its parts."""
-    found = {}
+    found: dict[str, str] = {}
     for class_name, code, *_ in _places().values():
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", class_name)
         name = re.sub(r" (And|Of|The)\b", lambda word: word[0].lower(), name)
