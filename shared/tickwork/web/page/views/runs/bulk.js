@@ -75,7 +75,7 @@ export const dismissButton = (text, filter, attributes) =>
       past: "Dismissed",
       already: "It was dismissed already.",
       consequence: WHAT_DISMISSING_DOES,
-      fields: () => dismissalFields("Where a run has an item, skip that item too"),
+      fields: () => dismissalFields("Skip their items too, if any"),
       options: dismissalIn,
     },
     attributes,
