@@ -29,7 +29,7 @@ def test_attention_follows_an_action_for_a_while_and_the_focus_stays_in_the_view
     retry = page.locator("main").get_by_role("button", name="Retry").first
     retry.click()
     page.get_by_role("dialog").get_by_role("button", name="Retry 1 run").click()
-    expect(page.get_by_text("Nothing needs attention")).to_be_visible()
+    expect(page.get_by_text("1 retry under way")).to_be_visible()
     button(page, "Close").click()
     expect(page.locator("main:focus-within")).to_be_visible()
     world.tick()
