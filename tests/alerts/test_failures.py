@@ -2,12 +2,18 @@
 
 import pytest
 
+from tests.keys.callers import team
 from tests.runner.test_calls import for_each
 from tests.support.one_store import on_each_store
-from tests.support.world import World
+from tests.support.world import World, at
+from tickwork.model.alerts import Health
+from tickwork.model.execution import Execution
 from tickwork.model.workflow import Workflow
+from tickwork.records.encoding import decode
 from tickwork.resources.batches.forms import workflow_changes, workflow_form
 from tickwork.resources.workflows.request import parse_workflow
+from tickwork.rules.runs.alerts import health_after
+from tickwork.timing import HOUR
 
 ONCE = {"retry": {"attempts": 1}}
 
@@ -148,3 +154,55 @@ def test_a_burst_of_failures_from_a_healthy_workflow_sends_one_alert(world):
         world.start()
     world.tick()
     assert events(world) == ["failing"]
+
+
+def test_the_default_does_not_take_away_the_alert_of_a_child_with_its_own_notify(by_default):
+    world = by_default
+    world.workflow("team", send="input")
+    world.workflow("job", notify="team", **ONCE)
+    world.workflow("parent", call="job")
+    world.replies("/job", 500)
+    world.run("parent")
+    assert (world.received("/team", "workflow"), world.received("/slack", "workflow")) == (["job"], ["parent"])
+
+
+def test_a_child_does_not_leave_its_failure_to_a_backfill_which_never_alerts(world):
+    world.workflow("job", notify="slack", **ONCE)
+    world.workflow("parent", call="job")
+    world.replies("/job", 500)
+    world.schedule(workflow="parent", cron="0 * * * *", notify="slack")
+    world.post("/v1/schedules/s/backfill", {"from": at("10:30"), "to": at("11:30")})
+    world.tick()
+    assert world.received("/slack", "workflow") == ["job"]
+
+
+def test_times_from_a_clock_that_was_far_ahead_do_not_silence_a_workflow(world):
+    world.workflow("job", **ONCE)
+    world.replies("/job", 500, 200)
+    failed, completed = (decode(world.record(Execution, world.run()["execution_id"])) for _ in range(2))
+    health = Health(failing=True, recoveries=(9 * HOUR,) * 3, alerted_at=9 * HOUR)
+    assert health_after(health, failed, 1, HOUR).alerted_at == HOUR
+    assert not health_after(health, completed, 1, HOUR).failing
+
+
+@pytest.mark.parametrize("env", [{}, {"TICKWORK_NOTIFY": "gone"}])
+def test_failures_are_recorded_when_there_is_nobody_to_alert(store_url, receiver, env):
+    with World(store_url, receiver, env) as world:
+        world.workflow("job", **ONCE)
+        run_with(world, 500)
+        world.schedule()
+        world.advance("2m")
+        assert [each["status"] for each in world.executions()] == ["FAILED"] * 3
+
+
+def test_a_key_needs_a_grant_to_name_anothers_workflow_as_notify(world):
+    body = {"url": "https://example.com", "notify": "slack"}
+    team(world, "pay").put("/v1/workflows/pay-job", body, 403)
+    team(world, "tax", "workflow:slack").put("/v1/workflows/tax-job", body, 201)
+
+
+def test_an_alert_changes_neither_the_workflows_etag_nor_its_history(world):
+    world.workflow("job", notify="slack", **ONCE)
+    before = world.get("/v1/workflows/job"), world.get("/v1/history")
+    run_with(world, 500)
+    assert (events(world), (world.get("/v1/workflows/job"), world.get("/v1/history"))) == (["failing"], before)

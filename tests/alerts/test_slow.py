@@ -105,3 +105,34 @@ def test_a_run_that_the_tick_starts_through_the_api_is_watched(world):
     world.do(world.tick_through_the_api)
     world.advance("2m")
     assert warned_of(world) == [f"s:{at('12:01')}"]
+
+
+@on_each_store
+def test_a_backlog_sends_ten_warnings_an_hour_and_the_last_says_so(world):
+    world.workflow("job", steps=[{"name": "a", "review": "?"}], **WATCHED)
+    for _ in range(25):
+        world.start()
+    world.advance("3m")
+    assert sorted("no more" in text for text in world.received("/slack", "text")) == [False] * 9 + [True]
+    world.jump("1h")
+    world.run(execution_id="later")
+    world.advance("3m")
+    assert warned_of(world)[10:] == ["later"]
+
+
+def test_a_triggered_run_is_watched(world):
+    world.workflow("job", callback="1h")
+    world.schedule(cron="0 0 1 1 *", **WATCHED)
+    triggered = world.trigger()["execution_id"]
+    world.advance("3m")
+    assert warned_of(world) == [triggered]
+
+
+def test_a_timer_is_no_schedule_and_a_warning_is_no_edit(world):
+    world.workflow("job", callback="1h", **WATCHED)
+    paths = ("/v1/schedules", "/v1/workflows", "/v1/history", "/v1/attention")
+    before = [world.get(path) | {"now": None} for path in paths]
+    world.run(execution_id="r")
+    assert [world.get(path) | {"now": None} for path in paths] == before
+    world.advance("3m")
+    assert (warned_of(world), [world.get(path) | {"now": None} for path in paths]) == (["r"], before)

@@ -201,6 +201,8 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
     has_memory: bool = False
     """Whether a run has written its memory. Until then a start does not need to read the memory."""
     health: Health = Health()
+    warned_at: tuple[int, ...] = ()
+    """The latest times at which it sent `slow` for a run that no schedule started."""
 
     @property
     def definition(self) -> Definition:

@@ -3,8 +3,11 @@
 import logging
 from functools import partial
 
+from msgspec.structs import replace
+
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event
+from tickwork.model.alerts import SlowTimer, slow_timer_id
 from tickwork.model.calendar import SWEEP_PREFIX
 from tickwork.model.execution import Execution
 from tickwork.model.queue import Queue
@@ -39,6 +42,8 @@ def _rewind_execution(txn: Txn, execution_id: str) -> None:
     old = txn.get(Execution, execution_id)  # Queues are among the due executions too.
     if isinstance(old, Execution) and (new := rewound_execution(old, txn.now)) != old:
         save_execution(txn, new)
+        if not old.delayed_until and (timer := txn.get_unless_damaged(SlowTimer, slow_timer_id(old.id))):
+            txn.put(replace(timer, due_at=timer.due_at - (old.created_at - new.created_at)))
 
 
 def _rewind_queue(txn: Txn, queue_id: str) -> None:

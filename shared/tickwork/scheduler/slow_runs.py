@@ -8,7 +8,7 @@ from tickwork.engine.context import Engine
 from tickwork.model.alerts import SlowTimer
 from tickwork.model.execution import Execution
 from tickwork.model.schedule import Schedule
-from tickwork.records.changes.alerts import slow_alert
+from tickwork.records.changes.alerts import note_slow
 from tickwork.records.changes.saving import start_run_alert
 from tickwork.records.paging import decode_each
 from tickwork.records.transact import transact_or_skip
@@ -34,7 +34,7 @@ def _warn(txn: Txn, timer_id: str) -> None:
         if run is None and _is_still_to_start(txn, timer):
             txn.put(replace(timer, due_at=txn.now + MINUTE))
             return
-        if run and (alert := slow_alert(txn, run)):
+        if run and (alert := note_slow(txn, run)):
             start_run_alert(txn, run, alert)
     txn.delete(SlowTimer, timer_id)
 

@@ -21,14 +21,15 @@ class RunAlert(NamedTuple):
     text: str
 
 
-def notify_of(txn: Txn, run: Execution) -> str | None:
+def notify_of(txn: Txn, run: Execution, *, or_default: bool = True) -> str | None:
     """The workflow that hears about this run. An alert's own run has none, so alerts cannot loop."""
-    if run.is_alert:
+    if run.is_alert or run.trigger == "backfill":
         return None
+    default = txn.settings.notify if or_default else None
     if run.schedule_id:
         schedule = schedule_of(txn, run)
-        return (schedule.spec.notify or txn.settings.notify) if schedule else None
-    return run.definition.notify or txn.settings.notify
+        return (schedule.spec.notify or default) if schedule else None
+    return run.definition.notify or default
 
 
 def note_ending(txn: Txn, ended: Execution) -> list[RunAlert]:
@@ -54,9 +55,14 @@ def _waiting_ancestors(txn: Txn, run: Execution) -> Iterator[Execution]:
         yield (run := parent)
 
 
+def _speaks_for(txn: Txn, ancestor: Execution, child: Execution) -> bool:
+    """TICKWORK_NOTIFY never takes the place of a `notify` that the child names."""
+    return bool(notify_of(txn, ancestor, or_default=not child.definition.notify))
+
+
 def _is_failure_reported_above(txn: Txn, child: Execution) -> bool:
     for ancestor in _waiting_ancestors(txn, child):
-        if notify_of(txn, ancestor):
+        if _speaks_for(txn, ancestor, child):
             return True
         if getattr(ancestor.step, "on_item_failure", None) == "continue":
             break  # The failure goes no further up.
@@ -95,9 +101,18 @@ def clear_timer(txn: Txn, ended: Execution) -> None:
         txn.delete(SlowTimer, timer_id)
 
 
-def slow_alert(txn: Txn, run: Execution) -> RunAlert | None:
+def note_slow(txn: Txn, run: Execution) -> RunAlert | None:
+    """Count the warning against its workflow's hourly limit, if no schedule started the run."""
     if not (run.is_live and (warn_after := _warn_after(txn, run)) and (notify := notify_of(txn, run))):
         return None
-    if any(_warn_after(txn, each) and notify_of(txn, each) for each in _waiting_ancestors(txn, run)):
+    if any(_warn_after(txn, each) and _speaks_for(txn, each, run) for each in _waiting_ancestors(txn, run)):
         return None
-    return RunAlert(notify, "slow", alerts.slow_text(run, warn_after))
+    text = alerts.slow_text(run, warn_after)
+    if not run.schedule_id and (workflow := txn.get_unless_damaged(Workflow, run.workflow)):
+        warned_at = (*alerts.within_an_hour(workflow.warned_at, txn.now), txn.now)
+        if len(warned_at) > alerts.WARNINGS_PER_HOUR:
+            return None
+        txn.put(replace(workflow, warned_at=warned_at))
+        if len(warned_at) == alerts.WARNINGS_PER_HOUR:
+            text = f"{text} {alerts.LAST_WARNING}"
+    return RunAlert(notify, "slow", text)

@@ -1,7 +1,7 @@
 """The alerts about a run: `slow`, and those that a workflow sends for runs that no schedule started."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -16,6 +16,14 @@ from tickwork.timing import HOUR, SECOND
 # the count of failures, only this often. Ignoring a success never hides a failure.
 RECOVERIES_PER_HOUR = 3
 RESETS_PER_SECOND = 5
+# A backlog makes every run in it slow.
+WARNINGS_PER_HOUR = 10
+LAST_WARNING = f"That makes {WARNINGS_PER_HOUR} in an hour, so this workflow sends no more for now."
+
+
+def within_an_hour(times: Iterable[int], now: int) -> tuple[int, ...]:
+    """Leaves out times far ahead too, which a wrong clock wrote."""
+    return tuple(at for at in times if abs(now - at) < HOUR)
 
 
 def alert_id(run: Execution, event: str) -> str:
@@ -29,7 +37,7 @@ def health_after(health: Health, ended: Execution, alert_after: int, now: int) -
     items_failed = item_counts(ended)[0] > 0
     if ended.status == "COMPLETED" and not items_failed:
         return _after_success(health, now)
-    if len(health.recoveries) == RECOVERIES_PER_HOUR and health.alerted_at + HOUR <= now:
+    if len(health.recoveries) == RECOVERIES_PER_HOUR and not within_an_hour([health.alerted_at], now):
         # Successes may have been ignored since the last alert, so this could be a new incident.
         health = Health(failures=health.failures)
     if ended.status == "COMPLETED":
@@ -44,7 +52,7 @@ def health_after(health: Health, ended: Execution, alert_after: int, now: int) -
 def _after_success(health: Health, now: int, *, items_failed: bool = False) -> Health:
     items_failing = health.items_failing and items_failed
     if health.failing or health.items_failing != items_failing:
-        recent = tuple(at for at in health.recoveries if at + HOUR > now)
+        recent = within_an_hour(health.recoveries, now)
         if len(recent) >= RECOVERIES_PER_HOUR:
             return health
         return replace(health, failures=0, failing=False, items_failing=items_failing, recoveries=(*recent, now))
