@@ -302,3 +302,19 @@ def test_a_large_pause_hides_no_other_and_each_group_is_resumed_by_its_filter(wo
     for group in groups:
         assert len(world.post("/v1/bulk/schedules/resume", {"filter": group["filter"]})["done"]) == group["count"]
     assert world.get("/v1/attention")["paused_groups"] == []
+
+
+@on_each_store
+def test_a_failed_procedure_stays_unresolved_when_its_callers_retry_does_not_run_it_again(down, poll):
+    down.workflow("inner", retry={"attempts": 1})
+    steps = [{"name": "go", "call": "inner", "wait": False}, down.step("last", retry={"attempts": 1})]
+    down.put("/v1/workflows/job", {"steps": steps})
+    down.replies("/inner", 503)
+    down.replies("/last", 503, 200)
+    poll("a")
+    down.post("/v1/executions/a/retry")
+    down.tick()
+    assert down.execution("a:each:0:retry")["status"] == "COMPLETED"
+    assert len(down.receiver.calls_to("/inner")) == 1
+    assert unresolved(down) == ["a:each:0:go:0"]
+    assert retry_all(down, unresolved=True)["done"] == ["a:each:0:go:0"]

@@ -11,6 +11,7 @@ from tickwork.records.changes.owners import even_if_unreadable
 from tickwork.records.encoding import Unreadable
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
+from tickwork.rules.runs.calling import RETRY_SUFFIX
 
 
 async def with_work_left(engine: Engine, failures: Sequence[Execution]) -> list[Execution]:
@@ -31,6 +32,8 @@ def was_handled_later(txn: Txn, stopped: Execution) -> bool:
             return False
         if item.status == "skipped":
             return True
+        if item.execution_id.startswith(child.id + RETRY_SUFFIX):
+            return False  # A retry passes over the completed steps, even if what they called has failed.
         holder = txn.get(Execution, item.execution_id, as_new_as=item)
     except Unreadable:
         return False
