@@ -125,3 +125,13 @@ def test_a_review_shows_the_key_that_answered(pay, world):
     world.tick()
     pay("run", "approve", run_id, "--by", "the boss")
     assert 'approved by payments, signed "the boss"' in pay("run", "get", run_id).stdout
+
+
+def test_the_same_pause_command_from_another_key_does_not_offer_to_lift_a_colleagues_pause(cli, pay, apply, world):
+    apply(FILE)
+    command = ("schedule", "pause", "--label", "source=git")
+    pay(*command)
+    said = cli(*command).stdout
+    assert "Left pay-nightly, which is paused already by payments" in said
+    cli("schedule", "resume", "--pause-id", said.split()[-1], "--yes")
+    assert [world.view(each)["paused"] for each in ("pay-nightly", "shop-feed")] == [True, False]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from secrets import token_hex
 from typing import Annotated, Any
 
 import typer
@@ -14,7 +15,6 @@ from tickwork.cli.common.options import DryRun, Json, ScheduleIds, Yes, connect,
 from tickwork.cli.common.output import fail, note, progress, report, say
 from tickwork.cli.common.views import when_next
 from tickwork.client import Client, TickworkError
-from tickwork.rules.pauses import pause_id_of
 
 Replace = Annotated[bool, typer.Option("--replace", help="Replace the note and the end of an existing pause.")]
 
@@ -53,7 +53,8 @@ def pause(
 
     # One request for each schedule, because --until is read in each one's own zone.
     chosen = _chosen_ids(client, ids, flags["label"])
-    pause_id = pause_id_of(ids, filters, note, until) if filters or len(chosen) > 1 else None
+    # Random, because a colleague may have typed the same command, and resuming this pause must not lift theirs.
+    pause_id = token_hex(6) if filters or len(chosen) > 1 else None
 
     def pause_one(schedule_id: str) -> tuple[wire.Schedule, str]:
         try:
