@@ -1,6 +1,6 @@
 // The page's own sentences for the API's reasons. For any other reason it shows the API's sentence.
 import { FORCE, LABELS, POLICIES, ROLLS } from "../views/schedules/wording.js";
-import { absolute, counted, inBothZones } from "./words.js";
+import { absolute, counted, inBothZones, pauseNote } from "./words.js";
 
 const GONE = "It may have been deleted.";
 const choice = (policy, value) => `"${POLICIES[policy][value]?.[0] ?? value}"`;
@@ -80,7 +80,7 @@ const WHY = {
   skipped: ({ skip_reason, note }) =>
     `was skipped because ${skip_reason === "missed" && note ? note : whySkipped(skip_reason) + aside(note)}`,
   paused: ({ paused_at, note }, zone) =>
-    `did not run because the schedule was disabled at ${inBothZones(paused_at, zone)}${aside(note)}`,
+    `did not run because the schedule was disabled at ${inBothZones(paused_at, zone)}${aside(pauseNote(note))}`,
   still_paused: ({ until }, zone) =>
     `is still to come, but the schedule is disabled${until ? ` until ${inBothZones(until, zone)}` : ""}`,
   max_runs_reached: ({ max_runs }) => `did not run, because the schedule had reached its run limit (${max_runs})`,

@@ -6,8 +6,8 @@ import { h, identityOf } from "./dom.js";
 const FOCUSABLE = "a, button, input, select, textarea, summary, [tabindex]";
 const IN_USE = "[data-kept], [data-held], [data-unsaved]";
 const COSTLY_REFRESH_MS = 30_000;
-/** For this long after a change of the user's own, no read is put off: a retried run may fail again after its backoff. */
-const WATCH_MS = 120_000;
+/** After a change of the user's own, a costly read waits only this share of the time since: a retry may fail again. */
+const WATCH_SHARE = 1 / 4;
 
 const LEFT_THE_LIST = "This is no longer in the list. It may have been changed or deleted.";
 const CLOSED = "This is no longer open here: someone may have answered it. What you typed was not sent.";
@@ -148,8 +148,8 @@ function redraw(old, fresh) {
 export function paced(read, isCostly = () => true) {
   let [outcome, readAt] = [null, -Infinity];
   return ({ isRoutine } = {}) => {
-    const mayWait = isRoutine && isCostly() && sinceLastChange() > WATCH_MS;
-    if (mayWait && performance.now() - readAt < COSTLY_REFRESH_MS) return outcome;
+    const wait = Math.min(sinceLastChange() * WATCH_SHARE, COSTLY_REFRESH_MS);
+    if (isRoutine && isCostly() && performance.now() - readAt < wait) return outcome;
     readAt = performance.now();
     return (outcome = read());
   };

@@ -111,3 +111,10 @@ export const TRIGGERS = {
   notify: "Alert",
   retry: "Retry",
 };
+
+/** Tickwork's own two notes on a schedule say "paused", which the page does not. They are stored with no reason. */
+export function pauseNote(note) {
+  if (note === "Paused in the applied file") return "The applied file says so";
+  const isByFailures = /^Paused after \d+ failed (run|runs in a row)$/.test(note);
+  return isByFailures ? "Too many of its runs failed in a row" : note;
+}

@@ -1,19 +1,16 @@
 // Lifting the pause of a schedule or a queue, which may be a colleague's.
 import { get, path, post, session } from "../parts/api.js";
 import { confirmed } from "../parts/dialogs.js";
-import { absolute } from "../parts/words.js";
+import { absolute, pauseNote } from "../parts/words.js";
 
 const WORDS = {
   schedules: { state: "Disabled", verb: "Enable", keep: "Keep it disabled" },
   queues: { state: "Paused", verb: "Resume", keep: "Keep it paused" },
 };
 
-/** The server's own note on a schedule that kept failing says "paused", which the page does not. */
-const noteOf = (pause) => (pause.by_failures ? "Too many of its runs failed in a row" : pause.note);
-
 /** Such as "Disabled by ana until Mon 4 Jan, 15:00: Audit". */
 export function pauseSentence(things, pause) {
-  const [by, note] = [pause.actor ? ` by ${pause.actor}` : "", noteOf(pause)];
+  const [by, note] = [pause.actor ? ` by ${pause.actor}` : "", pauseNote(pause.note)];
   const until = pause.until ? ` until ${absolute(pause.until)}` : "";
   return `${WORDS[things].state}${by}${until}${note ? `: ${note}` : "."}`;
 }

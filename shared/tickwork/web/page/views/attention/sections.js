@@ -7,7 +7,7 @@ import { h } from "../../parts/dom.js";
 import { form, submit } from "../../parts/forms.js";
 import { whySkipped } from "../../parts/reasons.js";
 import { href, link, listCard, someLinks } from "../../parts/widgets.js";
-import { absolute, ago, counted } from "../../parts/words.js";
+import { absolute, ago, counted, pauseNote } from "../../parts/words.js";
 import { queueRow } from "../queues/list.js";
 import { dismissalFields, dismissalIn } from "../runs/bulk.js";
 import { backfill } from "../schedules/running.js";
@@ -128,7 +128,7 @@ const pauseRow = ({ note, actor, by_failures, at, until, count, schedule_ids: id
     h(
       "div.main",
       {},
-      h("div.title", {}, note || "With no note", by_failures && h("span.chip", {}, "By failures")),
+      h("div.title", {}, pauseNote(note) || "With no note", by_failures && h("span.chip", {}, "By failures")),
       h(
         "p",
         {},

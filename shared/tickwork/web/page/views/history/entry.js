@@ -2,14 +2,26 @@
 import { action } from "../../parts/acting.js";
 import { h } from "../../parts/dom.js";
 import { json } from "../../parts/widgets.js";
-import { absolute } from "../../parts/words.js";
+import { absolute, pauseNote } from "../../parts/words.js";
 import { diff } from "./diff.js";
 import { kindOf, named } from "./kinds.js";
 import { restore } from "./restore.js";
 
+/** The actions whose names in the API do not read as they are. */
+const ACTIONS = {
+  hook_created: "Webhook created",
+  hook_rotated: "Webhook rotated",
+  hook_deleted: "Webhook deleted",
+  memory_set: "Memory set",
+  item_forgotten: "Item forgotten",
+  item_skipped: "Item skipped",
+  missed_dismissed: "Missed times dismissed",
+  block_dismissed: "Block dismissed",
+};
+
 function whatHappened(entry) {
-  const words = entry.action.replace("hook", "webhook").replace("_", " ");
-  return kindOf(entry).actions?.[entry.action] ?? words[0].toUpperCase() + words.slice(1);
+  const { action: name } = entry;
+  return kindOf(entry).actions?.[name] ?? ACTIONS[name] ?? name[0].toUpperCase() + name.slice(1);
 }
 
 const changeOf = (entry) => (entry.action === "deleted" ? "deletion" : "edit");
@@ -32,7 +44,7 @@ export function entryRow(entry, isNamed) {
       {},
       isNamed && h("div.title", {}, named(entry), h("span.chip", {}, kindOf(entry).thing)),
       h("p", {}, h("strong", {}, whatHappened(entry)), ` by ${actor}`, h("span.muted", {}, ` · ${absolute(at)}`)),
-      note && h("p.muted", {}, reason === "rollback" ? "An earlier version was restored" : note),
+      note && h("p.muted", {}, reason === "rollback" ? "An earlier version was restored" : pauseNote(note)),
       before && after && diff(before, after),
       before ? earlierVersion(entry) : after && fold("As it was created", after),
     ),

@@ -8,7 +8,16 @@ import { pagedList } from "../../parts/lists.js";
 import { skipSentence } from "../../parts/reasons.js";
 import { live } from "../../parts/refreshing.js";
 import { card, empty, facts, heading, href, json, link, listCard } from "../../parts/widgets.js";
-import { TRIGGERS, absolute, asSentence, badge, counted, inBothZones, withLocalTimes } from "../../parts/words.js";
+import {
+  TRIGGERS,
+  absolute,
+  asSentence,
+  badge,
+  counted,
+  inBothZones,
+  pauseNote,
+  withLocalTimes,
+} from "../../parts/words.js";
 import { historyCard } from "../history/index.js";
 import { scheduleRow } from "./row.js";
 import { backfillCard, runWithInput } from "./running.js";
@@ -74,7 +83,7 @@ function timelineRow(entry) {
       h(
         "div.main.muted",
         {},
-        entry.note ?? entry.fields?.map((name) => LABELS[name] ?? name).join(", "),
+        pauseNote(entry.note) ?? entry.fields?.map((name) => LABELS[name] ?? name).join(", "),
         entry.actor && h("p", {}, `By ${entry.actor}`),
       ),
     ],
