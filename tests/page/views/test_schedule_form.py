@@ -112,6 +112,8 @@ def test_a_double_click_or_a_press_after_a_lost_reply_makes_one_schedule(page, w
     button(page, "New schedule").dblclick()
     expect(page.locator("[data-id]")).to_have_count(1)
     expect(page.locator("#toasts")).to_contain_text("Created")
+    unfold(page)
+    page.locator("[name=overlap_scope]").select_option("workflow")  # Only this scope has rivals to warn of.
     page.route("**/v1/schedules", lose_the_reply, times=1)
     button(page, "New schedule").click()
     expect(page.get_by_text("it is safe to try again")).to_be_visible()

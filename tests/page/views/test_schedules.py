@@ -211,11 +211,11 @@ def test_a_refresh_is_one_list_call_and_pauses_in_a_hidden_tab(page, world):
     world.schedule("new")
     page.clock.run_for(REFRESH_MS)
     expect(row(page, "new")).to_be_visible()
-    assert page.evaluate("calls") == ["/v1/schedules"]
+    assert page.evaluate("calls") == ["/v1/session", "/v1/schedules"]
     page.evaluate("hide(true)")
     world.schedule("unseen")
     page.clock.run_for(10 * REFRESH_MS)
-    assert page.evaluate("calls") == ["/v1/schedules"]
+    assert page.evaluate("calls") == ["/v1/session", "/v1/schedules"]
     page.evaluate("hide(false)")
     expect(row(page, "unseen")).to_be_visible()
 
