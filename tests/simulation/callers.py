@@ -9,8 +9,8 @@ from tickwork.model.requests.checks import parse
 from tickwork.resources.incidents import bulk
 from tickwork.resources.incidents import request as incidents
 from tickwork.resources.runs.starts import parse_start, start_one
-from tickwork.resources.schedules import hooks
-from tickwork.resources.schedules.request import HookRequest
+from tickwork.resources.webhooks.operations import create_hook, delete_hook
+from tickwork.resources.webhooks.request import HookRequest
 from tickwork.rules.webhooks.deliveries import Delivery
 from tickwork.timing import format_time
 
@@ -26,8 +26,8 @@ _BULK = {
 class Hooking(Intent):
     async def send(self, engine):
         if not self.body:
-            return await hooks.delete_hook(engine, self.schedule_id)
-        return await hooks.create_hook(engine, self.schedule_id, parse(HookRequest, self.body | {"rotate": True}))
+            return await delete_hook(engine, self.schedule_id)
+        return await create_hook(engine, self.schedule_id, parse(HookRequest, self.body | {"rotate": True}))
 
 
 class Delivering(Intent):

@@ -12,7 +12,7 @@ from tickwork.dispatch import cloud_tasks, replicas, task_queue
 from tickwork.records import transact
 from tickwork.resources.incidents import bulk
 from tickwork.resources.runs import reviews_and_callbacks
-from tickwork.resources.schedules import hooks
+from tickwork.resources.webhooks import intake
 from tickwork.rules.runs import calling, stepping
 from tickwork.rules.schedules import calendars, lateness
 from tickwork.rules.schedules.monitoring import blocking, missed
@@ -81,11 +81,11 @@ def a_callback_that_answers_any_step(patch):
 
 
 def forgetting_deliveries(patch):
-    patch(hooks, "suffix_for", lambda engine, key: engine.new_token())
+    patch(intake, "suffix_for", lambda engine, key: engine.new_token())
 
 
 def deliveries_skipped_for_no_pause(patch):
-    patch(hooks, "admit", lambda *_: "paused")
+    patch(intake, "admit", lambda *_: "paused")
 
 
 def later_starts_that_fail_at_once(patch):

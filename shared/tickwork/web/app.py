@@ -35,6 +35,7 @@ ROUTE_MODULES = (
     "runs.routes",
     *(f"{kind.plural}.routes" for kind in KINDS.values()),
     "schedules.trigger_routes",
+    "webhooks.routes",
     "workflows.converting",
     "batches.routes",
     "incidents.routes",

@@ -1,1 +1,1 @@
-"""Schedules, with their triggers, backfills and webhooks."""
+"""Schedules, with their triggers, backfills."""

@@ -1,0 +1,1 @@
+"""A schedule's webhook, and its deliveries."""
