@@ -9,6 +9,7 @@ from tickwork.model.requests.checks import parse
 from tickwork.resources.incidents import bulk
 from tickwork.resources.incidents import request as incidents
 from tickwork.resources.runs.starts import parse_start, start_one
+from tickwork.resources.webhooks import intake
 from tickwork.resources.webhooks.operations import create_hook, delete_hook
 from tickwork.resources.webhooks.request import HookRequest
 from tickwork.rules.webhooks.deliveries import Delivery
@@ -38,7 +39,7 @@ class Delivering(Intent):
             return content
 
         delivery = Delivery({"idempotency-key": self.body["event"]}, content, self.body["secret"], "")
-        return await hooks.deliver(engine, self.schedule_id, delivery, unpack)
+        return await intake.deliver(engine, self.schedule_id, delivery, unpack)
 
 
 class Starting(Intent):

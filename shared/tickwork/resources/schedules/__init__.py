@@ -1,1 +1,1 @@
-"""Schedules, with their triggers, backfills."""
+"""Schedules, with their triggers and backfills."""
