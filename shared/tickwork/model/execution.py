@@ -92,7 +92,7 @@ class Ticket(Struct, frozen=True, omit_defaults=True):
 
 
 class SharedObjects(Struct, frozen=True):
-    """Large objects that are stored once for all executions that have them, or one page of a `PagedList`."""
+    """Large objects stored once for all executions that have them, a page of a list, or a payload's piece."""
 
     id: str
     """A hash of the objects."""
@@ -110,6 +110,15 @@ class SharedObjectsRef(Struct, frozen=True, omit_defaults=True):
     @property
     def bare(self) -> "SharedObjectsRef":
         return SharedObjectsRef(self.id, self.size)
+
+
+class PayloadRef(Struct, frozen=True):
+    """A payload that is too large for its run's record. See `records.changes.payloads`."""
+
+    id: str
+    pieces: int
+    size: int
+    """The bytes that it takes in memory once it is read."""
 
 
 class PagedList(Struct, frozen=True, omit_defaults=True):
@@ -142,6 +151,8 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     due_at: int | None
     """When a runner must next read the execution: to begin or retry, or because a lease or a wait has expired."""
     payload: JsonText = NULL
+    large_payload: PayloadRef | None = None
+    """If this is set, `payload` is null until `read_payload` fills it in."""
     own_objects: JsonText = field(default=EMPTY, name="objects")
     shared: SharedObjectsRef | None = None
     paged_list: PagedList | None = None
