@@ -20,6 +20,7 @@ OPENINGS = {
     "schedules.md": "Fields",
     "timing.md": "Fields",
     "webhooks-and-alerts.md": "Reference",
+    "webhooks.md": "Reference",
     "workflows.md": "Steps",
 }
 ACTIVATE = "source .venv/bin/activate\n"

@@ -138,12 +138,23 @@ class Ended(Struct, frozen=True, array_like=True):
     status: Status
 
 
+class OldSecret(Struct, frozen=True):
+    """The secret that a rotation replaced. It is accepted until `until`."""
+
+    secret: str
+    issued: bool
+    until: int
+
+
 class Hook(Struct, frozen=True, omit_defaults=True):
     secret: str
     overlap: OverlapPolicy
     in_url: bool
     issued: bool = False
     """The sender issued the secret, so it may have any form."""
+    only: dict[str, Any] | None = None
+    """What a delivery's payload must match to start a run."""
+    old: OldSecret | None = None
 
 
 class KeptMemory(Struct, frozen=True):

@@ -42,7 +42,7 @@ def _exact_float(text: str) -> float:
     raise ValueError(f"the number {shown(text)} cannot be kept exactly; use at most 15 digits")
 
 
-def _values(values: dict[str, Any]) -> Any:
+def storable_values(values: dict[str, Any]) -> Any:
     check_depth(values)
     return _storable(values)
 
@@ -58,7 +58,9 @@ Statuses = Annotated[
 class ExpectRequest(Checked):
     status: Statuses | None = None
     # Pydantic's models have a method named `json`.
-    values: Annotated[dict[str, Any], Field(min_length=1), AfterValidator(_values)] | None = Field(None, alias="json")
+    values: Annotated[dict[str, Any], Field(min_length=1), AfterValidator(storable_values)] | None = Field(
+        None, alias="json"
+    )
 
     model_config = Checked.model_config | {"serialize_by_alias": True}
 

@@ -1,10 +1,10 @@
 """Whether an answer is the one that a step expects."""
 
-from decimal import Decimal
 from typing import Any
 
 from tickwork.model import limits
-from tickwork.model.text.jsontext import JsonText, loads_keys, shown
+from tickwork.model.text.jsontext import loads_keys, shown
+from tickwork.model.text.matching import is_same
 from tickwork.model.workflow import UrlStep
 from tickwork.rules.webhooks.bodies import text_of
 
@@ -45,19 +45,9 @@ def _difference(expected: Any, found: Any, path: str) -> str | None:
         parts = [(each, found.get(key, _ABSENT), f"{path}.{key}") for key, each in expected.items()]
     elif isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
         parts = [(each, found[place], f"{path}[{place}]") for place, each in enumerate(expected)]
-    elif _is_same(expected, found):
+    elif is_same(expected, found):
         return None
     else:
         fault = "is missing; expected" if found is _ABSENT else "is not"
         return f"The answer's {shown(path.removeprefix('.'))} {fault} {shown(expected)}"
     return next(filter(None, (_difference(*part) for part in parts)), None)
-
-
-def _is_same(expected: Any, found: Any) -> bool:
-    # By exact type, since to Python true is a number, and equals 1.
-    if type(expected) not in (int, float) or type(found) not in (int, JsonText):
-        return isinstance(expected, str | bool | None) and type(expected) is type(found) and expected == found
-    try:
-        return Decimal(repr(expected)) == Decimal(found.encoded_json if isinstance(found, JsonText) else found)
-    except ArithmeticError:  # An exponent too large for a decimal.
-        return False
