@@ -4,7 +4,7 @@ import base64
 import hashlib
 import hmac
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ UNPROVEN = (
     "expected the webhook's secret as a bearer token, or as the key of a GitHub signature or of a Standard Webhooks "
     "signature that is at most 5 minutes old"
 )
-_CREDENTIALS = re.compile(r"auth|cookie|token|secret|signature|password|credential|assertion|api-?key|access-?key")
+_CREDENTIALS = re.compile(r"auth|cookie|token|secret|signature|hmac|password|credential|assertion|api-?key|access-?key")
 
 
 class Delivery(NamedTuple):
@@ -31,6 +31,9 @@ class Delivery(NamedTuple):
     """As it was sent, which is what a signature covers."""
     bearer: str
     url_token: str
+
+    def header(self, name: str) -> str:
+        return self.headers.get(name, "")
 
 
 def redelivery_key(delivery: Delivery, hook: Hook) -> str | None:
@@ -59,24 +62,30 @@ def _standard_keys(hook: Hook) -> list[str | bytes]:
     return [*([hook.secret] if is_base64 else []), *([hook.secret.encode()] if hook.issued else [])]
 
 
-def payload_of(delivery: Delivery, content: bytes, hook: Hook) -> JsonText:
+def without_secrets(value: Any, hook: Hook) -> Any:
+    value = without_secret(value, hook.secret)
+    return without_secret(value, hook.old.secret) if hook.old else value
+
+
+def payload_of(delivery: Delivery, content: bytes, hook: Hook, tidy: Callable[[Any], Any] | None = None) -> JsonText:
     """`content` is the delivery's body with any compression undone."""
     headers = {
         name: value
         for name, value in delivery.headers.items()
-        if not _CREDENTIALS.search(name) and without_secret(value, hook.secret) == value
+        if not _CREDENTIALS.search(name) and without_secrets(value, hook) == value
     }
     # Mask the bytes too: they may be stored undecoded, or decoded with a wrong charset that only disguises the secret.
-    content = without_secret(content, hook.secret)
+    content = without_secrets(content, hook)
     try:
         body = _body_of(content, delivery.headers.get("content-type", ""))
     except ValueError:
         return JsonText.of({"headers": headers, "body": None, "body_base64": base64.b64encode(content).decode()})
+    body = tidy(body) if tidy else body
     try:
         check_depth(body)
     except ValueError as error:
         raise Refusal("INVALID_REQUEST", f"the body cannot be stored: {error}") from None
-    return JsonText.of({"headers": headers, "body": without_secret(body, hook.secret)})
+    return JsonText.of({"headers": headers, "body": without_secrets(body, hook)})
 
 
 def _body_of(content: bytes, content_type: str) -> Any:
