@@ -144,6 +144,8 @@ class Schedule(TypedDict):
     last_status: Status | None
     last_success_at: str | None
     blocked_by: str | None
+    waiting_deliveries: int
+    """How many of its webhook's deliveries wait for it to be resumed."""
     runs_left: int | None
     fired: int
     skipped: int
@@ -339,7 +341,7 @@ class ClosedDays(TypedDict):
 
 
 class Waiting(TypedDict):
-    kind: Literal["review", "callback", "children", "queue"]
+    kind: Literal["review", "callback", "children", "queue", "pause"]
     step: str
     prompt: str | None
     until: str | None

@@ -195,15 +195,17 @@ class Client:
         """An existing pause is replaced only with `replace=True`. Also takes `pause_id`."""
         return self._pause("schedules", schedule_id, note=note, until=until, **options)
 
-    def resume(self, schedule_id: str) -> wire.Schedule:
-        return self._http.call("POST", "schedules", schedule_id, "resume", body={}, repeatable=True)
+    def resume(self, schedule_id: str, *, discard_deliveries: bool = False) -> wire.Schedule:
+        """The webhook's deliveries that waited through the pause then run, unless they are discarded."""
+        body = {"discard_deliveries": True} if discard_deliveries else {}
+        return self._http.call("POST", "schedules", schedule_id, "resume", body=body, repeatable=True)
 
     def pause_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
         """As `retry_many`, with the filters of `list_schedules`. Takes the options of `pause`."""
         return self._bulk("schedules", "pause", filters, options, on_page)
 
     def resume_many(self, filters: Mapping[str, Any], /, *, on_page: _OnPage = None, **options: Any) -> wire.Bulk:
-        """As `retry_many`, with the filters of `list_schedules`. Takes `anyone`."""
+        """As `retry_many`, with the filters of `list_schedules`. Takes `anyone` and `discard_deliveries`."""
         return self._bulk("schedules", "resume", filters, options, on_page)
 
     def trigger(self, schedule_id: str, *, idempotency_key: str | None = None, **fields: Any) -> wire.Triggered:

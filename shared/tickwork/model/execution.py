@@ -10,7 +10,7 @@ from tickwork.model.workflow import Definition, Step, stored_definition
 from tickwork.wire import LIVE, Status
 
 Trigger = Literal["schedule", "manual", "webhook", "backfill", "api", "call", "notify", "retry"]
-WaitKind = Literal["review", "callback", "children", "queue"]
+WaitKind = Literal["review", "callback", "children", "queue", "pause"]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 UNSUCCESSFUL: tuple[Status, ...] = ("FAILED", "TIMED_OUT", "CANCELLED")
@@ -218,6 +218,11 @@ class Execution(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def is_held(self) -> bool:
+        """It is a webhook's delivery that waits for its schedule to be resumed."""
+        return self.waiting is not None and self.waiting.kind == "pause"
 
     @property
     def is_alert(self) -> bool:

@@ -110,6 +110,11 @@ class Live(Struct, frozen=True, array_like=True, omit_defaults=True):
     """Whether a backfill started this run, or the run that this one retries."""
 
 
+class Discarded(Struct, frozen=True, array_like=True):
+    execution_id: str
+    reason: str
+
+
 class Missed(Struct, frozen=True):
     """Times from `at` to `until` that were lost. `count` of them still have no run."""
 
@@ -197,6 +202,10 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Ticks ignore the schedule until this time: to let other schedules go first, wait for room, or back off."""
     claim: Claim | None = None
     live: tuple[Live, ...] = ()
+    held: tuple[str, ...] = ()
+    """The runs of the deliveries that wait through a pause, oldest first. They are not in `live` yet."""
+    discarded: tuple[Discarded, ...] = ()
+    """Runs that were held, and that a tick is still to cancel."""
     backfills_unmarked: bool = False
     """`live` comes from a format that did not mark a backfill's runs. The next start looks them up."""
     blocked_by: str | None = None

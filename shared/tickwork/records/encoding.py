@@ -133,7 +133,7 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
             "place": place,
             "created": _creation_order(value),
             "workflow": value.workflow,
-            "live_workflow": value.is_live and not later and value.workflow,
+            "live_workflow": value.is_live and not (later or value.is_held) and value.workflow,
             **search_fields(value),
             "waiting": value.waiting and value.waiting.kind,
             "parent_id": value.parent_id,

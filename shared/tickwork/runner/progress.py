@@ -16,6 +16,7 @@ from tickwork.rules.runs import jobs, stepping
 from tickwork.rules.schedules.overlap import REPLACED_BY, ahead_of, reason_not_to_run
 from tickwork.runner.job_address import at_current_address
 from tickwork.runner.queues.changes import free_slot, keep_slot, take_slot, turn_in_queue
+from tickwork.scheduler import held
 from tickwork.steps.call.children import stop_children
 from tickwork.steps.kinds import KINDS
 from tickwork.store.port import Stored
@@ -44,6 +45,9 @@ def lease_or_advance(
         return None
     elif not (execution := found).is_live:  # An ended execution is due only while it has children left to cancel.
         stop_children(txn, execution)
+        return None
+    elif execution.is_held:
+        held.at_deadline(txn, execution)
         return None
     execution = _advance(txn, execution)
     # Without a permit, an execution that has just reached a url or script step is saved as due, and queued again.

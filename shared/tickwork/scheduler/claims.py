@@ -17,6 +17,7 @@ from tickwork.rules.memory import likely_owner
 from tickwork.rules.schedules import firing
 from tickwork.rules.schedules.firing import StartOutcome
 from tickwork.rules.schedules.pending import due_at
+from tickwork.scheduler.held import settle_some
 from tickwork.scheduler.start import Start, new_execution
 from tickwork.store.port import Stored, StoreUnavailable
 
@@ -60,6 +61,7 @@ def claim(
         txn.load([(Workflow, schedule.spec.workflow), *cursors])
     blocker, expires_at = blockers.get(scope or ""), txn.now + txn.settings.claim_ttl
     after = firing.claimed(without_ended(txn, schedule), txn.now, token, expires_at, blocker, most)
+    after = settle_some(txn, after)  # After the schedule's own time, which these runs would cause to be skipped.
     skipped = after.skipped - schedule.skipped
     if not save_run or not (run := _only_run(txn, after, token)):
         return Claimed(save_schedule(txn, schedule, after), skipped)

@@ -128,7 +128,8 @@ async def fire_page(
         raise outages[0]
     await set_aside(engine, Schedule, faults)  # Postpone them, or they would be first on every later page.
     now = engine.now()
-    return any(at is not None and at <= now for at in map(due_at, advanced))
+    settling = [each.schedule.value for each in won if each.schedule.value.held or each.schedule.value.discarded]
+    return any(at is not None and at <= now for at in map(due_at, advanced + settling))
 
 
 async def _claim_page(

@@ -89,6 +89,9 @@ def left_paused(name: str, pause: wire.Pause | None) -> str:
 def resume(
     ids: ScheduleIds = None,
     anyone: Annotated[bool, typer.Option("--anyone", help="With --pause-note, lift other keys' pauses too.")] = False,
+    discard_deliveries: Annotated[
+        bool, typer.Option("--discard-deliveries", help="Cancel the webhook deliveries that wait, and do not run them.")
+    ] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
@@ -98,7 +101,8 @@ def resume(
     filters = _checked(ids, by.read_filters(flags))
     client = connect()
     if filters.keys() - {"label"}:
-        filters, options = {"state": "paused"} | filters, given(anyone=anyone or None)
+        filters = {"state": "paused"} | filters
+        options = given(anyone=anyone or None, discard_deliveries=discard_deliveries or None)
         call = partial(client.resume_many, filters, **options)
         again = by.command_line("schedule resume", filters | options)
         bulk.carry_out(bulk.RESUME, call, again, dry_run=dry_run, ask=not yes, as_json=as_json)
@@ -107,7 +111,8 @@ def resume(
     if dry_run:
         _preview(bulk.RESUME, client, chosen, lambda view: not view["paused"], as_json)
     else:
-        _act_on_each(chosen, "resumed", lambda each: (client.resume(each), f"Resumed {each}."), as_json)
+        resume_one = partial(client.resume, discard_deliveries=discard_deliveries)
+        _act_on_each(chosen, "resumed", lambda each: (resume_one(each), f"Resumed {each}."), as_json)
 
 
 def _checked(ids: list[str] | None, filters: dict[str, Any]) -> dict[str, Any]:

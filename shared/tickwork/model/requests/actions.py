@@ -46,6 +46,10 @@ class PauseRequest(Checked):
         return Pause(now, self.note, until, actor=actor, pause_id=self.pause_id)
 
 
+class ResumeRequest(Checked):
+    discard_deliveries: bool = Field(False, description="Cancel the webhook's waiting deliveries, and do not run them.")
+
+
 class Occurrence(Checked):
     """What the tick adds to a start."""
 

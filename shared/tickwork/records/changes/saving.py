@@ -26,6 +26,7 @@ from tickwork.rules.schedules.endings import after_ending
 from tickwork.rules.schedules.ledger import new_skips
 from tickwork.rules.schedules.monitoring.alerts import alerts_between
 from tickwork.rules.schedules.overlap import first_of_each_lane, index_in_live, unblocked_runs, without
+from tickwork.rules.webhooks.waiting import without_held
 from tickwork.store.port import Stored
 from tickwork.timing import format_time
 
@@ -95,7 +96,8 @@ def save_execution(txn: Txn, execution: Execution) -> Stored[Execution]:
     if is_ending:
         execution = save_cursor(txn, execution, schedule)
     if before is None and execution.is_live:
-        alerts.set_workflow_timer(txn, execution)
+        if not execution.is_held:  # Its timer starts when it is released.
+            alerts.set_workflow_timer(txn, execution)
         if execution.shared:
             keep_shared(txn, execution.shared)
         message = f"started    {execution.id} ({execution.workflow})"
@@ -191,6 +193,8 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
             record_schedule_change(txn, schedule, after)
         for execution_id in unblocked_runs(schedule, after):
             _make_due(txn, execution_id)
+    elif schedule and execution.id in schedule.held:
+        txn.put(without_held(schedule, execution.id))
     alerts.clear_timer(txn, execution)
     for alert in alerts.note_ending(txn, execution):
         start_run_alert(txn, execution, alert)

@@ -129,7 +129,7 @@ async def resume_all(engine: Engine, request: BulkResumeRequest) -> wire.Bulk:
             raise _Already("someone has just replaced its pause")
         if note and not (pause_id or request.anyone) and pause.actor not in (None, engine.caller.name):
             raise Refusal("CONFLICT", f'{pause.actor} paused it; to resume it too, give "anyone"')
-        return editing.resumed(schedule, now)
+        return editing.resumed_on_request(schedule, now, discard_deliveries=request.discard_deliveries)
 
     return await _change_schedules(engine, request, resume)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from tickwork.model.requests.actions import PauseRequest
+from tickwork.model.requests.actions import PauseRequest, ResumeRequest
 from tickwork.model.requests.checks import Checked, Id, Note, Time
 from tickwork.model.requests.filters import ExecutionFilters
 from tickwork.resources.runs.request import CancelRequest, DismissRequest, RetryRunRequest
@@ -52,7 +52,7 @@ class BulkOnSchedules(BulkRequest):
     filter: Annotated[ScheduleFilters, AfterValidator(_not_empty)]
 
 
-class BulkResumeRequest(BulkOnSchedules):
+class BulkResumeRequest(BulkOnSchedules, ResumeRequest):
     anyone: bool = Field(False, description="With `pause_note`, also lift the pauses that other keys made.")
 
 

@@ -46,6 +46,7 @@ from tickwork.rules.schedules.editing import as_of
 from tickwork.rules.schedules.monitoring.warnings import rival_warnings, save_warnings
 from tickwork.rules.schedules.overlap import SCHEDULE_DELETED
 from tickwork.rules.security.access import allowed_schedule, check_may_create
+from tickwork.rules.webhooks.waiting import HOOK_DELETED, with_held_discarded
 from tickwork.store.port import StoreUnavailable
 from tickwork.store.queries import SCHEDULES, SCHEDULES_BY
 
@@ -53,6 +54,8 @@ Rule = Callable[[Schedule, int], Schedule]
 
 CAME_BACK = "It had been deleted, so it is back paused. Its memory and its hook are gone: set them, then resume it."
 CAME_BACK_WITH_MEMORY = "It had been deleted, so it is back paused, with its memory and without its hook."
+CANCELLED_AT_ONCE = 100
+"""Each run is read whole, with its payload."""
 RIVALS_READ = 50
 """A workflow may have thousands of schedules, and `apply` saves each of them."""
 
@@ -223,6 +226,8 @@ def _keep_runs_apart(txn: Txn, left: Schedule) -> None:
 def apply_rule(txn: Txn, schedule_id: str, rule: Rule) -> Schedule:
     old = require_schedule(txn, schedule_id)
     if (new := rule(as_of(old, txn.now), txn.now)) != old:
+        if new.held and not new.hook:
+            new = with_held_discarded(new, HOOK_DELETED)
         save_schedule(txn, old, new)
         record_schedule_change(txn, as_of(old, txn.now), new)
     return new
@@ -240,8 +245,9 @@ async def pause_schedule(engine: Engine, schedule_id: str, request: PauseRequest
     return await change_schedule(engine, schedule_id, pause)
 
 
-async def resume_schedule(engine: Engine, schedule_id: str) -> Schedule:
-    return await change_schedule(engine, schedule_id, editing.resumed)
+async def resume_schedule(engine: Engine, schedule_id: str, *, discard_deliveries: bool = False) -> Schedule:
+    resume = partial(editing.resumed_on_request, discard_deliveries=discard_deliveries)
+    return await change_schedule(engine, schedule_id, resume)
 
 
 async def delete_schedule(
@@ -257,16 +263,20 @@ async def delete_schedule(
         return schedule
 
     if schedule := await RESOURCE.remove(engine, schedule_id, precondition, leave_memory):
-        # If the process dies here, each buffered execution cancels itself when it next checks for its turn.
+        # If the process dies here, each buffered execution cancels itself when it next checks for its turn, and
+        # each held one at its deadline.
         buffered = [each.execution_id for each in schedule.live if each.turn == "wait"]
-        await transact_each(engine, [partial(_cancel_if_queued, execution_id=each) for each in buffered])
+        waiting = [*buffered, *schedule.held, *(each.execution_id for each in schedule.discarded)]
+        for first in range(0, len(waiting), CANCELLED_AT_ONCE):
+            part = waiting[first : first + CANCELLED_AT_ONCE]
+            await transact_each(engine, [partial(_cancel_unless_begun, execution_id=each) for each in part])
         if not keep_memory:
             with suppress(StoreUnavailable, Unreadable):
                 await forget_owner(engine, own_owner(schedule))
 
 
-def _cancel_if_queued(txn: Txn, execution_id: str) -> None:
-    if (execution := txn.get(Execution, execution_id)) and execution.status == "QUEUED":
+def _cancel_unless_begun(txn: Txn, execution_id: str) -> None:
+    if (execution := txn.get(Execution, execution_id)) and (execution.status == "QUEUED" or execution.is_held):
         cancel(txn, execution, SCHEDULE_DELETED)
 
 

@@ -4,7 +4,7 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from tickwork import wire
-from tickwork.model.requests.actions import PauseRequest, PreviewRequest
+from tickwork.model.requests.actions import PauseRequest, PreviewRequest, ResumeRequest
 from tickwork.model.requests.checks import Time, Word, parse
 from tickwork.model.requests.schedule import ScheduleRequest
 from tickwork.model.schedule import Edit
@@ -92,9 +92,11 @@ async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Res
     )
 
 
-@router.on("POST /schedules/{schedule_id}/resume", "operate", "schedule", wire.Schedule)
-async def resume_schedule(engine: TheEngine, schedule_id: str) -> Response:
-    return answer(await RESOURCE.view(engine, await operations.resume_schedule(engine, schedule_id)))
+@router.on("POST /schedules/{schedule_id}/resume", "operate", "schedule", wire.Schedule, ResumeRequest)
+async def resume_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+    discard = parse(ResumeRequest, body).discard_deliveries
+    schedule = await operations.resume_schedule(engine, schedule_id, discard_deliveries=discard)
+    return answer(await RESOURCE.view(engine, schedule))
 
 
 @router.on("GET /schedules/{schedule_id}/timeline", "read", "schedule", wire.TimelinePage)

@@ -69,6 +69,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         "last_status": schedule.last_status,
         "last_success_at": time_or_null(schedule.last_success_at),
         "blocked_by": blocked_by,
+        "waiting_deliveries": len(schedule.held),
         "runs_left": runs_left(schedule),
         "fired": schedule.fired,
         "skipped": schedule.skipped,
@@ -110,6 +111,7 @@ def _damaged(unreadable: Unreadable) -> wire.Schedule:
     view = asdict(Spec(workflow=str(fields.get("workflow", "")), missed_after=None))
     view |= {"schedule_id": unreadable.record.key.id, "last_error": str(unreadable), "timezone": "UTC"}
     view |= {"paused": paused, "state": "paused" if paused else "active", "memory_in_use": "schedule", "stale": False}
+    view["waiting_deliveries"] = 0
     return view_of(wire.Schedule, None, **view, fired=0, skipped=0, next_fire_times=[], recent=[], old_defaults=[])
 
 

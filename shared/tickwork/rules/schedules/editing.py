@@ -14,6 +14,7 @@ from tickwork.rules.schedules import calendars, ledger
 from tickwork.rules.schedules.monitoring.blocking import to_report_again
 from tickwork.rules.schedules.monitoring.missed import with_paused_one_off_listed
 from tickwork.rules.schedules.pending import is_stale, pending_after, pending_at
+from tickwork.rules.webhooks.waiting import DISCARDED, with_held_discarded
 from tickwork.timing import Timing, TimingError, format_time, named_zone
 
 PAUSE_RAN_OUT = "Its pause ran out"
@@ -163,6 +164,13 @@ def resumed(schedule: Schedule, now: int, *, after: int | None = None, note: str
     schedule = pending_after(replace(calendars.with_overdue_found(schedule, after), pause=None, failures=0), after)
     schedule = with_paused_one_off_listed(schedule, paused_at, now)
     return ledger.with_edit(schedule, Edit(now, "resumed", note))
+
+
+def resumed_on_request(schedule: Schedule, now: int, *, discard_deliveries: bool) -> Schedule:
+    """Discards nothing once the pause is over, so that a repeated request spares the deliveries that came since."""
+    if discard_deliveries and schedule.pause:
+        schedule = with_held_discarded(schedule, DISCARDED)
+    return resumed(schedule, now)
 
 
 def with_pause_lapsed(schedule: Schedule, now: int) -> Schedule:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tickwork.model.schedule import Schedule
 from tickwork.rules.schedules.monitoring.missed import next_expiry
+from tickwork.rules.webhooks.waiting import can_release
 from tickwork.timing import parse_duration
 from tickwork.timing.calendars.applying import planned_days_from
 
@@ -65,6 +66,8 @@ def due_at(schedule: Schedule) -> int | None:
             instants.append(schedule.next_fire_at)
     if schedule.pause and schedule.pause.until is not None:
         instants.append(schedule.pause.until)
+    if schedule.discarded or can_release(schedule):
+        instants.append(schedule.updated_at)
     if not schedule.stale and (stale := stale_at(schedule)) is not None:
         instants.append(stale)
     if schedule.missed and (expiry := next_expiry(schedule)) is not None:

@@ -190,6 +190,8 @@ def _run_story(runs: Sequence[Execution]) -> str:
 def _outcome(run: Execution) -> str:
     if ticket := run.place_in_line:
         return f"is waiting in the queue {ticket.queue} at step {run.step.name}"
+    if run.is_held:
+        return "is waiting for its schedule to be resumed"
     if run.waiting:
         return f"is waiting for its {run.waiting.kind} at step {run.step.name}"
     return run.status_in_words + (f" ({run.error})" if run.error else "")
