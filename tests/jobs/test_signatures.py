@@ -84,7 +84,7 @@ def test_a_request_that_is_old_changed_or_misshapen_is_refused(base, paid, real_
     assert status(real_call.headers["webhook-signature"]) == status("t=é") == status("") == 401
     assert status(signature_of(b"[]", [KEY], now), b"[]") == 400
     assert status(signature, method="PUT") == 405
-    assert status(signature, b" " * (4 * 1024 * 1024 + 1)) == 413
+    assert status(signature, b" " * (8 * 1024 * 1024 + 1)) == 413
     assert not paid
     assert status(signature) == status(signature, iter([body[:9], body[9:]])) == 200
     assert len(paid) == 2

@@ -94,6 +94,12 @@ def test_strangers_who_stall_keep_out_neither_a_token_holder_nor_a_webhook(world
     world.schedule(cron="@never")
     secret = world.post("/v1/schedules/s/hook")["secret"]
     stall(count, world.url, "/hooks/s", b" " * size)
-    eventually(lambda: send(world.url, "/hooks/s", b" " * MIB)[0] == 503, "the room to fill")
+
+    def is_full():
+        # A probe that overtakes a stalled upload takes its room, and then frees that room, so each brings another.
+        stall(1, world.url, "/hooks/s", b" " * size)
+        return send(world.url, "/hooks/s", b" " * MIB)[0] == 503
+
+    eventually(is_full, "the room to fill")
     assert send(world.url, START, EMPTY_BATCH, world.token)[0] == 200
     assert send(world.url, "/hooks/s", b"x" * 60 * KIB, secret)[0] == 202

@@ -22,6 +22,8 @@ _VALUE_BYTES = 100
 """About what a parsed number, list or key takes in memory, however few bytes it came in."""
 _QUICK_VALUES = 2000
 """This many are parsed and checked in a few milliseconds, which is not worth waiting a turn for."""
+_DELIVERY_BYTES = 8 * limits.REQUEST_BYTES
+"""A signature covers the whole body. This much, with its copies, fits the pool of callers who have no token."""
 
 
 async def engine_of(request: Request) -> Engine:
@@ -47,7 +49,17 @@ async def read_body(request: Request, limit: int = limits.REQUEST_BYTES) -> byte
     return reservation.received()
 
 
+async def read_delivery(request: Request) -> bytes:
+    """A webhook's body, even if it is too large to accept. Authenticate it, and `unpack` then refuses it."""
+    body = await read_body(request, _DELIVERY_BYTES)
+    if len(body) > limits.REQUEST_BYTES:
+        await reservation_of(request).take_turn()  # Checking its signature blocks the event loop.
+    return body
+
+
 async def unpack(request: Request, body: bytes, limit: int = limits.REQUEST_BYTES) -> bytes:
+    if len(body) > limit:
+        raise request_too_large(limit)
     if not body or not (encodings := request.headers.getlist("content-encoding")):
         return body
     await reservation_of(request).take_turn()

@@ -8,6 +8,8 @@ from functools import partial
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution, Result
 from tickwork.model.limits import KIB
+from tickwork.model.workflow import UrlStep
+from tickwork.records.changes.payloads import PayloadLost, read_payload
 from tickwork.records.encoding import decode, key_of
 from tickwork.rules.runs.stepping import should_abandon
 from tickwork.rules.runs.yields import yield_of
@@ -15,7 +17,7 @@ from tickwork.runner.fair_queue import FairQueue, Queued, size_of
 from tickwork.runner.pending_writes import PendingWrite
 from tickwork.runner.progress import record_queued, record_result, record_stop
 from tickwork.steps.failure import NeverSent
-from tickwork.store.port import Stored
+from tickwork.store.port import Stored, StoreUnavailable
 from tickwork.timing import SECOND
 
 REREAD_SECONDS = 5
@@ -24,6 +26,9 @@ UNPACED_BYTES = 4 * KIB
 """JSON up to this size is parsed at once. Larger JSON waits its turn, so that it cannot hog the event loop."""
 ASSUMED_NETWORK_DELAY = 200
 """For a queue's rate, a request is assumed to arrive this long after it is sent, unless its answer comes sooner."""
+UNREAD_PAYLOAD_SECONDS = 1
+"""The pause before a run whose payload the store did not give is leased again."""
+PAYLOAD_LOST = "Its payload is missing from the store, or damaged; have the sender deliver it as a new event"
 
 Attempt = asyncio.Task[Result | NeverSent]
 
@@ -71,9 +76,20 @@ class Attempts:
                             self.abandon_if_lease_lost(latest)
 
     async def _attempt(self, execution: Execution, now: int) -> Result | NeverSent:
+        step, is_payload_lost = execution.step, False
+        if execution.large_payload and (not isinstance(step, UrlStep) or step.sends == "envelope"):
+            try:
+                execution = await read_payload(self._engine, execution)
+            except PayloadLost:
+                is_payload_lost = True
+            except StoreUnavailable:
+                await asyncio.sleep(UNREAD_PAYLOAD_SECONDS)
+                return NeverSent()
         if self._is_cut_off or self._engine.stopping.is_set() or self._is_too_late(execution):
             return NeverSent()
         self._begun_at[task := asyncio.current_task()] = now
+        if is_payload_lost:
+            return Result(PAYLOAD_LOST, unsent=True)
         if execution.held_slot:
             asyncio.get_running_loop().call_soon(self._note_beginning, task)
         try:
@@ -116,12 +132,13 @@ class Attempts:
         size += len(result.yielded.objects.encoded_json) if result and result.yielded else 0
         if isinstance(outcome, NeverSent):
             begun_at = None
+        may_lack_payload = isinstance(outcome, NeverSent) and execution.large_payload is not None
         if execution.held_slot:
             arrived_by = begun_at and min(begun_at + ASSUMED_NETWORK_DELAY, self._engine.now())
             change = partial(record_queued, leased=execution, result=result, began_at=arrived_by)
         elif result:
             change = partial(record_result, execution_id=execution.id, token=execution.lease, result=result)
-        elif self._is_cut_off or self._engine.stopping.is_set():
+        elif self._is_cut_off or self._engine.stopping.is_set() or may_lack_payload:
             change = partial(record_stop, execution_id=execution.id, token=execution.lease, was_sent=bool(begun_at))
         else:  # Abandoned because the lease is no longer ours, so there is nothing to record.
             self._queue.release(queued)

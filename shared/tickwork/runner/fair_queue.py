@@ -38,11 +38,12 @@ class Queued:
 
 
 def size_of(execution: Execution) -> int:
-    """Roughly the bytes that the execution takes in memory."""
+    """Roughly the bytes that the execution takes in memory, with all that an attempt reads for it."""
     pieces = (execution.stored, execution.input, execution.payload, execution.own_objects)
     excerpts = sum([len(run.attempts) for run in execution.steps]) * limits.EXCERPT_BYTES
     shared = execution.shared.size if execution.shared and not execution.paged_list else 0
-    return 1000 + excerpts + shared + sum([sys.getsizeof(piece.encoded_json) for piece in pieces])
+    payload = execution.large_payload.size if execution.large_payload else 0
+    return 1000 + excerpts + shared + payload + sum([sys.getsizeof(piece.encoded_json) for piece in pieces])
 
 
 def _queued(stored: Stored[Execution]) -> Queued:

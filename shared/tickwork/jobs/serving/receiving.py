@@ -12,8 +12,8 @@ from tickwork.jobs.run import Run
 from tickwork.jobs.serving.answers import Answer, refusal
 
 CURSOR = "Cursor"
-# Above the largest input, payload and objects together.
-BODY_BYTES = 4 * 1024 * 1024
+# Above the largest input, payload and objects together. As JSON, a webhook's body of 1 MiB can take 6 MiB.
+BODY_BYTES = 8 * 1024 * 1024
 
 Function = Callable[[Run], object]
 

@@ -1,7 +1,7 @@
 """Creates and deletes `SharedObjects`, the single copy of a parent's large objects that all its children use.
 
 The record has no expiry, since a child may wait for a year and be retried after that. The tick deletes the record once
-no execution refers to it.
+no execution refers to it. The pieces of a large payload are deleted in the same way.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ from functools import partial
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import logger
 from tickwork.model.execution import SharedObjects, SharedObjectsRef
+from tickwork.records.changes.payloads import runs_that_may_need
 from tickwork.records.paging import Scan, due_by, first, pages
 from tickwork.records.transact import transact_each
 from tickwork.records.txn import Txn
@@ -32,7 +33,7 @@ async def delete_unused_shared_objects(engine: Engine) -> None:
     try:
         async with asyncio.timeout(CLEANUP_SECONDS):
             async for page in pages(engine, due_by(DUE_OBJECTS, engine.now()), 10):
-                users = await asyncio.gather(*(first(engine, Scan(SHARERS, each.key.id)) for each in page))
+                users = await asyncio.gather(*(_user_of(engine, each.key.id) for each in page))
                 changes = [
                     partial(_delete_if_unused, shared_id=each.key.id, user=by)
                     for each, by in zip(page, users, strict=True)
@@ -40,6 +41,12 @@ async def delete_unused_shared_objects(engine: Engine) -> None:
                 await transact_each(engine, changes)
     except (TimeoutError, StoreUnavailable) as error:
         logger.warning("Left some shared objects for the next sweep: %r", error)
+
+
+async def _user_of(engine: Engine, shared_id: str) -> Record | None:
+    if runs := runs_that_may_need(shared_id):
+        return next(filter(None, reversed(await engine.store.read(runs))), None)
+    return await first(engine, Scan(SHARERS, shared_id))
 
 
 def _delete_if_unused(txn: Txn, shared_id: str, user: Record | None) -> None:

@@ -92,7 +92,7 @@ async def list_executions(engine: TheEngine, params: Annotated[ExecutionParams, 
 
 
 async def _shown(engine: Engine, execution: Execution) -> Response:
-    view = execution_view(engine.caller, execution, (await retries_of(engine, [execution])).get(execution.id))
+    view = await execution_view(engine, execution, (await retries_of(engine, [execution])).get(execution.id))
     await add_queue_deadlines(engine, [view])
     return answer(view)
 
@@ -115,12 +115,12 @@ async def wait_for_execution(
 @router.on("POST /v1/executions/{execution_id}/cancel", "operate", "execution", wire.Execution, CancelRequest)
 async def cancel_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
     reason = parse(CancelRequest, body).reason
-    return answer(execution_view(engine.caller, await operations.cancel_execution(engine, execution_id, reason)))
+    return answer(await execution_view(engine, await operations.cancel_execution(engine, execution_id, reason)))
 
 
 @router.on("POST /v1/executions/{execution_id}/review", "operate", "execution", wire.Execution, ReviewRequest)
 async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
-    return answer(execution_view(engine.caller, await review(engine, execution_id, parse(ReviewRequest, body))))
+    return answer(await execution_view(engine, await review(engine, execution_id, parse(ReviewRequest, body))))
 
 
 @router.on(

@@ -7,10 +7,12 @@ import msgspec
 
 from tickwork import wire
 from tickwork.engine.context import Engine
+from tickwork.engine.logs import logger
 from tickwork.model.execution import NO_REASON_GIVEN, Attempt, Execution
-from tickwork.model.keys import TICKWORK, Caller
+from tickwork.model.keys import TICKWORK
 from tickwork.model.queue import Queue, queue_id
 from tickwork.model.workflow import SECRET_REFERENCE, ReviewStep
+from tickwork.records.changes.payloads import PayloadLost, read_payload
 from tickwork.records.encoding import decode
 from tickwork.resources.filtering import read_by_id
 from tickwork.resources.views import view_of
@@ -62,8 +64,12 @@ def execution_summary(execution: Execution, retried_by: str | None = None) -> wi
     return Redactor(written, masks_credentials=False).answer(summary, TICKWORK) if written else summary
 
 
-def execution_view(caller: Caller, execution: Execution, retried_by: str | None = None) -> wire.Execution:
-    summary = execution_summary(execution, retried_by)
+async def execution_view(engine: Engine, execution: Execution, retried_by: str | None = None) -> wire.Execution:
+    try:
+        execution = await read_payload(engine, execution)
+    except PayloadLost:  # The run is still shown, since its error says why it failed.
+        logger.error("The payload of %s is missing from the store, or damaged", execution.id)
+    caller, summary = engine.caller, execution_summary(execution, retried_by)
     if caller.reaches(execution.workflow):  # A grant lets a key run a workflow, and never read it.
         for view, step in zip(summary["steps"], execution.plan, strict=True):
             view["definition"] = msgspec.to_builtins(step)
