@@ -10,11 +10,15 @@ Outcome = Literal["ran", "skipped", "paused", "ended", "to_come", "due", "before
 ClashEffect = Literal["waits"]
 Role = Literal["read", "operate", "write", "admin"]
 HistoryKind = Literal["schedule", "workflow", "queue", "calendar", "execution", "key"]
-EntryKind = Literal["missed", "blocked"]
+EntryKind = Literal["missed", "blocked", "refused_deliveries"]
+DeliveryOutcome = Literal[
+    "started", "held", "redelivery", "replay", "filtered", "handshake", "discarded",
+    "overlap", "buffer_full", "too_large", "too_deep", "unreadable", "busy", "workflow_gone", "expired",
+]  # fmt: skip
 Action = Literal[
     "created", "edited", "deleted", "paused", "resumed", "triggered", "backfilled", "hook_created", "hook_rotated",
     "hook_deleted", "memory_set", "item_forgotten", "cancelled", "retried", "approved", "rejected",
-    "dismissed", "item_skipped", "missed_dismissed", "block_dismissed",
+    "dismissed", "item_skipped", "missed_dismissed", "block_dismissed", "deliveries_dismissed",
 ]  # fmt: skip
 LIVE: tuple[Status, ...] = ("QUEUED", "RUNNING", "WAITING")
 
@@ -94,7 +98,17 @@ class ChangeEntry(TypedDict):
     actor: NotRequired[str]
 
 
-TimelineEntry = ExecutionEntry | SkipEntry | ChangeEntry
+class DeliveryEntry(TypedDict):
+    """`count` webhook deliveries, from `at` to `until`, that started no run."""
+
+    kind: Literal["delivery"]
+    at: str
+    until: str
+    count: int
+    reason: DeliveryOutcome
+
+
+TimelineEntry = ExecutionEntry | SkipEntry | ChangeEntry | DeliveryEntry
 
 
 class TimelinePage(TypedDict):
@@ -228,6 +242,20 @@ class Backfilled(TypedDict):
 class Hook(TypedDict):
     url: str
     secret: str
+
+
+class Delivery(TypedDict):
+    at: str
+    sender: str
+    event: str | None
+    outcome: DeliveryOutcome
+    execution_id: str | None
+    """For a redelivery or a replay, the first delivery's run."""
+
+
+class Deliveries(TypedDict):
+    deliveries: list[Delivery]
+    """The newest 50, newest first."""
 
 
 class Started(TypedDict):
@@ -487,6 +515,16 @@ class BlockedSchedule(TypedDict):
     """Null if the caller does not reach that run."""
 
 
+class RefusedDeliveries(TypedDict):
+    """`count` authentic webhook deliveries, from `at` to `until`, that were refused or expired."""
+
+    schedule_id: str
+    reason: DeliveryOutcome
+    at: str
+    until: str
+    count: int
+
+
 class Attention(TypedDict):
     now: str
     unresolved: int
@@ -500,13 +538,14 @@ class Attention(TypedDict):
     """There may be older unresolved runs than those counted."""
     missed: list[MissedTimes]
     blocked: list[BlockedSchedule]
+    refused_deliveries: list[RefusedDeliveries]
     stale_schedules: list[str]
     paused_schedules: list[PausedSchedule]
     paused_groups: list[PausedGroup]
     queues: list[Queue]
     reviews: list[ExecutionSummary]
     more_of: list[str]
-    """Which of the last seven lists were cut short."""
+    """Which of the last eight lists were cut short."""
 
 
 class Memory(TypedDict):

@@ -68,6 +68,7 @@ ROUTES = {
     "POST /v1/schedules/{}/resume": ("operate", "schedule", None),
     "POST /v1/schedules/{}/trigger": ("operate", "schedule", None),
     "POST /v1/schedules/{}/backfill": ("operate", "schedule", {"from": at("10:00"), "to": at("11:00")}),
+    "GET /v1/schedules/{}/deliveries": ("read", "schedule", None),
     "POST /v1/schedules/{}/hook": ("write", "schedule", None),
     "DELETE /v1/schedules/{}/hook": ("write", "hook", None),
     "GET /v1/schedules/{}/memory": ("read", "schedule", None),

@@ -232,6 +232,11 @@ class Client:
     def delete_hook(self, schedule_id: str) -> None:
         self._http.call("DELETE", "schedules", schedule_id, "hook", repeatable=True)
 
+    def deliveries(self, schedule_id: str) -> list[wire.Delivery]:
+        """The webhook's recent deliveries, newest first, with what became of each."""
+        answer: wire.Deliveries = self._http.call("GET", "schedules", schedule_id, "deliveries")
+        return answer["deliveries"]
+
     def get_memory(self, *, schedule: str | None = None, workflow: str | None = None, input: Any = None) -> wire.Memory:
         """In all memory and item methods, `input` selects one input's memory in a workflow with `memory: input`."""
         return self._http.call("GET", *_owner(schedule, workflow), "memory", params={"input": as_json(input)})

@@ -1,9 +1,11 @@
-"""A record of one change. Instants are Unix milliseconds."""
+"""Records that expire: of one change, and of a delivery that may be replayed. Instants are Unix milliseconds."""
 
 from msgspec import Struct
 
 from tickwork.model.text.jsontext import JsonText
 from tickwork.wire import Action, HistoryKind
+
+REPLAY_PREFIX = "~replay/"
 
 
 class HistoryEntry(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -19,3 +21,11 @@ class HistoryEntry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     before: JsonText | None = None
     after: JsonText | None = None
     note: str | None = None
+
+
+class ReplayGuard(Struct, frozen=True):
+    """Marks a webhook delivery's content as taken. It is stored with the history, and no query lists it."""
+
+    id: str
+    execution_id: str
+    expires_at: int

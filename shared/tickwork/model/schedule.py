@@ -14,7 +14,7 @@ from tickwork.model.spec import OverlapPolicy, Scope, Spec, stored_spec
 from tickwork.model.text.jsontext import JsonText
 from tickwork.timing import Timing, format_time
 from tickwork.timing.calendars.moves import Landing, Overdue, Pin
-from tickwork.wire import Status
+from tickwork.wire import DeliveryOutcome, Status
 
 SkipReason = Literal["overlap", "missed", "superseded", "buffer_full", "start_failed", "edited", "paused"]
 Turn = Literal["now", "wait", "cancel"]
@@ -39,10 +39,25 @@ class Edit(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="chang
     fields: tuple[str, ...] = ()
 
 
-class Timeline(Sequence[Skip | Edit]):
-    """A schedule's skips and edits, oldest first. It is stored compressed, and a fire copies it without reading it."""
+class Dropped(Struct, frozen=True, tag_field="kind", tag="delivery"):
+    """`count` webhook deliveries, from `at` to `until`, that started no run."""
 
-    def __init__(self, entries: Iterable[Skip | Edit] = (), packed: str | None = None) -> None:
+    at: int
+    until: int
+    count: int
+    reason: DeliveryOutcome
+
+    def followed_by(self, later: "Dropped") -> "Dropped":
+        return Dropped(self.at, max(self.until, later.until), self.count + later.count, self.reason)
+
+
+Noted = Skip | Edit | Dropped
+
+
+class Timeline(Sequence[Noted]):
+    """A schedule's events besides runs, oldest first. It is stored compressed, and a fire copies it unread."""
+
+    def __init__(self, entries: Iterable[Noted] = (), packed: str | None = None) -> None:
         if packed is None:
             self._entries = tuple(entries)
         else:
@@ -58,16 +73,16 @@ class Timeline(Sequence[Skip | Edit]):
         return base64.b64encode(zlib.compress(msgspec.json.encode(self._entries))).decode()
 
     @cached_property
-    def _entries(self) -> tuple[Skip | Edit, ...]:
+    def _entries(self) -> tuple[Noted, ...]:
         try:
-            return msgspec.json.decode(zlib.decompress(base64.b64decode(self.packed)), type=tuple[Skip | Edit, ...])
+            return msgspec.json.decode(zlib.decompress(base64.b64decode(self.packed)), type=tuple[Noted, ...])
         except (ValueError, zlib.error, msgspec.DecodeError):
             return ()  # A damaged timeline must not stop the schedule.
 
     def __getitem__(self, place: Any) -> Any:
         return self._entries[place]
 
-    def __iter__(self) -> Iterator[Skip | Edit]:
+    def __iter__(self) -> Iterator[Noted]:
         return iter(self._entries)
 
     def __len__(self) -> int:
@@ -162,6 +177,18 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     old: OldSecret | None = None
 
 
+class Receipt(Struct, frozen=True, array_like=True):
+    """What became of one authentic webhook delivery."""
+
+    token: str
+    """Random for each request, so that a change that runs again can tell that it was committed."""
+    at: int
+    sender: str
+    event: str | None
+    outcome: DeliveryOutcome
+    execution_id: str | None
+
+
 class KeptMemory(Struct, frozen=True):
     """The memory that a schedule used before an edit that did not name `memory`, and still uses."""
 
@@ -212,6 +239,10 @@ class Schedule(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The execution that caused the last occurrence to be skipped. It may have ended since."""
     block: Block | None = None
     missed: tuple[Missed, ...] = ()
+    deliveries: tuple[Receipt, ...] = ()
+    """The webhook's recent deliveries, oldest first."""
+    refused: tuple[Dropped, ...] = ()
+    """The lost deliveries that `attention` lists, with one entry for each reason."""
 
     fired: int = 0
     skipped: int = 0

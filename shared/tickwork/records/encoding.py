@@ -14,7 +14,7 @@ from tickwork.model.alerts import SLOW_TIMER_PREFIX, SlowTimer
 from tickwork.model.calendar import SWEEP_PREFIX, Calendar, CalendarSweep
 from tickwork.model.errors import Refusal
 from tickwork.model.execution import Execution
-from tickwork.model.history import HistoryEntry
+from tickwork.model.history import REPLAY_PREFIX, HistoryEntry, ReplayGuard
 from tickwork.model.memory import Item
 from tickwork.model.queue import ID_PREFIX, Queue
 from tickwork.model.roster import Roster
@@ -32,7 +32,9 @@ from tickwork.store.port import Key, Record
 Value = TypeVar("Value", bound=AnyValue)
 
 _TYPE_OF = {
-    kind: value_type for value_type, kind in KIND_OF.items() if value_type not in (Queue, CalendarSweep, SlowTimer)
+    kind: value_type
+    for value_type, kind in KIND_OF.items()
+    if value_type not in (Queue, CalendarSweep, SlowTimer, ReplayGuard)
 }
 _PARSED_ON_DEMAND: dict[type, str] = {Schedule: "spec", Execution: "plan", Workflow: "definition", Calendar: "days"}
 
@@ -54,6 +56,8 @@ def type_of(key: Key) -> type:
         return CalendarSweep
     if key.id.startswith(SLOW_TIMER_PREFIX) and key.kind == KIND_OF[SlowTimer]:
         return SlowTimer
+    if key.id.startswith(REPLAY_PREFIX) and key.kind == KIND_OF[ReplayGuard]:
+        return ReplayGuard
     return Queue if key.kind == KIND_OF[Queue] and key.id.startswith(ID_PREFIX) else _TYPE_OF[key.kind]
 
 
@@ -114,7 +118,7 @@ def encode(value: AnyValue, retention: int) -> Record:
         expires_at = max(value.finished_at, value.scheduled_at or 0) + retention
     elif isinstance(value, Roster):
         expires_at = max(each.listed_until for each in value.replicas)
-    elif isinstance(value, HistoryEntry):
+    elif isinstance(value, HistoryEntry | ReplayGuard):
         expires_at = value.expires_at
     return Record(key_of(value), FORMAT, fields, "\n".join(lines), expires_at)
 
@@ -153,6 +157,7 @@ def _indexed(value: AnyValue) -> dict[str, Any]:
             "last_status": value.last_status,
             "stale": value.stale and "true",
             "missed": value.missed and "true",
+            "refused": value.refused and "true",
             "blocked": is_blocked(value) and "true",
         }
     if isinstance(value, HistoryEntry):

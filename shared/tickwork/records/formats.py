@@ -3,7 +3,7 @@
 from tickwork.model.alerts import SlowTimer
 from tickwork.model.calendar import Calendar, CalendarSweep
 from tickwork.model.execution import Execution, SharedObjects
-from tickwork.model.history import HistoryEntry
+from tickwork.model.history import HistoryEntry, ReplayGuard
 from tickwork.model.keys import Keyring
 from tickwork.model.memory import Cursor, Heartbeat, Item
 from tickwork.model.queue import Queue
@@ -23,6 +23,7 @@ AnyValue = (
     | Roster
     | Keyring
     | HistoryEntry
+    | ReplayGuard
     | Calendar
     | CalendarSweep
     | SlowTimer
@@ -47,4 +48,5 @@ KIND_OF: dict[type, str] = {
     Roster: "replicas",
     Keyring: "keys",
     HistoryEntry: "history",
+    ReplayGuard: "history",
 }

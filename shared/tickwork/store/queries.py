@@ -45,6 +45,7 @@ SCHEDULES_BY = {
 STALE_SCHEDULES = _query("schedules", "id", "stale")
 MISSED_SCHEDULES = _query("schedules", "id", "missed")
 BLOCKED_SCHEDULES = _query("schedules", "id", "blocked")
+REFUSING_SCHEDULES = _query("schedules", "id", "refused")
 
 DUE_EXECUTIONS = _query("executions", "due", sharded=True)
 EXECUTIONS = _query("executions", "created", descending=True, sharded=True)

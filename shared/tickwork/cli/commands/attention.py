@@ -37,7 +37,7 @@ def dismiss(
     note: Annotated[str | None, typer.Option(help="Why.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Remove a schedule's missed times or its block from `tickwork attention`. Nothing is run."""
+    """Remove a schedule's missed times, block or refused deliveries from `tickwork attention`. Nothing is run."""
     client = connect()
     at = None if at is None else time_flag("--at", at, client, schedule_id)
     answer = client.dismiss_entries(schedule_id, kind, at=at, note=note)
@@ -94,9 +94,14 @@ def _lists(answer: wire.Attention) -> Iterator[list[str]]:
         )
         for each in answer["blocked"]
     ]
+    refused = [
+        (each["schedule_id"], f"{each['count']} as {each['reason']}", f"{each['at']} to {each['until']}")
+        for each in answer["refused_deliveries"]
+    ]
     for name, title, rows in (
         ("missed", "Missed times", missed),
         ("blocked", "Blocked schedules", blocked),
+        ("refused_deliveries", "Refused webhook deliveries", refused),
         ("queues", "Queues that are not open", queues),
         ("stale_schedules", "Stale schedules", [(each,) for each in answer["stale_schedules"]]),
         ("paused_groups", "Paused schedules", [_paused(each) for each in answer["paused_groups"]]),

@@ -1,6 +1,7 @@
 """`tickwork schedule`."""
 
 from itertools import islice
+from operator import itemgetter
 from typing import Annotated, Any
 
 import typer
@@ -184,6 +185,14 @@ def hook(
         made = client.create_hook(schedule_id, **options)
         report(made, as_json, *details(made))
         note("Keep the secret now: it is not shown again.")
+
+
+@app.command()
+def deliveries(schedule_id: ScheduleId, as_json: Json = False) -> None:
+    """List the webhook's recent deliveries, and what became of each."""
+    header = ("TIME", "SENDER", "EVENT", "OUTCOME", "RUN")
+    row = itemgetter("at", "sender", "event", "outcome", "execution_id")
+    report_list("deliveries", connect().deliveries(schedule_id), as_json, header, row)
 
 
 def _secret_in(file: typer.FileText) -> str:

@@ -51,6 +51,9 @@ def _entry_row(entry: wire.TimelineEntry) -> tuple[Any, ...]:
     if entry["kind"] == "change":
         what = f"{entry['action']} by {entry['actor']}" if "actor" in entry else entry["action"]
         return entry["at"], what, entry.get("note") or ", ".join(entry.get("fields", ()))
+    if entry["kind"] == "delivery":
+        more = f", {entry['count']} deliveries until {entry['until']}" if entry["count"] > 1 else ""
+        return entry["at"], "delivery not run", entry["reason"] + more
     parts = (
         entry["reason"],
         f"{entry['count']} times until {entry['until']}" if entry["count"] > 1 else None,

@@ -39,6 +39,7 @@ from tickwork.store.queries import (
     EXECUTIONS_BY,
     MISSED_SCHEDULES,
     QUEUES,
+    REFUSING_SCHEDULES,
     SCHEDULES_BY,
     STALE_SCHEDULES,
 )
@@ -67,6 +68,9 @@ async def read_attention(engine: Engine) -> wire.Attention:
         is_listed = isinstance(schedule, Schedule) and schedule.block and not schedule.block.dismissed
         return as_seen_by(engine.caller, schedule) if is_listed else None
 
+    def if_readable(_: object, schedule: Any) -> Schedule | None:
+        return schedule if isinstance(schedule, Schedule) else None
+
     def if_stale(_: object, schedule: Any) -> str | None:
         return schedule.id if isinstance(schedule, Schedule) and is_stale(schedule, now) else None
 
@@ -78,13 +82,14 @@ async def read_attention(engine: Engine) -> wire.Attention:
     lists: dict[str, tuple[list[Any], object]] = {
         "missed": await named(Scan(MISSED_SCHEDULES, "true"), if_missed),
         "blocked": await named(Scan(BLOCKED_SCHEDULES, "true"), if_blocked),
+        "refused_deliveries": await named(Scan(REFUSING_SCHEDULES, "true"), if_readable),
         "stale_schedules": await named(Scan(STALE_SCHEDULES, "true"), if_stale),
         "paused_schedules": (list(paused.items())[:NAMED], more_paused or len(paused) > NAMED),
         "paused_groups": (groups[:NAMED], more_paused or len(groups) > NAMED),
         "queues": await named(Scan(QUEUES), unless_open),
         "reviews": await list_executions(engine, ExecutionFilters(waiting="review"), REVIEWS, None, lambda run, _: run),
     }
-    missed, blocked, stale, first_paused, groups, queues, reviews = (found for found, _ in lists.values())
+    missed, blocked, refusing, stale, first_paused, groups, queues, reviews = (found for found, _ in lists.values())
     failures, retrying, more = await _newest_failures(engine)
     now = engine.now()  # A run may have failed during the reads.
     return {
@@ -97,6 +102,9 @@ async def read_attention(engine: Engine) -> wire.Attention:
         "more": more,
         "missed": [view_of(wire.MissedTimes, times, schedule_id=each.id) for each in missed for times in each.missed],
         "blocked": [_blocked_view(each) for each in blocked],
+        "refused_deliveries": [
+            view_of(wire.RefusedDeliveries, entry, schedule_id=each.id) for each in refusing for entry in each.refused
+        ],
         "stale_schedules": stale,
         "paused_schedules": [view_of(wire.PausedSchedule, pause, schedule_id=each) for each, pause in first_paused],
         "paused_groups": groups,

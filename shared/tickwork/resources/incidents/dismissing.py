@@ -1,4 +1,4 @@
-"""Marking a failure, a schedule's missed times or its block as dealt with."""
+"""Marking a failure, or a schedule's missed times, block or refused deliveries, as dealt with."""
 
 from collections.abc import Callable
 
@@ -21,11 +21,13 @@ from tickwork.resources.runs.request import DismissRequest
 from tickwork.rules.memory import workflow_of
 from tickwork.rules.runs import items
 from tickwork.rules.schedules.monitoring import blocking, missed
+from tickwork.rules.webhooks import outcomes
 from tickwork.timing import parse_time
 
 _ENTRIES: dict[wire.EntryKind, tuple[Callable[[Schedule, int | None], Schedule], wire.Action]] = {
     "missed": (missed.dismissed, "missed_dismissed"),
     "blocked": (blocking.dismissed, "block_dismissed"),
+    "refused_deliveries": (outcomes.dismissed, "deliveries_dismissed"),
 }
 """For each kind of entry in `attention`, the rule that dismisses it and its action in the history."""
 

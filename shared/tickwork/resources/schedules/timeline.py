@@ -1,8 +1,8 @@
-"""A schedule's executions, skips and edits as one list, newest first."""
+"""A schedule's executions, skips, edits and dropped deliveries as one list, newest first."""
 
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
-from tickwork.model.schedule import Edit, Skip
+from tickwork.model.schedule import Noted
 from tickwork.records.encoding import sortable
 from tickwork.records.faults import salvaged
 from tickwork.records.page_tokens import position_in, token_for
@@ -13,7 +13,7 @@ from tickwork.rules.security.access import as_seen_by
 from tickwork.store.port import Record
 from tickwork.store.queries import TIMELINE
 
-Entry = Execution | Skip | Edit
+Entry = Execution | Noted
 
 
 async def read_timeline(

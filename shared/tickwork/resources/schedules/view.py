@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
-from tickwork.model.schedule import Edit, Ended, Schedule, Skip
+from tickwork.model.schedule import Dropped, Ended, Noted, Schedule, Skip
 from tickwork.model.spec import Spec
 from tickwork.records.encoding import Unreadable, decode
 from tickwork.resources.calendars.operations import with_calendars
@@ -115,7 +115,7 @@ def _damaged(unreadable: Unreadable) -> wire.Schedule:
     return view_of(wire.Schedule, None, **view, fired=0, skipped=0, next_fire_times=[], recent=[], old_defaults=[])
 
 
-def entry_view(entry: Execution | Ended | Skip | Edit, actor: str | None = None) -> wire.TimelineEntry:
+def entry_view(entry: Execution | Ended | Noted, actor: str | None = None) -> wire.TimelineEntry:
     view: dict[str, Any]
     if isinstance(entry, Execution):
         at = entry.scheduled_at or entry.created_at
@@ -126,6 +126,8 @@ def entry_view(entry: Execution | Ended | Skip | Edit, actor: str | None = None)
         at, view = entry.at, {"kind": "skip", "until": format_time(entry.until), "count": entry.count}
         params = without_nulls(blocked_by=entry.blocked_by, note=entry.note)
         view |= {"reason": entry.reason, "params": params, **params}
+    elif isinstance(entry, Dropped):
+        return view_of(wire.DeliveryEntry, entry, kind="delivery")
     else:
         at, view = entry.at, {"kind": "change", "action": entry.action}
         view |= without_nulls(note=entry.note, fields=list(entry.fields) or None, actor=actor)

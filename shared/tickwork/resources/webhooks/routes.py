@@ -3,8 +3,10 @@ from fastapi import Request, Response
 from tickwork import wire
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import parse
+from tickwork.resources.schedules.operations import get_schedule
 from tickwork.resources.webhooks import intake, operations
 from tickwork.resources.webhooks.request import HookRequest
+from tickwork.resources.webhooks.view import deliveries_view
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import bearer_of
 from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, unpack
@@ -33,6 +35,11 @@ async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: 
 async def delete_hook(engine: TheEngine, schedule_id: str) -> Response:
     await operations.delete_hook(engine, schedule_id)
     return answer({"schedule_id": schedule_id, "deleted": True})
+
+
+@router.on(f"GET {_SCHEDULE}/deliveries", "read", "schedule", wire.Deliveries)
+async def list_deliveries(engine: TheEngine, schedule_id: str) -> Response:
+    return answer(deliveries_view(await get_schedule(engine, schedule_id)))
 
 
 @router.on("POST /hooks/{schedule_id}", "anyone", "operation", wire.Triggered, status=202, takes_anything=True)

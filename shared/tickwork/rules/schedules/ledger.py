@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from tickwork.model.schedule import Edit, Schedule, Skip, SkipReason, Timeline
-from tickwork.timing import TimingError
+from tickwork.model.schedule import Dropped, Edit, Noted, Schedule, Skip, SkipReason, Timeline
+from tickwork.timing import HOUR, TimingError
 
 KEPT_OF_EACH_KIND = 100
 
@@ -41,6 +41,16 @@ def with_edit(schedule: Schedule, edit: Edit) -> Schedule:
     return replace(schedule, timeline=_appended(list(schedule.timeline), edit), updated_at=edit.at)
 
 
+def with_dropped(schedule: Schedule, dropped: Dropped) -> Schedule:
+    """An hour's deliveries with one reason share an entry, so that a burst does not push out the older entries."""
+    timeline = list(schedule.timeline)
+    for place, each in enumerate(timeline):
+        if isinstance(each, Dropped) and each.reason == dropped.reason and dropped.at < each.at + HOUR:
+            timeline[place] = each.followed_by(dropped)
+            return replace(schedule, timeline=Timeline(timeline))
+    return replace(schedule, timeline=_appended(timeline, dropped))
+
+
 def new_skips(before: Schedule, after: Schedule) -> list[Skip]:
     """The skips that `after` has added or extended. Each `count` includes only the newly skipped times."""
     if after.skipped == before.skipped:
@@ -55,7 +65,7 @@ def skip_around(schedule: Schedule, time: int) -> Skip | None:
     return next((s for s in reversed(schedule.timeline) if isinstance(s, Skip) and s.at <= time <= s.until), None)
 
 
-def _appended(timeline: list[Skip | Edit], entry: Skip | Edit) -> Timeline:
+def _appended(timeline: list[Noted], entry: Noted) -> Timeline:
     alike = [place for place, each in enumerate(timeline) if type(each) is type(entry)]
     if len(alike) >= KEPT_OF_EACH_KIND:
         timeline = timeline[: alike[0]] + timeline[alike[0] + 1 :]

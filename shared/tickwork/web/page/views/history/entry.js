@@ -17,6 +17,7 @@ const ACTIONS = {
   item_skipped: "Item skipped",
   missed_dismissed: "Missed times dismissed",
   block_dismissed: "Block dismissed",
+  deliveries_dismissed: "Refused deliveries dismissed",
 };
 
 function whatHappened(entry) {

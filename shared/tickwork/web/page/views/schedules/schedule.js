@@ -78,6 +78,7 @@ function timelineRow(entry) {
         ),
       ),
     ],
+    delivery: () => [h("span.badge", {}, "Delivery"), h("div.main", {}, `${entry.count} not run: ${entry.reason}`)],
     change: () => [
       h("span.badge", {}, CHANGES[entry.action]),
       h(
