@@ -62,6 +62,10 @@ def _standard_keys(hook: Hook) -> list[str | bytes]:
     return [*([hook.secret] if is_base64 else []), *([hook.secret.encode()] if hook.issued else [])]
 
 
+def is_credential(header_name: str) -> bool:
+    return bool(_CREDENTIALS.search(header_name))
+
+
 def without_secrets(value: Any, hook: Hook) -> Any:
     value = without_secret(value, hook.secret)
     return without_secret(value, hook.old.secret) if hook.old else value
@@ -72,7 +76,7 @@ def payload_of(delivery: Delivery, content: bytes, hook: Hook, tidy: Callable[[A
     headers = {
         name: value
         for name, value in delivery.headers.items()
-        if not _CREDENTIALS.search(name) and without_secrets(value, hook) == value
+        if not is_credential(name) and without_secrets(value, hook) == value
     }
     # Mask the bytes too: they may be stored undecoded, or decoded with a wrong charset that only disguises the secret.
     content = without_secrets(content, hook)
