@@ -17,7 +17,7 @@ DeliveryOutcome = Literal[
 ]  # fmt: skip
 Action = Literal[
     "created", "edited", "deleted", "paused", "resumed", "triggered", "backfilled", "hook_created", "hook_rotated",
-    "hook_deleted", "memory_set", "item_forgotten", "cancelled", "retried", "approved", "rejected",
+    "hook_edited", "hook_deleted", "memory_set", "item_forgotten", "cancelled", "retried", "approved", "rejected",
     "dismissed", "item_skipped", "missed_dismissed", "block_dismissed", "deliveries_dismissed",
 ]  # fmt: skip
 LIVE: tuple[Status, ...] = ("QUEUED", "RUNNING", "WAITING")
@@ -237,6 +237,14 @@ class Backfilled(TypedDict):
     statuses: NotRequired[dict[str, Status]]
     would_skip: NotRequired[list[str]]
     clash: NotRequired[Clash]
+
+
+class HookSettings(TypedDict):
+    overlap: str
+    in_url: bool
+    only: dict[str, Any] | None
+    old_secret_until: str | None
+    """When the secret that the last rotation replaced stops working. Null if it has stopped."""
 
 
 class Hook(TypedDict):

@@ -70,6 +70,7 @@ ROUTES = {
     "POST /v1/schedules/{}/backfill": ("operate", "schedule", {"from": at("10:00"), "to": at("11:00")}),
     "GET /v1/schedules/{}/deliveries": ("read", "schedule", None),
     "POST /v1/schedules/{}/hook": ("write", "schedule", None),
+    "PATCH /v1/schedules/{}/hook": ("write", "hook", {"in_url": True}),
     "DELETE /v1/schedules/{}/hook": ("write", "hook", None),
     "GET /v1/schedules/{}/memory": ("read", "schedule", None),
     "PUT /v1/schedules/{}/memory": ("write", "schedule", {"cursor": 1}),

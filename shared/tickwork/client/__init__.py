@@ -226,8 +226,12 @@ class Client:
         return self._http.call("GET", "schedules", schedule_id, "why", params={"at": at})
 
     def create_hook(self, schedule_id: str, **options: Any) -> wire.Hook:
-        """Takes `overlap`, `in_url` and `rotate`. The secret is shown only this once."""
+        """Takes `overlap`, `in_url`, `only`, `secret`, `rotate` and `overlap_for`. The secret is shown only once."""
         return self._http.call("POST", "schedules", schedule_id, "hook", body=options)
+
+    def update_hook(self, schedule_id: str, **settings: Any) -> wire.HookSettings:
+        """Takes `overlap`, `in_url` and `only`, and keeps the secret. `only=None` removes the filter."""
+        return self._http.call("PATCH", "schedules", schedule_id, "hook", body=settings, repeatable=True)
 
     def delete_hook(self, schedule_id: str) -> None:
         self._http.call("DELETE", "schedules", schedule_id, "hook", repeatable=True)

@@ -90,7 +90,10 @@ def _actions(kind, old, new, now, asked_of_it_alone):
     if was and not pause and was.get("until", now + 1) > now:
         yield "resumed"
     if new.get("hook") != old.get("hook"):
-        yield "hook_deleted" if "hook" not in new else "hook_rotated" if "hook" in old else "hook_created"
+        if "hook" in old and "hook" in new:
+            yield "hook_edited" if new["hook"]["secret"] == old["hook"]["secret"] else "hook_rotated"
+        else:
+            yield "hook_created" if "hook" in new else "hook_deleted"
     if new.get("since_resets") != old.get("since_resets"):
         yield "memory_set"
 

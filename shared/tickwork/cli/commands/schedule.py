@@ -157,6 +157,13 @@ def backfill(
 def hook(
     schedule_id: ScheduleId,
     rotate: Annotated[bool, typer.Option("--rotate", help="Replace the secret. The old one stops working.")] = False,
+    overlap_for: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="With --rotate: how long the old secret stays valid.")
+    ] = None,
+    change: Annotated[bool, typer.Option("--update", help="Change the settings, and keep the secret.")] = False,
+    only: Annotated[
+        str | None, typer.Option(metavar="JSON|@FILE", help="What a payload must match to start a run. {} keeps all.")
+    ] = None,
     revoke: Annotated[bool, typer.Option("--revoke", help="Remove the webhook.")] = False,
     overlap: Overlap = None,
     in_url: Annotated[bool | None, typer.Option(help="Accept the secret as ?token=, which shows in logs.")] = None,
@@ -168,16 +175,20 @@ def hook(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a webhook that triggers the schedule, rotate its secret, or revoke it."""
-    options = given(
-        rotate=rotate or None, overlap=overlap, in_url=in_url, secret=secret_file and _secret_in(secret_file)
-    )
+    """Make a webhook that triggers the schedule, change it, rotate its secret, or revoke it."""
+    settings = given(overlap=overlap, in_url=in_url, only=read_json(only, "--only"))
+    secret = secret_file and _secret_in(secret_file)
+    options = settings | given(rotate=rotate or None, overlap_for=overlap_for, secret=secret)
+    if change and (not settings or options != settings):
+        raise typer.BadParameter("--update needs --only, --overlap or --in-url, and goes with no other option")
     if revoke and options:
         raise typer.BadParameter("--revoke goes with no other option")
     client = connect()
     if revoke:
         client.delete_hook(schedule_id)
         report({"schedule_id": schedule_id, "deleted": True}, as_json, f"Revoked the webhook of {schedule_id}.")
+    elif change:
+        report(client.update_hook(schedule_id, **settings), as_json, f"Updated the webhook of {schedule_id}.")
     elif secret_file:
         address = {"url": client.create_hook(schedule_id, **options)["url"]}
         report(address, as_json, *details(address))

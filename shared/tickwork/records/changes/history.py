@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 
 from tickwork.model.history import HistoryEntry
 from tickwork.model.keys import TICKWORK
-from tickwork.model.schedule import Pause, Schedule
+from tickwork.model.schedule import Hook, Pause, Schedule
 from tickwork.model.text.jsontext import JsonText
 from tickwork.records.txn import Txn
+from tickwork.timing import format_time
 from tickwork.wire import Action, HistoryKind
 
 _NAME = "(its own name)"
@@ -76,5 +77,17 @@ def record_schedule_change(txn: Txn, old: Schedule | None, new: Schedule, note: 
     if new.pause != (old and old.pause):
         record_pause(txn, "schedule", new.id, new.pause)
     if old and new.hook != old.hook:
-        action: Action = "hook_deleted" if not new.hook else "hook_rotated" if old.hook else "hook_created"
-        record(txn, action, "schedule", new.id)
+        _record_hook_change(txn, new.id, old.hook, new.hook)
+
+
+def _record_hook_change(txn: Txn, name: str, old: Hook | None, new: Hook | None) -> None:
+    if not old or not new:
+        record(txn, "hook_created" if new else "hook_deleted", "schedule", name)
+        return
+    changed = [field for field in ("overlap", "in_url", "only") if getattr(old, field) != getattr(new, field)]
+    notes = [f"Changed {', '.join(changed)}."] if changed else []
+    if new.old and new.old != old.old:
+        notes.append(f"The old secret works until {format_time(new.old.until)}.")
+    record(
+        txn, "hook_edited" if new.secret == old.secret else "hook_rotated", "schedule", name, " ".join(notes) or None
+    )

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from tickwork import wire
 from tickwork.engine.context import Engine
 from tickwork.model.execution import Execution
-from tickwork.model.schedule import Dropped, Ended, Noted, Schedule, Skip
+from tickwork.model.schedule import Dropped, Ended, Hook, Noted, Schedule, Skip
 from tickwork.model.spec import Spec
 from tickwork.records.encoding import Unreadable, decode
 from tickwork.resources.calendars.operations import with_calendars
@@ -76,7 +76,7 @@ def _view(schedule: Schedule, live_blockers: Collection[str], now: int) -> wire.
         "last_error": error,
         "stale": is_stale(schedule, now),
         "memory_in_use": memory_scope(schedule),
-        "hook": hook and {"overlap": hook.overlap, "in_url": hook.in_url},
+        "hook": hook and {**hook_view(hook, now)},
         "recent": _recent(schedule),
         "old_defaults": list(schedule.old_defaults),
         "etag": etag_of(schedule),
@@ -132,3 +132,8 @@ def entry_view(entry: Execution | Ended | Noted, actor: str | None = None) -> wi
         at, view = entry.at, {"kind": "change", "action": entry.action}
         view |= without_nulls(note=entry.note, fields=list(entry.fields) or None, actor=actor)
     return cast(wire.TimelineEntry, {"at": format_time(at)} | view)
+
+
+def hook_view(hook: Hook, now: int) -> wire.HookSettings:
+    until = format_time(hook.old.until) if hook.old and now < hook.old.until else None
+    return {"overlap": hook.overlap, "in_url": hook.in_url, "only": hook.only, "old_secret_until": until}

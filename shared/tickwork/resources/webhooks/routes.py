@@ -4,8 +4,9 @@ from tickwork import wire
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import parse
 from tickwork.resources.schedules.operations import get_schedule
+from tickwork.resources.schedules.view import hook_view
 from tickwork.resources.webhooks import intake, operations
-from tickwork.resources.webhooks.request import HookRequest
+from tickwork.resources.webhooks.request import HookPatch, HookRequest
 from tickwork.resources.webhooks.view import deliveries_view
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import bearer_of
@@ -29,6 +30,12 @@ async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: 
     hook = await operations.create_hook(engine, schedule_id, parse(HookRequest, body))
     base = engine.settings.public_url or str(request.base_url).rstrip("/")
     return answer({"url": f"{base}/hooks/{schedule_id}", "secret": hook.secret}, 201)
+
+
+@router.on(f"PATCH {_SCHEDULE}/hook", "write", "schedule", wire.HookSettings, HookPatch)
+async def update_hook(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+    """Changes the webhook's settings, and keeps its secret."""
+    return answer(hook_view(await operations.update_hook(engine, schedule_id, parse(HookPatch, body)), engine.now()))
 
 
 @router.on(f"DELETE {_SCHEDULE}/hook", "write", "schedule", ScheduleDeleted)

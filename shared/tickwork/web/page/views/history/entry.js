@@ -11,6 +11,7 @@ import { restore } from "./restore.js";
 const ACTIONS = {
   hook_created: "Webhook created",
   hook_rotated: "Webhook rotated",
+  hook_edited: "Webhook edited",
   hook_deleted: "Webhook deleted",
   memory_set: "Memory set",
   item_forgotten: "Item forgotten",
