@@ -78,8 +78,9 @@ def _release_some(txn: Txn, schedule: Schedule) -> Schedule:
     for execution_id in batch:
         if not (txn.has_room and waiting.can_release(schedule)):
             break
-        schedule = waiting.without_held(schedule, execution_id)
-        if run := _still_held(txn, execution_id):
+        run = _still_held(txn, execution_id)
+        schedule = waiting.without_held(schedule, execution_id, "started" if run else "unreadable", txn.now)
+        if run:
             schedule, turn = overlap.admit(schedule, execution_id, policy, None)
             run = replace(run, status="QUEUED", waiting=None, due_at=txn.now, buffered=turn == "wait")
             # A schedule is often paused so that its workflow can be fixed.

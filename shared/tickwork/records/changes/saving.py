@@ -194,7 +194,8 @@ def _record_ending(txn: Txn, execution: Execution, schedule: Schedule | None) ->
         for execution_id in unblocked_runs(schedule, after):
             _make_due(txn, execution_id)
     elif schedule and execution.id in schedule.held:
-        txn.put(without_held(schedule, execution.id))
+        has_expired = execution.status == "TIMED_OUT"
+        txn.put(without_held(schedule, execution.id, "expired" if has_expired else "discarded", txn.now))
     alerts.clear_timer(txn, execution)
     for alert in alerts.note_ending(txn, execution):
         start_run_alert(txn, execution, alert)

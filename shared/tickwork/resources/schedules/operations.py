@@ -227,7 +227,7 @@ def apply_rule(txn: Txn, schedule_id: str, rule: Rule) -> Schedule:
     old = require_schedule(txn, schedule_id)
     if (new := rule(as_of(old, txn.now), txn.now)) != old:
         if new.held and not new.hook:
-            new = with_held_discarded(new, HOOK_DELETED)
+            new = with_held_discarded(new, HOOK_DELETED, txn.now)
         save_schedule(txn, old, new)
         record_schedule_change(txn, as_of(old, txn.now), new)
     return new

@@ -169,7 +169,7 @@ def resumed(schedule: Schedule, now: int, *, after: int | None = None, note: str
 def resumed_on_request(schedule: Schedule, now: int, *, discard_deliveries: bool) -> Schedule:
     """Discards nothing once the pause is over, so that a repeated request spares the deliveries that came since."""
     if discard_deliveries and schedule.pause:
-        schedule = with_held_discarded(schedule, DISCARDED)
+        schedule = with_held_discarded(schedule, DISCARDED, now)
     return resumed(schedule, now)
 
 

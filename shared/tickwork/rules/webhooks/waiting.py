@@ -6,7 +6,9 @@ from tickwork.model.execution import Execution, Waiting
 from tickwork.model.limits import LIVE_PER_SCHEDULE
 from tickwork.model.schedule import Discarded, Schedule
 from tickwork.rules.schedules.overlap import lane
+from tickwork.rules.webhooks.outcomes import after_holding
 from tickwork.timing import parse_duration
+from tickwork.wire import DeliveryOutcome
 
 MOST_HELD = 1000
 LONGEST_WAIT = "7d"
@@ -29,11 +31,13 @@ def can_release(schedule: Schedule) -> bool:
     return bool(schedule.held) and not schedule.pause and len(lane(schedule.live)) < LIVE_PER_SCHEDULE
 
 
-def with_held_discarded(schedule: Schedule, reason: str) -> Schedule:
+def with_held_discarded(schedule: Schedule, reason: str, now: int) -> Schedule:
     """One write cannot cancel them all, so this only marks them, and the tick cancels them."""
     marked = (Discarded(each, reason) for each in schedule.held)
+    schedule = after_holding(schedule, schedule.held, "discarded", now)
     return replace(schedule, held=(), discarded=(*schedule.discarded, *marked))
 
 
-def without_held(schedule: Schedule, execution_id: str) -> Schedule:
+def without_held(schedule: Schedule, execution_id: str, outcome: DeliveryOutcome, now: int) -> Schedule:
+    schedule = after_holding(schedule, [execution_id], outcome, now)
     return replace(schedule, held=tuple(each for each in schedule.held if each != execution_id))
