@@ -7,7 +7,7 @@ pieces that each fit a Firestore document. A run's retries use the same pieces.
 import base64
 import sys
 import zlib
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -27,6 +27,8 @@ PIECE_BYTES = 768 * limits.KIB
 MAX_PIECES = 3
 """Enough for 1 MiB of random text in any charset, and they leave room in the write for the run and its schedule."""
 _PREFIX = "payload:"
+_compressed: WeakKeyDictionary[JsonText, list[JsonText]] = WeakKeyDictionary()
+"""The pieces of the payloads that requests still hold. In a burst, each request's change is rerun many times."""
 
 
 class PayloadLost(Exception):
@@ -37,7 +39,7 @@ def with_payload(txn: Txn, execution: Execution, payload: JsonText) -> Execution
     """Give a new run its payload. The caller saves the run in the same change."""
     if execution.input.size + payload.size <= limits.INPUT_BYTES:
         return replace(execution, payload=payload)
-    pieces = _pieces_of(payload)
+    pieces = _compressed.get(payload) or _compressed.setdefault(payload, _pieces_of(payload))
     if len(pieces) > MAX_PIECES:
         raise Refusal("PAYLOAD_TOO_LARGE", "it is too large to store; send less at once", "payload")
     # The time keeps this run apart from an expired one with the same id, whose pieces may still be stored.
@@ -72,8 +74,7 @@ def _piece_ids(reference: PayloadRef) -> list[str]:
     return [f"{_PREFIX}{number}:{reference.id}" for number in range(reference.pieces)]
 
 
-@lru_cache(maxsize=2)  # A change is rerun after each read.
 def _pieces_of(payload: JsonText) -> list[JsonText]:
-    # Higher levels take over a second for some bodies, and a sender may wait for only three.
+    # A fast level, since this blocks the event loop while the sender waits.
     packed = base64.b64encode(zlib.compress(payload.encoded_json.encode(), level=3)).decode()
     return [JsonText(f'"{packed[start : start + PIECE_BYTES]}"') for start in range(0, len(packed), PIECE_BYTES)]
