@@ -3,14 +3,14 @@ import hashlib
 import hmac
 import json
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from urllib.parse import quote, quote_plus
 
 import pytest
 import requests
 from standardwebhooks import Webhook
 
-from tests.support.world import World
+from tests.support.world import World, at
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def github(hook, body):
 
 
 def standard(hook, body, age=timedelta(0)):
-    when = datetime.now(UTC) - age
+    when = datetime.fromisoformat(at("12:00")) - age
     signature = Webhook(hook["secret"]).sign("m1", when, body)
     return {"webhook-id": "m1", "webhook-timestamp": str(int(when.timestamp())), "webhook-signature": signature}
 
@@ -101,20 +101,18 @@ def test_the_payload_is_json_a_form_or_text_and_holds_no_credential(world, hook)
         assert not run["payload"]["headers"].keys() & {"authorization", "cookie", "referer"}
     assert send(url, github(hook, b"{}")).json() == send(url, github(hook, b"{}")).json()
     assert send(url, {}).status_code == 202
-    assert send(url, {}, b"x" * 262_144).status_code == 413
+    assert send(url, {}, b"x" * (1024 * 1024 + 1)).status_code == 413
     assert hook["secret"] not in str([world.view(), world.timeline(), world.executions()])
 
 
-def test_a_delivery_that_is_dropped_or_comes_while_paused_is_told_so(world, hook):
+def test_a_delivery_that_is_dropped_is_told_so_and_one_that_comes_while_paused_waits(world, hook):
     hook = world.post("/v1/schedules/s/hook", {"rotate": True, "overlap": "skip"})
     assert send(hook["url"], bearer(hook)).status_code == 202
     dropped = send(hook["url"], bearer(hook))
     world.post("/v1/schedules/s/pause")
     paused = send(hook["url"], bearer(hook))
-    assert [(each.status_code, each.json()["skipped"]) for each in (dropped, paused)] == [
-        (409, "overlap"),
-        (409, "paused"),
-    ]
+    assert (dropped.status_code, dropped.json()["skipped"]) == (409, "overlap")
+    assert (paused.status_code, world.execution(paused.json()["execution_id"])["status"]) == (202, "WAITING")
 
 
 ISSUED = ["whsec_MfKQ9r8G+YqrTwjUPD8I/PZIo2LaLaSw", "It's a Secret to Everybody", 'p%41ss/"w&rd-!!!-0_9']

@@ -1,25 +1,39 @@
 from fastapi import Request, Response
+from starlette.responses import PlainTextResponse
 
 from tickwork import wire
 from tickwork.model.errors import Refusal
+from tickwork.model.limits import KIB, REQUEST_BYTES
 from tickwork.model.requests.checks import parse
 from tickwork.resources.schedules.operations import get_schedule
+from tickwork.resources.schedules.triggers import Triggered
 from tickwork.resources.schedules.view import hook_view
 from tickwork.resources.webhooks import intake, operations
 from tickwork.resources.webhooks.request import HookPatch, HookRequest
 from tickwork.resources.webhooks.view import deliveries_view
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import bearer_of
-from tickwork.routing.inputs import Body, TheEngine, make_room_to_parse, read_body, unpack
+from tickwork.routing.inputs import (
+    Body,
+    TheEngine,
+    make_room_to_parse,
+    read_body,
+    request_too_large,
+    reservation_of,
+    unpack,
+)
 from tickwork.routing.policy import Router
 from tickwork.routing.shapes import ScheduleDeleted
 from tickwork.rules.webhooks.deliveries import Delivery
+from tickwork.rules.webhooks.senders import Reply, is_certificate_check
 
 router = Router(tags=["schedules"])
 _SCHEDULE = "/v1/schedules/{schedule_id}"
 
+_GITHUB_BYTES = 25 * KIB * KIB
+"""The most that GitHub sends. It never redelivers by itself, so a body that is too large is read to verify it."""
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _NOT_STARTED = {
-    "paused": "the schedule is paused; deliver this again once it is resumed",
     "overlap": 'a run is live, and the webhook\'s overlap is "skip"',
     "buffer_full": "the schedule has no room for another waiting run; deliver this again later",
 }
@@ -51,17 +65,43 @@ async def list_deliveries(engine: TheEngine, schedule_id: str) -> Response:
 
 @router.on("POST /hooks/{schedule_id}", "anyone", "operation", wire.Triggered, status=202, takes_anything=True)
 async def deliver_webhook(engine: TheEngine, schedule_id: str, request: Request) -> Response:
-    """Takes any body. It needs the webhook's own secret, and no API token."""
-    token = request.query_params.get("token", "")
-    delivery = Delivery(dict(request.headers), await read_body(request), bearer_of(request), token)
+    """Takes any body. It needs the webhook's own secret, and no API token.
+
+    A handshake, a delivery that `only` filters out, and a delivery from Slack get 200.
+    """
+    body, unread = await _read(request)
+    delivery = Delivery(dict(request.headers), body, bearer_of(request), request.query_params.get("token", ""))
+    if is_certificate_check(delivery):
+        return _reply(Reply())
 
     async def content() -> bytes:
+        if unread:
+            raise unread
         body = await unpack(request, delivery.body)
         await make_room_to_parse(request, body)
         return body
 
-    triggered = await intake.deliver(engine, schedule_id, delivery, content)
-    view = triggered.view(schedule_id)
-    if triggered.skipped:
-        return answer({**view, **Refusal("CONFLICT", _NOT_STARTED[triggered.skipped]).body()}, 409)
-    return answer(view, 202)
+    try:
+        delivered = await intake.deliver(engine, schedule_id, delivery, content)
+    except Refusal as refusal:
+        raise unread or refusal from None  # Without the body, a right signature looks wrong.
+    view = Triggered(delivered.execution_id, delivered.skipped).view(schedule_id)
+    if why := _NOT_STARTED.get(delivered.outcome):
+        return answer({**view, **Refusal("CONFLICT", why).body()}, 409)
+    return _reply(delivered.reply) if delivered.reply else answer(view, 200 if delivered.skipped else 202)
+
+
+async def _read(request: Request) -> tuple[bytes, Refusal | None]:
+    """The body, and why it cannot be taken. If the request still proves authentic, that loss is recorded."""
+    try:
+        body = await read_body(request, _GITHUB_BYTES if "x-hub-signature-256" in request.headers else REQUEST_BYTES)
+    except Refusal as refusal:
+        return b"", refusal if refusal.status != 413 else request_too_large(REQUEST_BYTES)
+    if len(body) <= REQUEST_BYTES:
+        return body, None
+    await reservation_of(request).take_turn()  # Checking its signature blocks the event loop.
+    return body, request_too_large(REQUEST_BYTES)
+
+
+def _reply(reply: Reply) -> Response:
+    return PlainTextResponse(reply.text, headers={**_HEADERS, **reply.headers})

@@ -4,14 +4,29 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Dropped, Receipt, Schedule
 from tickwork.rules.schedules import ledger
+from tickwork.timing import MINUTE
 from tickwork.wire import DeliveryOutcome
 
 RECENT_DELIVERIES = 50
+REPLAY_WINDOW = 5 * MINUTE
+"""Where a delivery's id is not signed, the same content under a new id is a replay for this long."""
+_OUTCOME_OF_CODE: dict[str, DeliveryOutcome] = {
+    "PAYLOAD_TOO_LARGE": "too_large",
+    "UNAVAILABLE": "busy",
+    "WORKFLOW_NOT_FOUND": "workflow_gone",
+}
 _LOSSES = ("overlap", "buffer_full", "too_large", "too_deep", "unreadable", "busy", "workflow_gone", "expired")
 """The outcomes that `attention` lists until they are dismissed."""
 _IN_TIMELINE = (*_LOSSES, "replay", "discarded")
+
+
+def outcome_of(refusal: Refusal) -> DeliveryOutcome:
+    if refusal.code == "INVALID_REQUEST" and refusal.field != "Content-Encoding":
+        return "too_deep"
+    return _OUTCOME_OF_CODE.get(refusal.code, "unreadable")
 
 
 def with_receipt(schedule: Schedule, receipt: Receipt) -> Schedule:
