@@ -28,7 +28,8 @@ from tickwork.records.page_tokens import position_in, token_for
 from tickwork.resources.workflows.request import STEP_MODELS, parse_workflow
 from tickwork.routing.inputs import parse_json
 from tickwork.rules.schedules.editing import checked_request
-from tickwork.rules.webhooks.deliveries import Delivery, payload_of, redelivery_key
+from tickwork.rules.webhooks.deliveries import Delivery, payload_of
+from tickwork.rules.webhooks.senders import authenticate
 
 steady = settings(max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -130,9 +131,11 @@ def test_a_page_token_is_refused_or_names_a_position(token):
 
 
 HOOK = Hook("whsec_c2VjcmV0LW9mLXRoZS1ob29r", "allow", in_url=True)
-header_values = pieced("v1", ",", " ", "=", "sha256=", "AAAA", "é", "1", "9" * 20, "e", "-", "inf", "nan")
+header_values = pieced("v1", "t=1,", ",", " ", "=", "sha256=", "AAAA", "é", "1", "9" * 20, "e", "-", "inf", "nan")
 signatures = st.fixed_dictionaries(
     dict.fromkeys(("webhook-id", "webhook-timestamp", "webhook-signature", "x-hub-signature-256"), header_values)
+    | dict.fromkeys(("stripe-signature", "x-slack-signature", "x-slack-request-timestamp"), header_values)
+    | dict.fromkeys(("x-shopify-hmac-sha256", "x-gitlab-token", "x-gitlab-event"), header_values)
 )
 
 
@@ -140,7 +143,7 @@ signatures = st.fixed_dictionaries(
 @given(signatures, st.binary(), texts)
 def test_a_delivery_without_the_secret_is_unauthenticated(headers, body, token):
     with pytest.raises(Refusal) as refused:
-        redelivery_key(Delivery(headers, body, token, token), HOOK)
+        authenticate(Delivery(headers, body, token, token), HOOK, 1000)
     assert refused.value.code == "UNAUTHENTICATED"
 
 

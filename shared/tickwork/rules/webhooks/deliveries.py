@@ -1,26 +1,17 @@
-"""Authenticates a webhook delivery, derives its deduplication key, and builds its run's payload."""
+"""A webhook delivery, and the payload that its run gets."""
 
 import base64
-import hashlib
-import hmac
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from standardwebhooks import Webhook, WebhookVerificationError
-
 from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Hook
 from tickwork.model.text.jsontext import JsonText, check_depth, loads
-from tickwork.rules.security.proof import matches_a_secret
 from tickwork.rules.webhooks.bodies import charset_of, form_fields, media_of, multipart_fields, text_of
 from tickwork.rules.webhooks.masking import without_secret
 
-UNPROVEN = (
-    "expected the webhook's secret as a bearer token, or as the key of a GitHub signature or of a Standard Webhooks "
-    "signature that is at most 5 minutes old"
-)
 _CREDENTIALS = re.compile(r"auth|cookie|token|secret|signature|hmac|password|credential|assertion|api-?key|access-?key")
 
 
@@ -34,32 +25,6 @@ class Delivery(NamedTuple):
 
     def header(self, name: str) -> str:
         return self.headers.get(name, "")
-
-
-def redelivery_key(delivery: Delivery, hook: Hook) -> str | None:
-    """Authenticate the delivery, and return its deduplication key. A signed delivery's key uses only signed parts."""
-    headers = delivery.headers
-    message_id = f"id {headers['webhook-id']}" if headers.get("webhook-id") else None
-    if signature := headers.get("x-hub-signature-256"):
-        expected = hmac.new(hook.secret.encode(), delivery.body, hashlib.sha256).hexdigest()
-        if matches_a_secret(signature.lower(), [f"sha256={expected}"]):
-            return f"body {hashlib.sha256(delivery.body).hexdigest()}"
-    # A + that is pasted into an address arrives as a space.
-    in_url = [hook.secret, hook.secret.replace("+", " ")] if hook.in_url else []
-    if matches_a_secret(delivery.bearer, [hook.secret]) or matches_a_secret(delivery.url_token, in_url):
-        return f"key {headers['idempotency-key']}" if headers.get("idempotency-key") else message_id
-    for key in _standard_keys(hook):
-        with suppress(WebhookVerificationError, ValueError):
-            Webhook(key).verify(delivery.body, dict(headers), json_parse=False)
-            return message_id
-    raise Refusal("UNAUTHENTICATED", UNPROVEN)
-
-
-def _standard_keys(hook: Hook) -> list[str | bytes]:
-    """The keys to try. Standard Webhooks decodes a secret as base64, but some senders sign with the literal text."""
-    # The library's decoder skips other characters, which could leave a key short enough to guess.
-    is_base64 = re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]+={0,2}", hook.secret)
-    return [*([hook.secret] if is_base64 else []), *([hook.secret.encode()] if hook.issued else [])]
 
 
 def is_credential(header_name: str) -> bool:
