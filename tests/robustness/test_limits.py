@@ -152,16 +152,14 @@ def test_input_may_have_256_kib_and_64_levels(server):
     assert [start(nested(depth)) for depth in (64, 65, 500_000)] == [201, 400, 400]
 
 
-def test_input_and_payload_may_have_256_kib_together(server):
+def test_a_webhooks_body_may_have_1_mib_beside_the_input(server):
     server.call("PUT", "/v1/schedules/s", {"workflow": "job", "cron": "@never", "input": text_of(128 * KIB)})
     secret = server.call("POST", "/v1/schedules/s/hook", {})["secret"]
 
     def deliver(size):
         return server.send("POST", "/hooks/s", "x" * size, secret)
 
-    sample = server.call("GET", f"{START}/{deliver(100_000).json()['execution_id']}")["payload"]
-    room = 128 * KIB - (len(json.dumps(sample, separators=(",", ":"))) - 100_000)
-    assert [deliver(room + over).status_code for over in (0, 1)] == [202, 413]
+    assert [deliver(MIB + over).status_code for over in (0, 1)] == [202, 413]
 
 
 def test_objects_may_have_512_kib_and_64_levels(server):
