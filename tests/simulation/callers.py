@@ -71,6 +71,17 @@ def of_a_webhook(dice, name):
     return Delivering("delivery", name, {"event": f"event-{dice.randrange(3)}", "secret": dice.choice(SECRETS)})
 
 
+def through_a_pause(dice, name, secret):
+    """A pause, some new deliveries, and mostly a resume. The last delivery races with the end of the pause."""
+    now = true_time()
+    yield Intent("pause", name, until=dice.choice((None, None, now + dice.randrange(2000, 40_000))))
+    count = dice.randrange(2, 5)
+    for number in range(count):
+        if number == count - 1 and dice.random() < 0.75:
+            yield Intent("resume", name, {"discard_deliveries": dice.random() < 0.25})
+        yield Delivering("delivery", name, {"event": f"event-{now}-{number}", "secret": secret})
+
+
 def later_start(execution_id, workflow, at):
     return Starting("start", "", {"execution_id": execution_id, "workflow": workflow}, until=at)
 
@@ -91,6 +102,8 @@ def in_bulk(dice, executions):
         now = true_time()
         found |= {"created_after": format_time(now - 90_000), "created_before": format_time(now - 2000)}
     until = dice.choice((None, true_time() + dice.randrange(2000, 90_000))) if kind == "pause" else None
+    if kind == "resume" and true_time() % 4 == 0:
+        body["discard_deliveries"] = True
     if until:
         body["until"] = format_time(until)
     return InBulk(kind, "", body | {"filter": found, "dry_run": dice.random() < 0.15}, until=until)

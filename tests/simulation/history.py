@@ -28,8 +28,9 @@ from tickwork.model.workflow import UrlStep
 from tickwork.records import clock, marks, transact
 from tickwork.records.encoding import due_of, sortable
 from tickwork.resources.workflows.operations import put_workflow
+from tickwork.rules.webhooks import waiting
 from tickwork.runner import due_scanner
-from tickwork.scheduler import remote_start, tick
+from tickwork.scheduler import held, remote_start, tick
 from tickwork.scheduler.start import parse_start, start_each
 from tickwork.steps.call import pages
 from tickwork.store.port import Expect, Key, Record, StoreUnavailable, Write
@@ -58,6 +59,8 @@ def run_history(seed, store_url=None, parts=None):
         mock.patch.object(due_scanner, "BURST", history.dice.choice((1, due_scanner.BURST))),
         mock.patch.object(due_scanner, "PAGE", history.dice.choice((2, due_scanner.PAGE))),
         mock.patch.object(tick, "SCHEDULES_PER_PAGE", history.dice.choice((2, tick.SCHEDULES_PER_PAGE))),
+        mock.patch.object(held, "PER_WRITE", 1 if seed % 2 else held.PER_WRITE),
+        mock.patch.object(waiting, "LONGEST_WAIT", f"{history.witness.held.longest_wait // 1000}s"),
         mock.patch.multiple(pages, **TINY_PAGES) if seed % 3 == 1 else contextlib.nullcontext(),
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
@@ -112,6 +115,7 @@ class History(logging.Handler):
             **(cloud_tasks.SETTINGS if self.task_service else {}),
         )
         self.witness = Witness(MARGIN if self.skewed else 0)
+        self.witness.held.longest_wait = 600_000 if seed % 5 < 3 else 45_000  # In place of a week.
         self.target = users.Target(self.dice, self.witness)
         self.has_queue = "queue" in self.parts
         self.runners_stay = self.has_queue and self.dice.random() < 0.75
@@ -234,8 +238,20 @@ class History(logging.Handler):
             "bulk calls": lambda: callers.in_bulk(dice, runs),
         }
         yield from (self._keep_asking(make) for part, make in requests.items() if part in self.parts)
+        if "webhooks" in self.parts:
+            yield self._deliveries_in_pauses()
         if "replicas" in self.parts:
             yield self._replicas()
+
+    async def _deliveries_in_pauses(self):
+        await asyncio.sleep(self.dice.uniform(0, 150))
+        while true_time() < END_AT - 60_000:
+            name = self.dice.choice(NAMES)
+            if (schedule := self.witness.values.get(Key("schedules", name))) and schedule.hook:
+                for intent in callers.through_a_pause(self.dice, name, schedule.hook.secret):
+                    self.ask(intent.send, faulty=True, intent=intent)
+                    await asyncio.sleep(self.dice.choice((0, 0.02, 1, 8)))
+            await asyncio.sleep(self.dice.uniform(60, 240))
 
     async def _keep_asking(self, make):
         """Some requests are sent twice at once, as by a caller that has lost patience."""

@@ -35,6 +35,7 @@ def one(seed, store_url):
     tally["calls through a queue"] = len(history.witness.queue.calls)
     tally["callbacks"] = len(history.witness.steps.called_back)
     tally.update(f"histories with {part}" for part in parts_of(seed))
+    tally["deliveries that waited"] = history.witness.held.seen.total()
     tally["history entries"] = history.witness.entries.seen.total()
     tally["skipped times"] = sum(each.skipped for each in history.witness.schedules.values())
     return None, tally

@@ -14,9 +14,10 @@ from tickwork.resources.incidents import bulk
 from tickwork.resources.runs import reviews_and_callbacks
 from tickwork.resources.webhooks import intake
 from tickwork.rules.runs import calling, stepping
-from tickwork.rules.schedules import calendars, lateness
+from tickwork.rules.schedules import calendars, lateness, pending
 from tickwork.rules.schedules.monitoring import blocking, missed
-from tickwork.scheduler import admission, heartbeat, start
+from tickwork.rules.webhooks import waiting
+from tickwork.scheduler import admission, heartbeat, held, start
 
 
 def a_minute_tick_that_trusts_the_tasks(patch):
@@ -86,6 +87,18 @@ def forgetting_deliveries(patch):
 
 def deliveries_skipped_for_no_pause(patch):
     patch(intake, "admit", lambda *_: "paused")
+
+
+def deliveries_released_during_a_pause(patch):
+    for module in (waiting, pending):
+        patch(module, "can_release", lambda schedule: bool(schedule.held))
+
+
+def deliveries_released_newest_first(patch):
+    def release_some(txn, schedule, real=held._release_some):
+        return real(txn, replace(schedule, held=schedule.held[::-1]))
+
+    patch(held, "_release_some", release_some)
 
 
 def later_starts_that_fail_at_once(patch):
@@ -189,6 +202,8 @@ PLANTED = [
     ("more steps", a_callback_that_answers_any_step, 0, "promise 3: .* passed second without a success"),
     ("webhooks", forgetting_deliveries, 4, "promise 1: the delivery .* was started twice"),
     ("webhooks", deliveries_skipped_for_no_pause, 0, "promise 2: a delivery was skipped as paused without cause"),
+    ("webhooks", deliveries_released_during_a_pause, 0, "promise 2: .* was released during a pause"),
+    ("webhooks", deliveries_released_newest_first, 0, "promise 2: .* (overtook|began before an earlier delivery)"),
     ("later starts", later_starts_that_fail_at_once, 0, "promise 2: .* was FAILED from the start"),
     ("later starts", later_starts_due_at_once, 1, "promise 1: .* began before its time"),
     ("bulk calls", a_bulk_cancel_that_only_says_so, 0, "promise 2: a bulk cancel passed over"),

@@ -20,7 +20,6 @@ from tickwork.resources.schedules import operations as definitions
 from tickwork.resources.schedules import triggers
 from tickwork.resources.schedules.backfill import backfill
 from tickwork.resources.schedules.request import BackfillRequest, TriggerRequest
-from tickwork.rules.schedules.editing import resumed
 from tickwork.store.port import StoreUnavailable
 from tickwork.timing import format_time
 
@@ -186,7 +185,7 @@ class Intent:
                     engine, name, parse(actions.PauseRequest, {"until": until, "replace": True})
                 )
             case "resume":
-                await definitions.change_schedule(engine, name, resumed)
+                await definitions.resume_schedule(engine, name, **body)
             case "delete":
                 await definitions.delete_schedule(engine, name)
             case "trigger":

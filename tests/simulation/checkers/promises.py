@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tests.simulation.checkers import calendars as calendar_witness
 from tests.simulation.checkers.entries import EntryWitness
+from tests.simulation.checkers.held import HeldWitness, is_held
 from tests.simulation.checkers.queues import QueueWitness
 from tests.simulation.checkers.requests import RequestWitness
 from tests.simulation.checkers.skips import SkipWitness
@@ -50,6 +51,7 @@ class Witness:
         self.entries = EntryWitness(self.expect)
         self.steps = StepWitness(self.expect, self.executions, self.queue)
         self.skips = SkipWitness(self.expect, self.executions)
+        self.held = HeldWitness(self.expect, self.executions)
         self.requests = RequestWitness(self.expect, self.executions, self.steps)
 
     def expect(self, holds, promise, message):
@@ -89,15 +91,19 @@ class Witness:
                 if old and new and old.incarnation == new.incarnation:
                     created = [each for was, each, _ in changes if was is None and isinstance(each, Execution)]
                     self.skips.changed(old, new, created, decided_at)
+                    self.held.schedule_changed(old, new, process.intent, decided_at)
                 if old and new and new.since != old.since and not by_hand:
                     starts = [each.started_at for each in completed if each.trigger == "schedule"]
                     self.expect(new.since in starts, 4, f"SINCE of {new.id} moved without a completed run")
                     self.expect(new.since > (old.since or 0), 4, f"SINCE of {new.id} went back")
         for old, new, _ in changes:
             if isinstance(new, Execution) and new.status == "CANCELLED" and (old is None or old.is_live):
-                self.expect(self._has_cause(new, process.intent), 2, f"{new.id} was cancelled without cause")
+                self.expect(self._has_cause(old, new, process.intent), 2, f"{new.id} was cancelled without cause")
             if isinstance(new, Execution):
-                self.steps.changed(old, new, process.intent, decided_at)
+                if new.trigger == "webhook":
+                    self.held.changed(old, new, self.schedules[new.incarnation], decided_at)
+                if not is_held(old):
+                    self.steps.changed(old, new, process.intent, decided_at)
                 self.requests.changed(old, new, process.intent, decided_at)
                 if old is None and new.trigger == "webhook":
                     self.requests.delivery_started(new, self.schedules[new.incarnation], process.intent)
@@ -142,15 +148,19 @@ class Witness:
             self.expect(new.trigger != "schedule" or true_time() >= new.scheduled_at - SKEW, 1, f"{new.id} came early")
             return
         same = (old.created_at, old.incarnation) == (new.created_at, new.incarnation)
-        self.expect(same and (old.status == "QUEUED" or new.status != "QUEUED"), 1, f"{new.id} was started twice")
+        self.expect(
+            same and (old.status == "QUEUED" or is_held(old) or new.status != "QUEUED"),
+            1,
+            f"{new.id} was started twice",
+        )
         self.expect(new.step_index >= old.step_index, 3, f"{new.id} went back a step")
         if not old.is_live:
             self.expect((old.status, old.objects) == (new.status, new.objects), 3, f"{new.id} changed after its end")
         for attempt in (attempt for run in new.steps for attempt in run.attempts if attempt.output):
             self.expect(attempt.output == f"attempt {attempt.number}", 3, f"{new.id} took another attempt's result")
 
-    def _has_cause(self, cancelled, intent):
-        """Someone asked, its parent stopped, its schedule went before its turn, or a later run replaces it."""
+    def _has_cause(self, before, cancelled, intent):
+        """Someone asked, its parent stopped, it was discarded, its schedule went first, or a later run replaces it."""
         if intent and intent.kind == "cancel" and intent.is_about_run(cancelled.id, cancelled.workflow):
             return True
         if cancelled.parent_id:
@@ -161,13 +171,15 @@ class Witness:
         successor = cancelled.error.removeprefix("Replaced by ")
         replaced = (cancelled.incarnation, successor) in self.replacing and "cancel_previous" in account.overlaps
         replaced = replaced and self.skips.is_backfill(cancelled.id) == self.skips.is_backfill(successor)
+        if is_held(before) and (account.deleted or cancelled.id in self.held.may_be_discarded):
+            return True
         return replaced or (account.deleted and cancelled.buffered and cancelled.started_at is None)
 
     def _serial(self, written):
         for incarnation in {each.incarnation for each in written if each.status in ("RUNNING", "WAITING")} - {None}:
             if (account := self.accounts[incarnation]).serial and not account.deleted:
                 mine = [each for each in self.executions.values() if each.incarnation == incarnation]
-                running = [each.id for each in mine if each.status in ("RUNNING", "WAITING")]
+                running = [each.id for each in mine if each.status in ("RUNNING", "WAITING") and not is_held(each)]
                 # A backfill's run may go on beside another, unless every start was to wait for all before it.
                 lanes = 1 if account.overlaps == {"buffer_all"} else len(set(map(self.skips.is_backfill, running)))
                 self.expect(len(running) == lanes, 1, f"{running} overlap")

@@ -95,8 +95,6 @@ def _reasons(schedule, delivery):
     """For which the schedule, as it then was, may skip the delivery."""
     if not (schedule and schedule.hook and schedule.hook.secret == delivery["secret"]):
         return
-    if schedule.pause:
-        yield "paused"
     if schedule.hook.overlap == "skip" and (schedule.live or schedule.spec.overlap_scope == "workflow"):
         yield "overlap"
     if schedule.hook.overlap == "buffer_one" and len(schedule.live) > 1:
