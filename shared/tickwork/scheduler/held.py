@@ -98,11 +98,11 @@ def _still_held(txn: Txn, execution_id: str) -> Execution | None:
 
 def at_deadline(txn: Txn, run: Execution) -> None:
     """End a held run whose time is up, unless its schedule has been resumed and no tick has released the run yet."""
-    if (schedule := schedule_of(txn, run)) is None:
-        cancel(txn, run, overlap.SCHEDULE_DELETED)
-    elif reason := next((each.reason for each in schedule.discarded if each.execution_id == run.id), None):
-        cancel(txn, run, reason)
-    elif run.id in schedule.held and not (current := as_of(schedule, txn.now)).pause:
+    schedule = schedule_of(txn, run)
+    if schedule is None or run.id not in schedule.held:
+        reasons = {each.execution_id: each.reason for each in schedule.discarded} if schedule else {}
+        cancel(txn, run, reasons.get(run.id, overlap.SCHEDULE_DELETED))
+    elif not (current := as_of(schedule, txn.now)).pause:
         save_execution(txn, replace(run, due_at=txn.now + MINUTE))  # In case this batch does not reach it.
         save_schedule(txn, schedule, settle_some(txn, current))
     else:

@@ -22,6 +22,9 @@ class HeldWitness:
         self.seen = Counter()
         """How many waits ended in each status."""
 
+    def schedule_deleted(self, schedule):
+        self.may_be_discarded.update(self._arrivals.pop(schedule.incarnation, ()))
+
     def schedule_changed(self, old, new, intent, now):
         waiting = {each for each in self._arrivals[new.incarnation] if is_held(self._executions[each])}
         is_asked = bool(intent and intent.body.get("discard_deliveries") and old.pause)

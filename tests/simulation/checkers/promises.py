@@ -114,7 +114,7 @@ class Witness:
                 rivals = (self.cursor_began, self.reset_at, self.reset_unseen_until)
                 rival = max(each.get(run.memory, 0) for each in rivals)
                 self.expect(began <= rival + self.margin + 10, 4, f"{run.id} completed without its Cursor")
-        self._serial([new for _, new, _ in changes if isinstance(new, Execution)])
+        self._serial([new for _, new, _ in changes if isinstance(new, Execution) and not is_held(new)])
 
     def _with_objects(self, value, written):
         """A paged fan-out keeps its objects in a record of their own, which must exist whenever the run is written."""
@@ -171,7 +171,7 @@ class Witness:
         successor = cancelled.error.removeprefix("Replaced by ")
         replaced = (cancelled.incarnation, successor) in self.replacing and "cancel_previous" in account.overlaps
         replaced = replaced and self.skips.is_backfill(cancelled.id) == self.skips.is_backfill(successor)
-        if is_held(before) and (account.deleted or cancelled.id in self.held.may_be_discarded):
+        if is_held(before) and cancelled.id in self.held.may_be_discarded:
             return True
         return replaced or (account.deleted and cancelled.buffered and cancelled.started_at is None)
 
@@ -213,6 +213,7 @@ class Witness:
     def _schedule(self, old, new, intent, now):
         if new is None:
             self.accounts[old.incarnation].deleted = True
+            self.held.schedule_deleted(old)
             return
         self.schedules[new.incarnation] = new
         self.replacing |= {(new.incarnation, each.execution_id) for each in new.live if each.turn == "cancel"}
