@@ -85,8 +85,8 @@ def forgetting_deliveries(patch):
     patch(intake, "suffix_for", lambda engine, key: engine.new_token())
 
 
-def deliveries_skipped_for_no_pause(patch):
-    patch(intake, "admit", lambda *_: "paused")
+def deliveries_skipped_for_no_run(patch):
+    patch(intake, "admit_or_hold", lambda *_: "overlap")
 
 
 def deliveries_released_during_a_pause(patch):
@@ -201,7 +201,7 @@ PLANTED = [
     ("more steps", a_lost_script_taken_for_done, 35, "promise 3: .* passed shell without a success"),
     ("more steps", a_callback_that_answers_any_step, 0, "promise 3: .* passed second without a success"),
     ("webhooks", forgetting_deliveries, 4, "promise 1: the delivery .* was started twice"),
-    ("webhooks", deliveries_skipped_for_no_pause, 0, "promise 2: a delivery was skipped as paused without cause"),
+    ("webhooks", deliveries_skipped_for_no_run, 0, "promise 2: a delivery was skipped as overlap without cause"),
     ("webhooks", deliveries_released_during_a_pause, 0, "promise 2: .* was released during a pause"),
     ("webhooks", deliveries_released_newest_first, 0, "promise 2: .* (overtook|began before an earlier delivery)"),
     ("later starts", later_starts_that_fail_at_once, 0, "promise 2: .* was FAILED from the start"),
