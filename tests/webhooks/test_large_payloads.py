@@ -3,14 +3,17 @@
 import base64
 import gzip
 import hashlib
+import hmac
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import requests
 
 from tests.jobs.serving import KEY, served_by_asgi, served_by_wsgi
+from tests.robustness.test_room import upload
 from tests.runner.test_shared_objects import stored, sweep
 from tests.support.dumps import on
 from tests.support.one_store import on_each_store
@@ -100,6 +103,21 @@ def test_one_byte_more_is_refused_and_is_recorded_only_if_authentic(world, send)
     assert send(bytes(8 * MIB)).status_code == 413
     assert [each["outcome"] for each in world.get("/v1/schedules/s/deliveries")["deliveries"]] == ["too_large"] * 3
     assert (world.executions(), stored(world, DUE_OBJECTS)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("header", "spelt", "most"),
+    [
+        ("X-Hub-Signature-256", lambda mac: f"sha256={mac.hex()}", 25 * MIB),
+        ("X-Shopify-Hmac-Sha256", lambda mac: base64.b64encode(mac).decode(), 4 * MIB),
+    ],
+)
+def test_a_signed_body_far_over_the_limit_is_recorded_beside_another_upload(world, send, secret, header, spelt, most):
+    body = b"x" * most
+    with closing(upload(world.url, "/hooks/s", NOISE, held_back=1)):
+        for key in ("wrong", secret):
+            assert send(body, "", **{header: spelt(hmac.digest(key.encode(), body, "sha256"))}).status_code == 413
+    assert [each["outcome"] for each in world.get("/v1/schedules/s/deliveries")["deliveries"]] == ["too_large"]
 
 
 @on_each_store

@@ -22,8 +22,6 @@ _VALUE_BYTES = 100
 """About what a parsed number, list or key takes in memory, however few bytes it came in."""
 _QUICK_VALUES = 2000
 """This many are parsed and checked in a few milliseconds, which is not worth waiting a turn for."""
-_DELIVERY_BYTES = 8 * limits.REQUEST_BYTES
-"""A signature covers the whole body. This much, with its copies, fits the pool of callers who have no token."""
 
 
 async def engine_of(request: Request) -> Engine:
@@ -37,29 +35,23 @@ def reservation_of(request: Request) -> Reservation:
     return reservation
 
 
-async def read_body(request: Request, limit: int = limits.REQUEST_BYTES) -> bytes:
-    """A body refused for lack of memory is still read to its end: many clients read no answer until then."""
+async def read_body(request: Request, limit: int = limits.REQUEST_BYTES, *, only_to_verify: int = 0) -> bytes:
+    """A body refused for lack of memory is still read to its end: many clients read no answer until then.
+
+    A body over `limit` is returned if it is within `only_to_verify`. The caller checks its signature and refuses it.
+    """
+    most = max(limit, only_to_verify)
     reservation, size, declared = reservation_of(request), 0, request.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > limit:
+    if declared.isdecimal() and int(declared) > most:
         raise request_too_large(limit)
     async for chunk in request.stream():
-        if (size := size + len(chunk)) > limit:
+        if (size := size + len(chunk)) > most:
             raise request_too_large(limit)
-        reservation.receive(chunk)
+        reservation.receive(chunk, COPIES if size <= limit else 1)
     return reservation.received()
 
 
-async def read_delivery(request: Request) -> bytes:
-    """A webhook's body, even if it is too large to accept. Authenticate it, and `unpack` then refuses it."""
-    body = await read_body(request, _DELIVERY_BYTES)
-    if len(body) > limits.REQUEST_BYTES:
-        await reservation_of(request).take_turn()  # Checking its signature blocks the event loop.
-    return body
-
-
 async def unpack(request: Request, body: bytes, limit: int = limits.REQUEST_BYTES) -> bytes:
-    if len(body) > limit:
-        raise request_too_large(limit)
     if not body or not (encodings := request.headers.getlist("content-encoding")):
         return body
     await reservation_of(request).take_turn()

@@ -38,9 +38,9 @@ class Reservation:
     upload: bytearray = field(default_factory=bytearray)
     refused: bool = False
 
-    def receive(self, chunk: bytes) -> None:
+    def receive(self, chunk: bytes, copies: int = COPIES) -> None:
         """Bytes count as they arrive, so declaring a length and sending nothing reserves nothing."""
-        if self._try_to_hold(COPIES * len(chunk)):
+        if self._try_to_hold(copies * len(chunk)):
             self.pool.uploading[self] = None
             self.upload += chunk
 

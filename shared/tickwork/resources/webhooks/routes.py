@@ -32,6 +32,8 @@ _SCHEDULE = "/v1/schedules/{schedule_id}"
 
 _GITHUB_BYTES = 25 * KIB * KIB
 """The most that GitHub sends. It never redelivers by itself, so a body that is too large is read to verify it."""
+_OTHERS_BYTES = 4 * KIB * KIB
+"""Less, since verifying other senders' bodies decodes and parses them."""
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _NOT_STARTED = {
     "overlap": 'a run is live, and the webhook\'s overlap is "skip"',
@@ -93,10 +95,11 @@ async def deliver_webhook(engine: TheEngine, schedule_id: str, request: Request)
 
 async def _read(request: Request) -> tuple[bytes, Refusal | None]:
     """The body, and why it cannot be taken. If the request still proves authentic, that loss is recorded."""
+    most = _GITHUB_BYTES if "x-hub-signature-256" in request.headers else _OTHERS_BYTES
     try:
-        body = await read_body(request, _GITHUB_BYTES if "x-hub-signature-256" in request.headers else REQUEST_BYTES)
+        body = await read_body(request, only_to_verify=most)
     except Refusal as refusal:
-        return b"", refusal if refusal.status != 413 else request_too_large(REQUEST_BYTES)
+        return b"", refusal
     if len(body) <= REQUEST_BYTES:
         return body, None
     await reservation_of(request).take_turn()  # Checking its signature blocks the event loop.
