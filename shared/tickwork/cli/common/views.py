@@ -19,6 +19,7 @@ def show_schedule(
     view: wire.Schedule, settings: Iterable[str], entries: list[wire.TimelineEntry], as_json: bool
 ) -> None:
     head = {"state": _state(view), "fires": view["timing_description"], "next": view["next_fire_at"]}
+    head["waiting_deliveries"] = str(view["waiting_deliveries"] or "")
     lines = details({"id": view["schedule_id"]} | head | {name: view.get(name) for name in (*settings, *_PROGRESS)})
     if entries:
         lines += ["", *table(map(_entry_row, entries), ("TIME", "WHAT", "DETAIL"))]
@@ -90,6 +91,8 @@ def waiting_for(waiting: wire.Waiting | None, *, with_deadline: bool = False) ->
     what = f'review "{waiting["prompt"]}"' if waiting["kind"] == "review" else waiting["kind"]
     if "queue" in waiting:
         what = f"a slot in the queue {waiting['queue']}"
+    elif waiting["kind"] == "pause":
+        what = "its schedule to be resumed,"
     deadline = f", until {waiting['until']}" if with_deadline and waiting["until"] else ""
     return f"{what} at step {waiting['step']}{deadline}"
 
