@@ -2,6 +2,7 @@
 import { get, path, post, session } from "../parts/api.js";
 import { confirmed } from "../parts/dialogs.js";
 import { absolute, pauseNote } from "../parts/words.js";
+import { askAboutWaiting } from "./webhooks/waiting.js";
 
 const WORDS = {
   schedules: { state: "Disabled", verb: "Enable", keep: "Keep it disabled" },
@@ -18,16 +19,19 @@ export function pauseSentence(things, pause) {
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const isAnothers = ({ actor, note, until }) => (actor ? actor !== session.caller.name : Boolean(note || until));
 
-/** Asks first if the pause is someone else's, or is not the one that was `shown`. */
+/** Asks first if the pause is someone else's, or is not the one that was `shown`, or if deliveries wait. */
 export async function lift(things, name, shown) {
   const { verb, keep } = WORDS[things];
   let accepted = isAnothers(shown) ? null : shown;
+  let choice;
   for (;;) {
     // Read again after each question, since the pause may change while the dialog is open.
-    const { pause } = await get(path(things, name));
+    const { pause, waiting_deliveries: waiting } = await get(path(things, name));
     if (!pause) return;
-    if (isSame(pause, accepted)) return post(path(things, name, "resume"));
-    if (!(await confirmed(`${verb} ${name}?`, pauseSentence(things, pause), verb, keep))) return;
+    if (isSame(pause, accepted) && (choice || !waiting)) return post(path(things, name, "resume"), choice);
+    const sentence = pauseSentence(things, pause);
+    choice = waiting ? await askAboutWaiting(name, waiting, sentence) : undefined;
+    if (!(waiting ? choice : await confirmed(`${verb} ${name}?`, sentence, verb, keep))) return;
     accepted = pause;
   }
 }

@@ -11,22 +11,27 @@ import { absolute, ago, counted, pauseNote } from "../../parts/words.js";
 import { queueRow } from "../queues/list.js";
 import { dismissalFields, dismissalIn } from "../runs/bulk.js";
 import { backfill } from "../schedules/running.js";
+import { droppedSentence } from "../webhooks/deliveries.js";
+import { DISCARD_OPTION } from "../webhooks/waiting.js";
 import { failures, retrying } from "./failures.js";
 import { anchor, footnote, rows, these } from "./pieces.js";
 
 const REVIEWS_SHOWN = 5;
 const NAMES_SHOWN = 5;
+const DISMISSED = { missed: "these missed times", blocked: "this block", refused_deliveries: "these deliveries" };
 const AFTER_DISMISSING = {
   missed: "They leave Attention, and do not run. You can still backfill them from the schedule's page.",
   blocked: "It leaves Attention, but goes on skipping its times until the run in its way ends.",
+  refused_deliveries: "They leave Attention, and do not run. The schedule's timeline still shows them.",
 };
 
+const period = (at, until) => (at === until ? absolute(at) : `${absolute(at)} to ${absolute(until)}`);
 const keyedAs = (key, element) => ((element.dataset.key = key), element);
 
 /** `at` names the entry, so that a newer one which has not been seen stays listed. */
 const dismissEntry = (id, kind, at) =>
   operation("Dismiss…", () =>
-    dialog(kind === "missed" ? `Dismiss these missed times of ${id}?` : `Dismiss this block of ${id}?`, (close) => {
+    dialog(`Dismiss ${DISMISSED[kind]} of ${id}?`, (close) => {
       async function work({ fields }) {
         await post(path("schedules", id, "dismiss"), { kind, at, ...dismissalIn(fields) });
         close();
@@ -45,7 +50,7 @@ const missedRow = ({ schedule_id: id, reason, at, until, count }) =>
       {},
       h("div.title", {}, link("schedules", id)),
       h("p.warning", {}, `${counted(count, "time")} did not run: ${whySkipped(reason)}.`),
-      h("p.muted", {}, at === until ? absolute(at) : `${absolute(at)} to ${absolute(until)}`),
+      h("p.muted", {}, period(at, until)),
     ),
     h(
       "div.actions",
@@ -85,6 +90,31 @@ const blocked = ({ blocked: schedules, more_of }) =>
     more_of.includes("blocked") && footnote("There may be more than these."),
   );
 
+const refusedRow = ({ schedule_id: id, reason, at, until, count }) =>
+  h(
+    "li.row",
+    { "data-key": `refused ${id} ${reason} ${at}` },
+    h(
+      "div.main",
+      {},
+      h("div.title", {}, link("schedules", id)),
+      h("p.warning", {}, `${droppedSentence({ count, reason })}.`),
+      h("p.muted", {}, period(at, until)),
+    ),
+    dismissEntry(id, "refused_deliveries", at),
+  );
+
+const refused = ({ refused_deliveries: entries, more_of }) =>
+  entries.length > 0 &&
+  listCard(
+    "Refused deliveries",
+    rows(entries.map(refusedRow)),
+    footnote(
+      more_of.includes("refused_deliveries") && "There may be more. ",
+      "Some senders, such as GitHub, do not try again. Fix the cause, and then redeliver from the sender.",
+    ),
+  );
+
 const queues = ({ queues: closed, more_of }) =>
   closed.length > 0 &&
   listCard(
@@ -119,6 +149,7 @@ const enableButton = (text, filter) =>
     past: "Enabled",
     already: "It has been enabled, or disabled anew, meanwhile.",
     consequence: "They fire again from their next time. Schedules that another pause disabled stay as they are.",
+    ...DISCARD_OPTION,
   });
 
 const pauseRow = ({ note, actor, by_failures, at, until, count, schedule_ids: ids, filter }) =>
@@ -171,4 +202,4 @@ const reviews = ({ reviews: runs, more_of }) =>
     footnote(anchor(href("inbox"), "Open the Inbox")),
   );
 
-export const SECTIONS = [failures, retrying, missed, blocked, queues, stale, paused, reviews];
+export const SECTIONS = [failures, retrying, missed, blocked, refused, queues, stale, paused, reviews];

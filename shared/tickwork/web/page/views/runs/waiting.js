@@ -27,6 +27,10 @@ const REASONS = {
       " has room. Waiting spends no attempt.",
     ],
   },
+  pause: {
+    title: "Waiting for its schedule to be enabled",
+    more: (run) => ["This webhook delivery runs once ", link("schedules", run.schedule_id), " is enabled again."],
+  },
   later: {
     title: "Put off until later",
     more: ({ next_attempt_at: at }) => [`It starts on ${absolute(at)} (`, ago(at, "due now"), ")."],

@@ -4,6 +4,7 @@ import { bulkButton } from "../../parts/bulk.js";
 import { FieldError } from "../../parts/errors.js";
 import { field, input, timeIn, timeInput } from "../../parts/forms.js";
 import { viewerZone } from "../../parts/words.js";
+import { DISCARD_OPTION } from "../webhooks/waiting.js";
 
 function pauseOptions({ note, until }) {
   if (!note.value.trim()) throw new FieldError("note", "Write a note, so that others know why these are disabled.");
@@ -42,4 +43,5 @@ export const enableListedButton = (text, filter) =>
     past: "Enabled",
     already: "It is not disabled.",
     consequence: "They fire again from their next time, whoever disabled them. To undo just one bulk action, use Attention.",
+    ...DISCARD_OPTION,
   });

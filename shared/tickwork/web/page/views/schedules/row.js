@@ -8,6 +8,7 @@ import { skipSentence } from "../../parts/reasons.js";
 import { href, link } from "../../parts/widgets.js";
 import { STATUSES, absolute, ago, asSentence, badge, counted, inBothZones, withLocalTimes } from "../../parts/words.js";
 import { lift, pauseSentence } from "../pauses.js";
+import { waitingNote } from "../webhooks/waiting.js";
 import { scheduleForm } from "./form.js";
 import { runNow } from "./running.js";
 
@@ -69,6 +70,7 @@ function notices(schedule) {
     blocked_by && blocker(schedule),
     state === "ended" && h("p.muted", {}, whyEnded(schedule)),
     (pause?.note || pause?.actor) && h("p.muted", {}, pauseSentence("schedules", { ...pause, until: null })),
+    waitingNote(schedule),
     stale && h("p.warning", {}, `No run has completed for over ${expect_success_every}`),
     last_error && h("p.error", {}, withLocalTimes(asSentence(last_error))),
   ];

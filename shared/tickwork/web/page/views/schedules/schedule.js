@@ -19,9 +19,10 @@ import {
   withLocalTimes,
 } from "../../parts/words.js";
 import { historyCard } from "../history/index.js";
+import { webhookCard, webhookOf } from "../webhooks/card.js";
+import { droppedEntry } from "../webhooks/deliveries.js";
 import { scheduleRow } from "./row.js";
 import { backfillCard, runWithInput } from "./running.js";
-import { webhookCard } from "./webhook.js";
 import { whyCard } from "./why.js";
 import { LABELS, POLICIES, ROLLS } from "./wording.js";
 
@@ -78,7 +79,7 @@ function timelineRow(entry) {
         ),
       ),
     ],
-    delivery: () => [h("span.badge", {}, "Delivery"), h("div.main", {}, `${entry.count} not run: ${entry.reason}`)],
+    delivery: () => droppedEntry(entry),
     change: () => [
       h("span.badge", {}, CHANGES[entry.action]),
       h(
@@ -160,15 +161,16 @@ export function scheduleView(id) {
 
   async function refresh() {
     const schedule = (latest = await get(path("schedules", id)));
-    const { hook, next_fire_times, timezone, fired, skipped } = schedule;
+    const { next_fire_times, timezone, fired, skipped } = schedule;
     fill(subtitle, `${counted(fired, "run")} started, ${counted(skipped, "time")} skipped.`);
     showSummary(schedule);
     showUpcoming({ next_fire_times, timezone });
-    showWebhook({ id, hook });
     showZone(timezone);
     if (!schedule.created_at) return; // Its record is unreadable, which the summary says. There is no more to show.
     showSettings(Object.fromEntries(SETTINGS.map((name) => [name, schedule[name]])));
-    const [remembered] = await Promise.all([memoryOf(id), timeline.refresh(), changes.refresh()]);
+    const reads = [memoryOf(id), webhookOf(schedule), timeline.refresh(), changes.refresh()];
+    const [remembered, hooked] = await Promise.all(reads);
+    showWebhook(hooked);
     showMemory({ id, shared: schedule.memory_in_use === "workflow", ...remembered });
   }
 
