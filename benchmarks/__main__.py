@@ -14,6 +14,7 @@ PARTS = {
     "emulator": bursts.on_the_emulator,
     "large": bursts.ten_times_as_many,
     "cold": costs.from_cold,
+    "cold-webhook": costs.slack_from_cold,
     "counts": costs.counted,
     "metrics": costs.measured,
     "calendars": costs.on_calendars,

@@ -3,9 +3,9 @@
 from statistics import median
 
 from benchmarks.measures import calendars, counts, metrics
-from benchmarks.measures.cold_start import EMPTY, FUNCTIONS, cold_start
+from benchmarks.measures.cold_start import EMPTY, FUNCTIONS, cold_slack_delivery, cold_start, create_slack_hook
 from benchmarks.parts.stores import new_project
-from benchmarks.parts.verdicts import in_turns, no_worse, verdict
+from benchmarks.parts.verdicts import in_turns, no_worse, spread, verdict
 from tickwork.testing.emulator import firestore_emulator
 
 
@@ -17,6 +17,14 @@ def from_cold():
     figures = f"{ours:.2f} s against {empty:.2f} s, {ours / empty:.2f} times"
     verdict("a cold tick against an empty function", figures, 1.3, ours / empty <= 1.3)
     no_worse("the cold start", ours / empty, 1.26, "times")
+
+
+def slack_from_cold(rounds=15):
+    with firestore_emulator():
+        store = new_project()
+        create_slack_hook(store)  # Python also caches its bytecode, and Java warms up.
+        times = [cold_slack_delivery(store) for _ in range(rounds)]
+    verdict("a cold api function's answer to Slack", spread(times), "each under Slack's 3 s", max(times) < 3)
 
 
 def counted():
