@@ -117,6 +117,21 @@ def test_they_run_the_workflow_as_it_was_fixed_during_a_pause_for_failures(world
 
 
 @on_each_store
+@pytest.mark.parametrize("size", [1, 256 * 1024 - 20])
+def test_they_follow_their_schedule_to_another_workflow(world, size):
+    ids = paused_with(world, 2, input={"for": "job"})
+    world.put("/v1/workflows/fixed", {"steps": [world.step("fixed")]})
+    world.patch("/v1/schedules/s", {"workflow": "fixed", "input": {"for": "x" * size}})
+    world.delete("/v1/workflows/job")
+    world.put("/v1/workflows/job", {"steps": [world.step("unrelated")]})
+    world.post("/v1/schedules/s/resume")
+    world.tick()
+    assert (ran(world), ran(world, "/unrelated"), ran(world, "/fixed")) == ([], [], [0, 1])
+    assert world.execution(ids[0])["input"] == {"for": "x" * size}
+    assert {each["execution_id"] for each in world.executions(workflow="fixed")} == set(ids)
+
+
+@on_each_store
 def test_a_delivery_that_lands_during_a_resume_is_not_left_waiting(world):
     paused_with(world, 0)
     stall = world.stall(lambda engine: resume_schedule(engine, "s"), before=lambda value: isinstance(value, Schedule))

@@ -14,6 +14,7 @@ from tickwork.model.spec import OverlapPolicy
 from tickwork.model.workflow import Workflow
 from tickwork.records.changes.alerts import set_workflow_timer
 from tickwork.records.changes.lookups import schedule_of
+from tickwork.records.changes.payloads import with_payload
 from tickwork.records.changes.saving import cancel, save_execution, save_schedule
 from tickwork.records.txn import Txn
 from tickwork.rules.runs import stepping
@@ -83,12 +84,21 @@ def _release_some(txn: Txn, schedule: Schedule) -> Schedule:
         if run:
             schedule, turn = overlap.admit(schedule, execution_id, policy, None)
             run = replace(run, status="QUEUED", waiting=None, due_at=txn.now, buffered=turn == "wait")
-            # A schedule is often paused so that its workflow can be fixed.
-            if workflow := txn.get_unless_damaged(Workflow, run.workflow):
-                run = replace(run, stored=workflow.stored, generation=workflow.generation)
+            run = _with_current_workflow(txn, run, schedule)
             set_workflow_timer(txn, run)
             save_execution(txn, run)
     return schedule
+
+
+def _with_current_workflow(txn: Txn, run: Execution, schedule: Schedule) -> Execution:
+    """A schedule is often paused so that its workflow can be fixed or replaced."""
+    if (workflow := txn.get_unless_damaged(Workflow, schedule.spec.workflow)) is None:
+        return run
+    if run.workflow != schedule.spec.workflow:  # The old input was meant for the old workflow.
+        run = replace(run, workflow=schedule.spec.workflow, input=schedule.input)
+        if not run.large_payload:  # It may not fit beside the new input.
+            run = with_payload(txn, run, run.payload)
+    return replace(run, stored=workflow.stored, generation=workflow.generation)
 
 
 def _still_held(txn: Txn, execution_id: str) -> Execution | None:
