@@ -75,6 +75,17 @@ def test_enabling_a_schedule_runs_or_discards_the_deliveries_that_wait(page, wor
         world.tick()
         assert world.execution(run["execution_id"])["status"] == status
 
+    world.post("/v1/schedules/s/pause")
+    from_github(world, "in bulk", {})
+    [run] = world.executions(status="WAITING")
+    page.goto("/")
+    button(page, "Enable this one").click()
+    field(page, "Discard waiting webhook deliveries").check()
+    confirm(page, "Enable 1 schedule")
+    expect(page.get_by_text("Enabled 1 schedule.")).to_be_visible()
+    world.tick()
+    assert world.execution(run["execution_id"])["status"] == "CANCELLED"
+
 
 def test_attention_lists_refused_deliveries_until_they_are_dismissed(page, world):
     world.keep_runs_live()

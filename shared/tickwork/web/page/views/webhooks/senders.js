@@ -34,7 +34,7 @@ const SENDERS = {
     name: "GitHub",
     steps: [
       "Create the webhook here, and copy its secret.",
-      "In the repository's settings, add a webhook with this address as Payload URL and that secret as Secret. Choose " +
+      "On the repository's Webhooks page, add a webhook with this address as Payload URL and that secret as Secret. Choose " +
         "application/json. GitHub's ping starts no run.",
     ],
     only: { headers: { "x-github-event": "push" }, body: { ref: "refs/heads/main" } },
@@ -43,7 +43,7 @@ const SENDERS = {
     name: "GitLab",
     steps: [
       "Create the webhook here, and copy its secret.",
-      "In the project's settings, add a webhook with this address as URL and that secret as Secret token.",
+      "On the project's Webhooks page, add a webhook with this address as URL and that secret as Secret token.",
       `If GitLab gives you a signing token instead, copy that. ${THEIR_SECRET}`,
     ],
     only: { body: { object_kind: "push" } },
