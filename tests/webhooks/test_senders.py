@@ -284,3 +284,26 @@ def test_the_command_sets_a_filter_and_an_overlap(world):
     assert send(world, stripe).status_code == 202
     cli("schedule", "hook", "s", "--revoke")
     assert "no webhook" in cli("schedule", "hook", "s", "--update", "--in-url", code=1).stderr
+
+
+@pytest.mark.parametrize("id", ["evt:1", "a.b", "YQ+/==", "{1-2}"])
+def test_a_standard_signature_is_not_accepted_as_githubs_whatever_its_id(world, id):
+    assert {send(world, sign, body=f"{id}.1799000000.{{}}").status_code for sign in (github, shopify)} == {401}
+    assert send(world, standard, id).status_code == 202
+
+
+@pytest.mark.parametrize("start", ['{"message": "', "payload=%7B%22message%22%3A%22"])
+def test_githubs_signature_is_not_accepted_as_a_standard_one_of_the_end_of_its_body(world, start):
+    timestamp, end = str(int(world.now.timestamp())), "ref=main"
+    body = f"{start}.{timestamp}.{end}"
+    signature = shopify(SECRET, body, world.now, "")["X-Shopify-Hmac-SHA256"]
+    headers = {"webhook-id": start, "webhook-timestamp": timestamp, "webhook-signature": f"v1,{signature}"}
+    assert post(world, headers, end).status_code == 401
+    assert send(world, github, body=body).status_code == 202
+
+
+@on_each_store
+def test_a_filter_can_be_corrected_from_1_to_true(world):
+    for value in (1, True):
+        world.patch("/v1/schedules/s/hook", {"only": {"body": {"live": value}}})
+    assert send(world, stripe, body=event(live=True)).status_code == 202

@@ -172,7 +172,7 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     in_url: bool
     issued: bool = False
     """The sender issued the secret, so it may have any form."""
-    only: dict[str, Any] | None = None
+    only: JsonText | None = None
     """What a delivery's payload must match to start a run."""
     old: OldSecret | None = None
 

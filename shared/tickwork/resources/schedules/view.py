@@ -136,4 +136,5 @@ def entry_view(entry: Execution | Ended | Noted, actor: str | None = None) -> wi
 
 def hook_view(hook: Hook, now: int) -> wire.HookSettings:
     until = format_time(hook.old.until) if hook.old and now < hook.old.until else None
-    return {"overlap": hook.overlap, "in_url": hook.in_url, "only": hook.only, "old_secret_until": until}
+    only = hook.only.value() if hook.only else None
+    return {"overlap": hook.overlap, "in_url": hook.in_url, "only": only, "old_secret_until": until}

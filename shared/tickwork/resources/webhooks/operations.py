@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.schedule import Hook, OldSecret, Schedule
+from tickwork.model.text.jsontext import JsonText
 from tickwork.resources.schedules.operations import change_schedule
 from tickwork.resources.webhooks.request import HookRequest, HookSettings
 from tickwork.rules.security.access import check_may_use
@@ -62,5 +63,5 @@ def _with_settings(hook: Hook, request: HookSettings) -> Hook:
         hook,
         overlap=request.overlap or hook.overlap,
         in_url=hook.in_url if request.in_url is None else request.in_url,
-        only=hook.only if request.only is None else request.only or None,
+        only=hook.only if request.only is None else JsonText.of(request.only) if request.only else None,
     )

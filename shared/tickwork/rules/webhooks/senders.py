@@ -1,6 +1,7 @@
 """The table of senders: how each is authenticated, and what its deliveries say about themselves."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -154,9 +155,9 @@ def is_certificate_check(delivery: Delivery) -> bool:
     return is_anonymous and bool(re.fullmatch(rb"ssl_check=1(&token=\w*)?|token=\w*&ssl_check=1", delivery.body))
 
 
-def passes(only: dict[str, Any] | None, payload: JsonText) -> bool:
+def passes(only: JsonText | None, payload: JsonText) -> bool:
     """Whether the payload matches `only`, which is like `expect.json`, but a list means any of its values."""
-    return not only or _matches(only, payload.value())
+    return not only or _matches(json.loads(only.encoded_json), payload.value())
 
 
 def _matches(wanted: Any, found: Any) -> bool:

@@ -10,7 +10,7 @@ from tickwork.rules.webhooks.deliveries import Delivery
 
 TOLERANCE_SECONDS = 300
 """How far a signed timestamp may be from now. Stripe, Slack and Standard Webhooks all recommend five minutes."""
-_TIMESTAMPED = re.compile(rb"v0:[0-9]{10}:|([\w-]{1,256}\.)?[0-9]{10}\.")
+_TIMESTAMPED = re.compile(rb'v0:[0-9]{10}:|((?:(?!%22)[^"\s]){1,256}\.)?[0-9]{10}\.')
 """How the text that Slack, Standard Webhooks or Stripe signs begins."""
 
 
@@ -49,6 +49,8 @@ def standard(delivery: Delivery, key: bytes, now: int) -> bool:
     message_id, timestamp = delivery.header("webhook-id"), delivery.header("webhook-timestamp").partition(".")[0]
     if not message_id or not _is_recent(timestamp, now):
         return False
+    if '"' in message_id or "%22" in message_id:
+        return False  # The id may be the start of a JSON body that was signed whole, with a timestamp planted in it.
     expected = f"v1,{base64.b64encode(_mac(key, f'{message_id}.{timestamp}.', delivery)).decode()}"
     return any(matches_a_secret(each, [expected]) for each in delivery.header("webhook-signature").split())
 
