@@ -196,3 +196,32 @@ def test_deleting_the_schedule_or_its_webhook_cancels_them(world, path, cause):
     world.tick()
     assert (statuses(world, ids), ran(world)) == (["CANCELLED"] * 3, [])
     assert cause in world.execution(ids[0])["error"]
+
+
+def test_deliveries_that_the_schedules_own_run_replaces_need_attention(world):
+    world.keep_runs_live()
+    ids = paused_with(world, 2, overlap="cancel_previous")
+    world.post("/v1/schedules/s/resume")
+    world.tick()
+    world.trigger()
+    world.tick()
+    assert statuses(world, ids) == ["CANCELLED"] * 2
+    assert [each["execution_id"] for each in world.executions(unresolved=True)] in (ids, ids[::-1])
+    assert world.get("/v1/attention")["unresolved"] == 2
+
+
+def test_a_delivery_that_a_later_one_replaces_needs_no_attention(world):
+    world.keep_runs_live()
+    paused_with(world, 0, policy="cancel_previous")
+    world.post("/v1/schedules/s/resume")
+    first = deliver(world, 1).json()["execution_id"]
+    deliver(world, 2)
+    world.tick()
+    assert (statuses(world, [first]), world.get("/v1/attention")["unresolved"]) == (["CANCELLED"], 0)
+
+
+def test_an_expired_delivery_still_names_its_run(world):
+    [run] = paused_with(world, 1)
+    world.advance("8d")
+    [listed] = world.get("/v1/schedules/s/deliveries")["deliveries"]
+    assert (listed["outcome"], listed["execution_id"]) == ("expired", run)

@@ -168,6 +168,12 @@ def test_a_slack_command_or_interaction_runs_once_for_each_signed_request_withou
     assert len(world.executions()) == 3
 
 
+def test_a_slack_functions_bot_token_is_not_stored(world):
+    executed = {"type": "function_executed", "bot_access_token": "xwfp-1-short-lived"}
+    send(world, slack, body=json.dumps({"type": "event_callback", "event_id": "Ev1", "event": executed}))
+    assert [each["body"]["event"] for each in payloads(world)] == [executed | {"bot_access_token": "***"}]
+
+
 def test_any_of_stripes_v1_signatures_may_match_and_no_other_version(world):
     wrong, right = (stripe(secret, event(), world.now, "")["Stripe-Signature"] for secret in (OTHER, SECRET))
     assert post(world, {"Stripe-Signature": right.replace("v1=", "v0=")}, event()).status_code == 401

@@ -48,11 +48,16 @@ def host_of(run: Execution) -> str | None:
 
 
 def needs_retry(run: Execution) -> bool:
-    """Includes a retry that was cancelled by a later occurrence, since its work is still not done."""
+    """Includes a retry or a webhook's delivery that `cancel_previous` cancelled, since its work is still not done.
+
+    A delivery that a later delivery replaced is left out, since the webhook's own `overlap` asked for that.
+    """
     if run.is_closed:
         return False
     if run.status == "CANCELLED":
-        return run.original_id is not None and (run.error or "").startswith(REPLACED_BY)
+        error = run.error or ""
+        is_owed = run.original_id is not None or (run.trigger == "webhook" and ":webhook:" not in error)
+        return is_owed and error.startswith(REPLACED_BY)
     return run.status in ("FAILED", "TIMED_OUT")
 
 

@@ -43,7 +43,7 @@ def after_holding(schedule: Schedule, execution_ids: Collection[str], outcome: D
     def updated(receipt: Receipt) -> Receipt:
         if receipt.outcome != "held" or receipt.execution_id not in execution_ids:
             return receipt
-        return replace(receipt, outcome=outcome, execution_id=receipt.execution_id if outcome == "started" else None)
+        return replace(receipt, outcome=outcome)
 
     listed = replace(schedule, deliveries=tuple(map(updated, schedule.deliveries)))
     return _counted(listed, outcome, len(execution_ids), now)

@@ -86,14 +86,16 @@ def _slack(delivery: Delivery, _key: bytes) -> Facts:
 
 
 def _tidy_slack(body: Any) -> Any:
-    """Parse an interaction's `payload`, and mask `token`: an app that still checks it accepts it as a password."""
+    """Parse an interaction's `payload`, and mask the tokens. Some apps take even `token` as a password."""
     if not isinstance(body, dict):
         return body
     if isinstance(body.get("payload"), str):
         with suppress(ValueError):
             check_depth(interaction := loads(body["payload"]))
             body = body | {"payload": _tidy_slack(interaction)}
-    return body | {"token": "***"} if "token" in body else body
+    if isinstance(event := body.get("event"), dict) and "bot_access_token" in event:
+        body = body | {"event": event | {"bot_access_token": "***"}}
+    return body | {name: "***" for name in ("token", "bot_access_token") if name in body}
 
 
 def _shopify(delivery: Delivery, _key: bytes) -> Facts:
