@@ -1,6 +1,7 @@
 """Everything arrives, from any store to any other, and goes on working."""
 
 import asyncio
+import hmac
 import itertools
 
 import pytest
@@ -14,6 +15,7 @@ from tickwork.store import open_store, queries
 from tickwork.store.port import Expect, Key, Record, Write
 
 STORES = ("sqlite", "firestore", "postgres")
+GITHUB_SECRET = "a-secret-of-some-length"
 ODD = [
     Record(Key("cursors", "damaged"), 1, {}, "{not\0json\r\n\u2028é"),
     Record(Key("items", "newer/100%"), 99, {"unheard_of": ["a", "é"]}, "{}", 4_000_000_000_123),
@@ -29,6 +31,13 @@ def records_of(store_url, adding=()):
         return {record.key: record._replace(version="") for page in pages for record in page}
 
     return asyncio.run(read())
+
+
+def push(world, delivery_id):
+    """The same body each time, signed as GitHub does."""
+    signature = hmac.new(GITHUB_SECRET.encode(), b"{}", "sha256").hexdigest()
+    headers = {"X-Hub-Signature-256": f"sha256={signature}", "X-GitHub-Delivery": delivery_id}
+    return world.post("/hooks/pushed", {}, headers=headers)["execution_id"]
 
 
 def use_every_kind_of_record(world):
@@ -51,6 +60,11 @@ def use_every_kind_of_record(world):
     world.put("/v1/calendars/uk", {"holidays": ["GB-ENG"]})
     world.schedule("paused", calendar="uk")
     world.post("/v1/schedules/paused/pause", {})
+    world.workflow("alerts")
+    world.workflow("slow", steps=[{"name": "ask", "review": "Go on?"}], notify="alerts", warn_after="1m")
+    world.schedule("pushed", workflow="slow", cron="@never", notify="alerts")
+    world.post("/v1/schedules/pushed/hook", {"secret": GITHUB_SECRET})
+    push(world, "first")
     world.schedule("hooked", cron="@never")
     token = world.post("/v1/keys", {"name": "reader", "role": "read"})["token"]
     return world.post("/v1/schedules/hooked/hook", {"in_url": True})["secret"], token
@@ -83,6 +97,9 @@ def test_work_goes_on_after_a_move(source, target, request, receiver, tickwork_e
         world.tick()
         assert world.delivered() == [at("12:01")]
         assert [each["schedule_id"] for each in world.every("/v1/schedules", "schedules", label="team=é")] == ["due"]
+
+        assert [each["event"] for each in world.received("/alerts", "input")] == ["slow"]
+        assert [push(world, "replayed")] == [each["execution_id"] for each in world.executions(workflow="slow")]
 
         assert world.get("/v1/workflows/sync/memory") == {"cursor": {"page": 1}}
 
