@@ -19,7 +19,8 @@ def describe_api(app: FastAPI) -> dict[str, Any]:
     )
     schemas = document["components"]["schemas"]
     schemas |= {f"{name}Body": schema for name, schema in bodies["$defs"].items()}
-    schemas["ScheduleRequestPart"] = _as_patch(schemas["ScheduleRequestBody"])
+    schemas["ScheduleRequestPart"] = _as_patch(schemas["ScheduleRequestBody"], "SchedulePatch")
+    schemas["HookPatchPart"] = _as_patch(schemas.pop("HookPatchBody"), "HookPatch")
     schemas["WorkflowRequestBody"] = _with_lone_steps(schemas)
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
@@ -37,13 +38,13 @@ def _describe_etag(responses: dict[str, Any]) -> None:
             response["headers"] = {"ETag": {"description": description, "schema": {"type": "string"}}}
 
 
-def _as_patch(whole: dict[str, Any]) -> dict[str, Any]:
+def _as_patch(whole: dict[str, Any], title: str) -> dict[str, Any]:
     """The schema without defaults. A generated client would send them, resetting fields that it meant to keep."""
     properties = {
         name: {"anyOf": [{key: part for key, part in schema.items() if key != "default"}, {"type": "null"}]}
         for name, schema in whole["properties"].items()
     }
-    return whole | {"title": "SchedulePatch", "properties": properties, "required": []}
+    return whole | {"title": title, "properties": properties, "required": []}
 
 
 def _with_lone_steps(schemas: dict[str, Any]) -> dict[str, Any]:
