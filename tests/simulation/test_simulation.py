@@ -148,13 +148,13 @@ def with_only_two_permits(monkeypatch):
     ("take_out", "seed", "complaint"),
     [
         (without_the_precondition, 17, "promise [12]"),
-        (without_the_lease_token, 19, "promise 3: .* another attempt's result"),
+        (without_the_lease_token, 57, "promise 3: .* another attempt's result"),
         (without_the_idempotent_start, 3, "promise 1: .* started twice"),
         (without_forward_only_since, 7, "promise 4: SINCE .* went back"),
         (without_forward_only_cursor, 25, "promise 4: the Cursor .* went back"),
         (without_recording_results, 0, "promise 3: .* was dropped"),
         (without_carrying_the_cursor, 0, "promise 4: .* without its Cursor"),
-        (without_rereading_what_is_relied_on, 293, "promise 2: .* cancelled without cause"),
+        (without_rereading_what_is_relied_on, 309, "promise 2: .* cancelled without cause"),
         (with_only_two_permits, 6, "promise 5: .* found no slot"),
     ],
 )
