@@ -64,8 +64,15 @@ class RequestWitness:
             undone = [each for each in answer["done"] if runs[each].status != "CANCELLED"]
             return undone + [each.id for each in meant if runs[each.id].is_live]
         after, before = (parse_time(intent.body["filter"][f"created_{end}"]) for end in ("after", "before"))
-        failed = [each.id for each in meant if each.was_stopped and after < each.created_at < before]
-        return [each for each in (*answer["done"], *failed) if f"{each}:retry" not in runs]
+        failed = [each for each in meant if each.was_stopped and after < each.created_at < before]
+        owed = [each.id for each in failed if not self._needs_no_retry(each)]
+        return [each for each in (*answer["done"], *owed) if f"{each}:retry" not in runs]
+
+    def _needs_no_retry(self, stopped):
+        """A person rejected its review, or another run has completed its item."""
+        completed = (each.item for each in self._executions.values() if each.item and each.status == "COMPLETED")
+        is_handled = stopped.item and any(item.id == stopped.item.id for item in completed)
+        return stopped.error.endswith("Rejected") or is_handled
 
     def _unswitched(self, intent, asked_at):
         """The schedules that were there throughout, and at no moment as the caller wanted them."""
