@@ -84,6 +84,17 @@ def test_a_runner_that_wakes_too_late_for_its_slot_gives_it_back(world):
     assert world.execution("r0")["steps"][0]["attempt_count"] == 1
 
 
+def test_a_runner_whose_clock_was_set_back_since_its_lease_gives_the_slot_back(world):
+    queued(world, 1, rate="1/s")
+    late = world.stall(only_run, after=writes.lease)
+    world.jump(to=at("11:50"))
+    late.resume()
+    world.jump(to=at("12:00"))
+    world.advance("5s")
+    [attempt] = world.execution("r0")["steps"][0]["attempts"]
+    assert (called(world), attempt["finished_at"] >= attempt["started_at"]) == (["r0"], True)
+
+
 def test_a_slot_that_is_given_back_does_not_count_against_the_rate(world):
     queued(world, 1, rate="1/h")
     late = world.stall(only_run, after=writes.lease)

@@ -107,7 +107,8 @@ class Attempts:
         now, capacity = self._engine.now(), self._engine.capacity
         granted_at = max((each.started_at for each in execution.steps[-1].attempts[-1:]), default=now)
         capacity.lease_lag = max(now - granted_at, capacity.lease_lag * 7 // 8)
-        return now > (ticket.begins_by or 0)
+        # If the clock was set back since the lease, there is no telling how long ago that was.
+        return not granted_at <= now <= (ticket.begins_by or 0)
 
     def _note_beginning(self, task: Attempt | None) -> None:
         """Runs at the attempt's first wait for I/O, so the time excludes a new process's import of the HTTP client."""
