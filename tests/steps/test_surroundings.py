@@ -1,17 +1,12 @@
 """What the variables of a real process change about its calls."""
 
-import ipaddress
-import ssl
 import threading
-from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.processes import Processes, eventually, settings
+from tests.support.proxy import self_signed
 
 
 class Answering(BaseHTTPRequestHandler):
@@ -23,19 +18,8 @@ class Answering(BaseHTTPRequestHandler):
 @pytest.fixture
 def private_target(tmp_path):
     """An HTTPS address, and the file of the certificate that nobody trusts unless told to."""
-    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=t"), datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(pem := serialization.Encoding.PEM)
-    )
-    (tmp_path / "ca.pem").write_bytes(certificate)
-    (tmp_path / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
+    context, certificate = self_signed(tmp_path)
+    (tmp_path / "ca.pem").write_text(certificate)
     with HTTPServer(("127.0.0.1", 0), Answering) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -27,7 +27,7 @@ Answer = TypeVar("Answer")
 Change = Callable[[Txn], Answer]
 
 MAX_RERUNS = 60
-MAX_RERUNS_IN_HASTE = 3
+MAX_RERUNS_FAIL_FAST = 3
 MAX_UNKNOWN_OUTCOMES = 3
 GROUP_WRITES = 500
 GROUP_BYTES = 3_000_000
@@ -77,14 +77,14 @@ async def transact_each(
     absent: Iterable[Key] = (),
     remembered: Iterable[Stored[Any]] = (),
     *,
-    in_haste: bool = False,
+    fail_fast: bool = False,
 ) -> list[Answer | Exception]:
     """Run the changes as independent transactions. Returns each change's answer, or the exception that it raised.
 
     The other arguments save reads. `have` lists values that the caller has just read. `absent` records, and values
     `remembered` from some time ago, are guesses: a change that uses one without writing it runs again on a real read.
 
-    `in_haste` is for a caller that others wait for: it makes a few attempts, and does not pause between them.
+    `fail_fast` is for a caller that others wait for: it makes a few attempts, and does not pause between them.
     """
     jobs = [_Job(change) for change in changes]
     known = dict.fromkeys(absent, Loaded(None, None, 0, is_guess=True))
@@ -93,13 +93,13 @@ async def transact_each(
     pending, reruns = jobs, 0
     failure: StoreUnavailable = Contended("too many writers are changing one record at once")
     try:
-        while pending and reruns < (MAX_RERUNS_IN_HASTE if in_haste else MAX_RERUNS):
+        while pending and reruns < (MAX_RERUNS_FAIL_FAST if fail_fast else MAX_RERUNS):
             groups = await _stage(engine, pending, known)
             await _commit(engine, groups)
             pending = [job for job in pending if not job.done]
             if any(not job.done for group in groups for job, _ in group.members):
                 known, reruns = {}, reruns + 1
-                if reruns > 1 and not in_haste:  # A random pause, so that racing writers do not collide again.
+                if reruns > 1 and not fail_fast:  # A random pause, so that racing writers do not collide again.
                     await asyncio.sleep(int(engine.new_token()[:2], 16) / 255 * min(reruns, 10) * 0.01)
             elif pending:  # These changes did not fit their groups. Reread only the records that this round wrote.
                 written = {key for group in groups for key in group.staged}

@@ -41,11 +41,11 @@ async def write_each(
     writes: list[PendingWrite],
     settle: Callable[[PendingWrite, Answer], None],
     *,
-    in_haste: bool = False,
+    fail_fast: bool = False,
 ) -> list[PendingWrite]:
     """Returns the writes to retry after an outage. `settle` is called with the answer of each of the others.
 
-    `in_haste` is as for `transact_each`. The caller must then pause before it retries.
+    `fail_fast` is as for `transact_each`. The caller must then pause before it retries.
     """
     # If two writes hold copies of one execution, read it again: a stale copy's lease would cause a result to be
     # dropped.
@@ -53,13 +53,13 @@ async def write_each(
     have = [write.have for write in writes if write.have and copies[write.queued.execution_id] == 1]
     schedules = [each for write in writes if (each := write.queued.schedule) and _is_quiet(each.value, engine.now())]
     answers = await transact_each(
-        engine, [write.change for write in writes], have, remembered=schedules, in_haste=in_haste
+        engine, [write.change for write in writes], have, remembered=schedules, fail_fast=fail_fast
     )
     now, outage, faults, again = asyncio.get_running_loop().time(), None, {}, []
     for write, answer in zip(writes, answers, strict=True):
         if isinstance(answer, StoreUnavailable):
             will_retry = now < write.give_up_at
-            if not (in_haste and will_retry and isinstance(answer, Contended)):
+            if not (fail_fast and will_retry and isinstance(answer, Contended)):
                 outage = answer
             if will_retry:
                 again.append(write)
@@ -70,6 +70,6 @@ async def write_each(
     await set_aside(engine, Execution, faults)
     if outage:
         logger.error("The store is unavailable: %s", outage)
-        if not in_haste:
+        if not fail_fast:
             await asyncio.sleep(RETRY_SECONDS)
     return again

@@ -88,13 +88,7 @@ async def start_each(engine: Engine, starts: Sequence[Start]) -> list[bool | Exc
     """For each start: True if this call created the execution, False if it existed, or the error."""
     # Save a read by assuming that an occurrence has no execution yet. If it has, the write conflicts and is rerun.
     absent = (Key(KIND_OF[Execution], start.execution_id) for start in starts if start.schedule_id)
-    changes = [partial(_start, start=start) for start in starts]
-    answers = await transact_each(engine, changes, absent=absent)
-    # A refused start wrote nothing, so that assumption went untested. Rerun those starts with a real read.
-    refused = [place for place, each in enumerate(answers) if isinstance(each, Refusal) and starts[place].schedule_id]
-    for place, answer in zip(refused, await transact_each(engine, [changes[place] for place in refused]), strict=True):
-        answers[place] = answer
-    return answers
+    return await transact_each(engine, [partial(_start, start=start) for start in starts], absent=absent)
 
 
 def _start(txn: Txn, start: Start) -> bool:

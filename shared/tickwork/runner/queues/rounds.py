@@ -165,7 +165,7 @@ class Rounds:
             changes += [(state, change) for change in its_changes]
             runs += its_runs
         async with between_batches(self._engine):
-            answers = await transact_each(self._engine, [change for _, change in changes], in_haste=True)
+            answers = await transact_each(self._engine, [change for _, change in changes], fail_fast=True)
             if runs:
                 self._dequeue(runs)
             # Results come first, so that the leases find their slots free.
@@ -174,7 +174,7 @@ class Rounds:
             for state in states:
                 state.results, state.leases = [], []
             batch = [write for _, write in writes]
-            again = await write_each(self._engine, batch, self._settle, in_haste=True) if batch else []
+            again = await write_each(self._engine, batch, self._settle, fail_fast=True) if batch else []
         failed = set()
         for (state, _), answer in zip(changes, answers, strict=True):
             if isinstance(answer, Contended) and state.queue:
