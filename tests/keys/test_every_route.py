@@ -4,9 +4,11 @@ import itertools
 import re
 
 import pytest
+from starlette.responses import PlainTextResponse
 
 from tests.keys.callers import YEARLY, Holder, key
 from tests.support.world import at
+from tickwork.routing.declared import GuardedRoute
 
 ROLES = ["read", "operate", "write", "admin"]
 SCHEDULE = {"workflow": "pay-job", "cron": YEARLY}
@@ -184,7 +186,11 @@ def test_each_route_lets_in_the_roles_and_prefixes_that_it_should_and_no_others(
                 assert not place or "ship-" not in answer.text, case
 
 
-def test_a_route_that_was_given_no_rule_is_refused_even_to_an_admin(world):
-    world._app.add_api_route("/v1/novelty", lambda: {"done": True})
-    assert world.get("/v1/novelty", 403)["error"]["code"] == "FORBIDDEN"
+def test_every_route_has_a_rule_but_the_pages_files_and_the_apis_description(world):
+    unguarded = {route.path for route in world._app.routes if not isinstance(route, GuardedRoute)}
+    assert unguarded == {"/page/{path:path}", "/openapi.json"}
+
+
+def test_a_route_that_was_given_no_rule_still_needs_a_token(world):
+    world._app.add_route("/v1/novelty", PlainTextResponse("done"))
     Holder(world, None).get("/v1/novelty", 401)

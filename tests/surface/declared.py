@@ -61,7 +61,7 @@ def _parameter(parameter):
 
 def _api():
     settings = Settings(store="sqlite:never-opened.db", auth="none")
-    document = create_app(open_engine(settings), tick_by=open_dispatch(settings)).openapi()
+    document = create_app(open_engine(settings), tick_by=open_dispatch(settings)).openapi
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             route = f"{method.upper()} {path}"

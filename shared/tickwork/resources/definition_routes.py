@@ -1,17 +1,19 @@
 """The routes that list, save, get and delete one kind of definition."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
 
 from tickwork.engine.context import Engine
 from tickwork.resources.definitions import Resource, Saved
 from tickwork.routing.answers import answer
 from tickwork.routing.edits import read_edit
-from tickwork.routing.inputs import Conditions, PageParams, SaveQuery, TheEngine
+from tickwork.routing.inputs import PageParams, SaveParams
 from tickwork.routing.policy import Router
 from tickwork.routing.shapes import WorkflowDeleted
+from tickwork.rules.preconditions import Precondition
 
 
 def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, without: Collection[str] = ()) -> Router:
@@ -22,14 +24,14 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
     if "list" not in without:
 
         @router.on("GET", "read", "operation", page_shape, name=f"list_{kind.plural}")
-        async def list_(engine: TheEngine, params: Annotated[PageParams, Query()]) -> Response:
+        async def list_(engine: Engine, params: PageParams) -> Response:
             """Lists them by name."""
             found, token = await resource.page(engine, params.limit, params.page_token)
             return answer({kind.plural: await resource.views(engine, found), "next_page_token": token})
 
     @router.on("PUT /{name}", "write", "new", shape, kind.request, created=shape, name=f"put_{kind.name}")
     async def put(
-        engine: TheEngine, name: str, request: Request, precondition: Conditions, params: SaveQuery
+        engine: Engine, name: str, request: Request, precondition: Precondition, params: SaveParams
     ) -> Response:
         """Creates or replaces the definition."""
 
@@ -41,14 +43,14 @@ def definition_router(resource: Resource[Any], shape: Any, page_shape: Any, with
         return await answer_saved(engine, resource, saved, dry_run=params.dry_run)
 
     @router.on("GET /{name}", "read", kind.name, shape, name=f"get_{kind.name}")
-    async def get(engine: TheEngine, name: str) -> Response:
+    async def get(engine: Engine, name: str) -> Response:
         """Returns the definition."""
         return answer(await resource.view(engine, await resource.get(engine, name)))
 
     if "delete" not in without:
 
         @router.on("DELETE /{name}", "write", kind.name, WorkflowDeleted, name=f"delete_{kind.name}")
-        async def delete(engine: TheEngine, name: str, precondition: Conditions) -> Response:
+        async def delete(engine: Engine, name: str, precondition: Precondition) -> Response:
             """Deletes it, unless in use."""
             await resource.delete(engine, name, precondition)
             return answer({"name": name, "deleted": True})

@@ -1,6 +1,6 @@
 """The kinds of definition that users save by name.
 
-The CLI imports this module, so it must not import the engine or FastAPI.
+The CLI imports this module, so it must not import the engine or Starlette.
 """
 
 from typing import Any, NamedTuple

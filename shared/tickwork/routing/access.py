@@ -2,7 +2,7 @@
 
 import logging
 
-from fastapi import Request
+from starlette.requests import Request
 
 from tickwork.engine.context import Engine
 from tickwork.engine.logs import Event
@@ -13,16 +13,14 @@ from tickwork.records.changes.owners import even_if_unreadable, owner_of_run
 from tickwork.records.marks import check_marks
 from tickwork.records.transact import transact
 from tickwork.records.txn import Txn
-from tickwork.routing.inputs import TheEngine
-from tickwork.routing.policy import Policy
+from tickwork.routing.policy import Policy, policy_of
 from tickwork.rules.security.reach import check_may_create
 
 
-async def authorize(engine: TheEngine, request: Request) -> None:
+async def authorize(engine: Engine, request: Request) -> None:
     """Runs ahead of every route, before its body or parameters are read."""
-    caller: Caller | None = request.state.caller
-    policy: Policy | None = getattr(request.scope["route"], "policy", None)
-    if policy is None or (caller is None and policy.role != "anyone"):
+    policy = policy_of(request)
+    if request.state.caller is None and policy.role != "anyone":
         raise Refusal("FORBIDDEN", "no rule says who may call this route, so nobody may")
     _check_role(engine.caller, policy)
     # During a restore, a change to a record that has not arrived yet would get a misleading "not found".

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from fastapi import Request
+from starlette.requests import Request
 
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal

@@ -1,15 +1,16 @@
 """What routes take: the engine, a JSON body, and query parameters."""
 
 import dataclasses
-from typing import Annotated, Any
+from functools import cache
+from typing import Any, get_origin
 
-from fastapi import Depends, Header, Query, Request
 from pydantic import ConfigDict, Field, model_validator
+from starlette.requests import Request
 
 from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
-from tickwork.model.requests.checks import Checked
+from tickwork.model.requests.checks import Checked, parse
 from tickwork.model.text.jsontext import loads
 from tickwork.model.text.masks import MASKED, refuse_masked
 from tickwork.routing.policy import policy_of
@@ -18,13 +19,16 @@ from tickwork.rules.preconditions import Precondition, tags_in
 from tickwork.rules.runs.monitoring.tracing import parse_traceparent
 from tickwork.rules.webhooks.bodies import charset_of, media_of, text_of, unpacked
 
+Body = Any
+"""A parsed JSON body, which the route has yet to check."""
+
 _VALUE_BYTES = 100
 """About what a parsed number, list or key takes in memory, however few bytes it came in."""
 _QUICK_VALUES = 2000
 """This many are parsed and checked in a few milliseconds, which is not worth waiting a turn for."""
 
 
-async def engine_of(request: Request) -> Engine:
+def engine_of(request: Request) -> Engine:
     engine: Engine = request.app.state.engine
     traceparent = parse_traceparent(request.headers.get("traceparent", ""))
     return dataclasses.replace(engine, traceparent=traceparent, caller=request.state.caller or engine.caller)
@@ -106,16 +110,9 @@ async def json_body(request: Request) -> Any:
     return value
 
 
-async def precondition_of(
-    if_match: Annotated[list[str] | None, Header(description="Act only on a definition with this ETag.")] = None,
-    if_none_match: Annotated[list[str] | None, Header(description="`*` saves only if there is none yet.")] = None,
-) -> Precondition:
+def precondition_of(request: Request) -> Precondition:
+    if_match, if_none_match = (request.headers.getlist(name) or None for name in ("if-match", "if-none-match"))
     return Precondition(tags_in(if_match), tags_in(if_none_match))
-
-
-TheEngine = Annotated[Engine, Depends(engine_of)]
-Body = Annotated[Any, Depends(json_body)]
-Conditions = Annotated[Precondition, Depends(precondition_of)]
 
 
 class Params(Checked):
@@ -142,4 +139,21 @@ class SaveParams(Params):
     dry_run: bool = False
 
 
-SaveQuery = Annotated[SaveParams, Query()]
+def params_of(request: Request, model: type[Params]) -> Params:
+    """Only a list may be given several values. Keeping the last value of another field would ignore the rest."""
+    given: dict[str, list[str]] = {}
+    for name, value in request.query_params.multi_items():
+        given.setdefault(name, []).append(value)
+    data: dict[str, Any] = {name: values[0] if len(values) == 1 else values for name, values in given.items()}
+    for name, is_list in _fields_of(model).items():
+        if values := given.get(name):
+            if len(set(values)) > 1 and not is_list:
+                raise Refusal("INVALID_REQUEST", f"got {len(values)} values; expected one", name)
+            data[name] = values if is_list else values[0]
+    return parse(model, data)
+
+
+@cache
+def _fields_of(model: type[Params]) -> dict[str, bool]:
+    """Whether each query parameter is a list."""
+    return {field.alias or name: get_origin(field.annotation) is list for name, field in model.model_fields.items()}

@@ -1,12 +1,12 @@
-"""What each route declares about its callers and its input. A route with no policy is refused to everyone."""
+"""What each route declares about its callers and its input."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from inspect import signature
 from typing import Any, Literal, TypeVar
 
-from fastapi import Request
-from fastapi.routing import APIRoute
+from starlette.requests import Request
 
 from tickwork.model.requests.checks import Checked
 from tickwork.wire import HistoryKind, Role
@@ -57,9 +57,9 @@ class Declaration:
     created: Any
 
     @cached_property
-    def in_fastapi(self) -> APIRoute:
-        """Built at the route's first request, since building all routes would add megabytes to every server."""
-        return APIRoute(self.path, self.endpoint, methods=[self.method], response_model=None)
+    def arguments(self) -> dict[str, Any]:
+        """The type of each of the endpoint's arguments, by name."""
+        return {name: each.annotation for name, each in signature(self.endpoint).parameters.items()}
 
 
 class Router:
@@ -83,6 +83,9 @@ class Router:
 
         `gives`, `takes` and `created` describe the answer, the body and a 201 answer for OpenAPI, which leaves out a
         route that `gives` None. Routes parse bodies themselves, to keep users' numbers exact.
+
+        The endpoint's arguments are passed by name: the path's parameters, `engine`, `request`, `body`, `precondition`,
+        `idempotency_key`, and `params`, whose type is the model of the query.
         """
         method, _, path = route.partition(" ")
         path, own = self._prefix + path, Policy(role, reach, **policy)
@@ -98,7 +101,6 @@ class Router:
 
 
 def policy_of(request: Request) -> Policy:
-    """For code that runs after `authorize`, which refuses a route that has none."""
     policy: Policy = request.scope["route"].policy
     return policy
 

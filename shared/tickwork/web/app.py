@@ -1,35 +1,32 @@
 """The API as an ASGI application."""
 
-from functools import cache, partial
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
-from starlette.routing import Match
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tickwork import __version__, wire
+from tickwork import wire
 from tickwork.dispatch import Dispatch
 from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import TICK_HEADER
-from tickwork.model.requests.checks import refusal_of
 from tickwork.model.text.jsontext import shown
 from tickwork.resources.keys.operations import KnownKeys
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.reports.recent_runs import RecentRuns
-from tickwork.routing.access import authorize, log_refusal
+from tickwork.routing.access import log_refusal
 from tickwork.routing.answers import answer, refuse
 from tickwork.routing.auth import authenticate, refuse_foreign_host
 from tickwork.routing.declared import GuardedRoute
-from tickwork.routing.inputs import TheEngine
-from tickwork.routing.policy import OpenPaths, Router
+from tickwork.routing.policy import Declaration, OpenPaths, Router
 from tickwork.routing.pools import Pool, Pools
 from tickwork.web import page_routes
-from tickwork.web.openapi import describe_api
 from tickwork.web.page_files import page_file
 from tickwork.web.workers import serve_tick
 
@@ -55,8 +52,8 @@ tick_router = Router(prefix="/v1", tags=["operating"])
 
 @tick_router.on(
     "POST /tick", "admin", "tick", wire.TickReport, during_restore=True, checks_own_input=True
-)  # Also runs without FastAPI.
-async def tick(engine: TheEngine, request: Request) -> Response:
+)  # Also runs without this app.
+async def tick(engine: Engine, request: Request) -> Response:
     """Runs one tick.
 
     It needs an API token, and refuses every key. `?stay=55s` keeps it working for that long, up to `1m`.
@@ -64,30 +61,37 @@ async def tick(engine: TheEngine, request: Request) -> Response:
     return await serve_tick(engine, request.app.state.dispatch, request)
 
 
-def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> FastAPI:
+class Api(Starlette):
+    """Its routes are the declared ones, the page's files, and its own description."""
+
+    def __init__(self, declared: list[Declaration]) -> None:
+        public = [Route("/page/{path:path}", page_file), Route("/openapi.json", self._send_openapi)]
+        routes = [*map(GuardedRoute, declared), *public]
+        super().__init__(routes=routes, exception_handlers={HTTPException: _no_such_route})
+        self.router.redirect_slashes = False
+        self.state.open_paths = OpenPaths(declared, "/page/", "/openapi.json")
+        self._declared = declared
+
+    @cached_property
+    def openapi(self) -> dict[str, Any]:
+        from tickwork.web.openapi import describe_api  # It imports FastAPI, whose megabytes no other route needs.
+
+        return describe_api(self._declared, self.state.open_paths)
+
+    async def _send_openapi(self, _: Request) -> Response:
+        return JSONResponse(self.openapi)
+
+
+def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> Api:
     """Routes use `app.state.engine`, which a server that also works in the background replaces as it starts."""
-    app = FastAPI(
-        title="Tickwork",
-        version=__version__,
-        docs_url=None,
-        redoc_url=None,
-        redirect_slashes=False,
-        dependencies=[Depends(authorize)],  # Refuses any route that is added without a `Router`.
-        exception_handlers={HTTPException: _no_such_route, RequestValidationError: _bad_parameter},
-    )
-    app.state.engine, app.state.up_since, app.state.keys = engine, engine.now(), KnownKeys()
-    app.state.recent_runs = RecentRuns()
     routers = [*(import_module(f"tickwork.resources.{name}").router for name in ROUTE_MODULES), page_routes.router]
-    routes = [route for router in routers for route in router.routes]
-    app.state.open_paths = OpenPaths(routes, "/page/", "/openapi.json")
     if tick_by:
-        app.state.dispatch = tick_by
-        routes += tick_router.routes
-    app.router.routes += map(GuardedRoute, routes)
-    app.add_route("/page/{path:path}", page_file, include_in_schema=False)
+        routers.append(tick_router)
+    app = Api([route for router in routers for route in router.routes])
+    app.state.engine, app.state.up_since, app.state.keys = engine, engine.now(), KnownKeys()
+    app.state.recent_runs, app.state.dispatch = RecentRuns(), tick_by
     app.state.pools = Pools(engine.now)
     app.add_middleware(_Gate, loopback_only=loopback_only)
-    app.openapi = cache(partial(describe_api, app, routes))  # type: ignore[method-assign]
     return app
 
 
@@ -142,8 +146,3 @@ def _takes(request: Request, method: str) -> bool:
     """Starlette's own `Allow` names only the first of the routes that share a path."""
     scope = {**request.scope, "method": method}
     return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
-
-
-async def _bad_parameter(_: Request, error: Any) -> Response:
-    finding = error.errors()[0]
-    return refuse(refusal_of("INVALID_REQUEST", finding | {"loc": finding["loc"][1:]}))

@@ -1,20 +1,32 @@
 """The OpenAPI document: FastAPI's, plus the bodies that routes parse themselves."""
 
-from typing import Any
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
-from fastapi import FastAPI
+from fastapi import Header, Query
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
+from tickwork import __version__
 from tickwork.resources.kinds import KINDS
 from tickwork.resources.workflows.request import STEP_MODELS
-from tickwork.routing.policy import Declaration
+from tickwork.routing.policy import Declaration, OpenPaths
 from tickwork.wire import ErrorAnswer
 
+_HEADERS: dict[str, dict[str, Any]] = {
+    "precondition": {
+        "if_match": Annotated[list[str] | None, Header(description="Act only on a definition with this ETag.")],
+        "if_none_match": Annotated[list[str] | None, Header(description="`*` saves only if there is none yet.")],
+    },
+    "idempotency_key": {"idempotency_key": Annotated[str | None, Header()]},
+}
+"""The headers that each of these arguments of an endpoint is read from."""
 
-def describe_api(app: FastAPI, routes: list[Declaration]) -> dict[str, Any]:
-    document = get_openapi(title=app.title, version=app.version, routes=[*map(_described, routes)])
+
+def describe_api(routes: list[Declaration], open_paths: OpenPaths) -> dict[str, Any]:
+    document = get_openapi(title="Tickwork", version=__version__, routes=[*map(_described, routes)])
     models = sorted({model for route in routes for model in route.takes}, key=lambda model: model.__name__)
     _, bodies = models_json_schema(
         [(model, "validation") for model in models], ref_template="#/components/schemas/{model}Body"
@@ -27,7 +39,7 @@ def describe_api(app: FastAPI, routes: list[Declaration]) -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            operation["security"] = [] if path in app.state.open_paths else [{"token": []}]
+            operation["security"] = [] if path in open_paths else [{"token": []}]
             _describe_etag(operation["responses"])
     return document
 
@@ -42,7 +54,7 @@ def _described(route: Declaration) -> APIRoute:
         responses[201] = {"model": route.created}
     return APIRoute(
         route.path,
-        route.endpoint,
+        _stand_in(route),
         methods=[route.method],
         name=route.name,
         tags=[*route.tags],
@@ -53,6 +65,24 @@ def _described(route: Declaration) -> APIRoute:
         generate_unique_id_function=lambda _: route.name,
         openapi_extra={"requestBody": body} if route.takes else None,
     )
+
+
+def _stand_in(route: Declaration) -> Callable[[], None]:
+    """A function that declares the route's path, query and headers as FastAPI expects, and has its docstring."""
+    parameters = []
+    for name, kind in route.arguments.items():
+        if name == "params":
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, annotation=Annotated[kind, Query()]))
+        elif f"{{{name}" in route.path:
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind))
+        for header, described in _HEADERS.get(name, {}).items():
+            parameters.append(Parameter(header, Parameter.KEYWORD_ONLY, annotation=described, default=None))
+
+    def endpoint() -> None: ...
+
+    endpoint.__doc__ = route.endpoint.__doc__
+    endpoint.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return endpoint
 
 
 def _describe_etag(responses: dict[str, Any]) -> None:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from fastapi import Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import Checked, Word, parse
 from tickwork.routing.answers import answer
@@ -18,7 +20,7 @@ from tickwork.routing.auth import (
     sign_in_with,
     why_session_ended,
 )
-from tickwork.routing.inputs import Body, TheEngine
+from tickwork.routing.inputs import Body
 from tickwork.routing.policy import Router
 from tickwork.timing import SECOND
 from tickwork.web.page_files import page_file
@@ -38,7 +40,7 @@ async def get_page(request: Request) -> Response:
 
 
 @router.on("GET /v1/session", "anyone", "operation", wire.Session, during_restore=True)
-async def get_session(engine: TheEngine, request: Request) -> Response:
+async def get_session(engine: Engine, request: Request) -> Response:
     """Says who is signed in."""
     access: dict[str, Any] = {"access": None}
     try:
@@ -53,7 +55,7 @@ async def get_session(engine: TheEngine, request: Request) -> Response:
 
 
 @router.on("POST /v1/session", "anyone", "operation", wire.Session, SignInRequest, during_restore=True)
-async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
+async def sign_in(engine: Engine, request: Request, body: Body) -> Response:
     """Signs a browser in."""
     refuse_other_sites(engine.settings, request)
     caller, secret = await sign_in_with(request, parse(SignInRequest, body).token)
@@ -72,7 +74,7 @@ async def sign_in(engine: TheEngine, request: Request, body: Body) -> Response:
 
 
 @router.on("DELETE /v1/session", "anyone", "operation", wire.Session, during_restore=True)
-async def sign_out(engine: TheEngine, request: Request) -> Response:
+async def sign_out(engine: Engine, request: Request) -> Response:
     """Signs a browser out."""
     refuse_other_sites(engine.settings, request)
     response = answer({"access": None, "needs_token": True})

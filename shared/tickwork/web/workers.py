@@ -1,4 +1,4 @@
-"""The tick and run endpoints. They do not use FastAPI, since importing it would slow a cold start."""
+"""The tick and run endpoints. They do not use the API's app, since importing its routes would slow a cold start."""
 
 import dataclasses
 

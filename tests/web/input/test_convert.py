@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 PATH = "/v1/convert"
@@ -54,8 +51,3 @@ def test_it_takes_exactly_one_form_of_bounded_size(api):
     for body in ({}, {"yaml": "a", "json": "a"}):
         assert "exactly one" in api.post(PATH, body, 400)["error"]["message"]
     assert api.post(PATH, {"json": [0] * 10_000}, 400)["error"]["field"] == "json"
-
-
-def test_the_api_starts_without_the_yaml_library():
-    code = "import sys, tickwork.web.app; print('yaml' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -28,5 +28,5 @@ def test_a_request_and_a_view_have_the_same_references():
 
 
 def test_the_kinds_load_without_the_server():
-    code = "import sys, tickwork.resources.kinds; print({'fastapi', 'tickwork.engine'} & sys.modules.keys())"
+    code = "import sys, tickwork.resources.kinds; print({'starlette', 'tickwork.engine'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,6 +1,8 @@
-from fastapi import Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.requests.checks import parse
 from tickwork.resources.batches.operations import save_batch
@@ -8,14 +10,14 @@ from tickwork.resources.batches.request import MOST_BYTES, MOST_ENTRIES, Definit
 from tickwork.resources.kinds import KINDS
 from tickwork.routing import inputs
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import SaveQuery, TheEngine
+from tickwork.routing.inputs import SaveParams
 from tickwork.routing.policy import Router
 
 router = Router(prefix="/v1", tags=["definitions"])
 
 
 @router.on("POST /definitions", "write", "operation", wire.DefinitionChanges, DefinitionsRequest)
-async def save_definitions(engine: TheEngine, request: Request, params: SaveQuery) -> Response:
+async def save_definitions(engine: Engine, request: Request, params: SaveParams) -> Response:
     """Checks and saves many definitions.
 
     `changes` is in the order of writing. An entry that differs from the saved definition only in spelling is

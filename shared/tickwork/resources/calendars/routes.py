@@ -1,16 +1,16 @@
 from datetime import date
-from typing import Annotated
 
-from fastapi import Query, Response
 from pydantic import Field
+from starlette.responses import Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model import limits
 from tickwork.model.errors import Refusal
 from tickwork.resources.calendars.operations import RESOURCE
 from tickwork.resources.definition_routes import definition_router
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Params, TheEngine
+from tickwork.routing.inputs import Params
 from tickwork.rules.schedules.preview import closed_days
 from tickwork.timing.calendars.days import day_of
 
@@ -23,7 +23,7 @@ class DaysParams(Params):
 
 
 @router.on("GET /{name}/days", "read", "calendar", wire.ClosedDays)
-async def get_closed_days(engine: TheEngine, name: str, params: Annotated[DaysParams, Query()]) -> Response:
+async def get_closed_days(engine: Engine, name: str, params: DaysParams) -> Response:
     """Lists closed days, with reasons.
 
     `from` and `to` are dates, both included, up to 3,660 days apart. A reason is a holiday's name, `Weekend` or

@@ -1,21 +1,21 @@
-from typing import Annotated
-
-from fastapi import Query, Response
+from starlette.responses import Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model.history import HistoryEntry
 from tickwork.resources.history import operations
 from tickwork.resources.history.request import HistoryParams
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Conditions, SaveQuery, TheEngine
+from tickwork.routing.inputs import SaveParams
 from tickwork.routing.policy import Router
+from tickwork.rules.preconditions import Precondition
 from tickwork.timing import format_time
 
 router = Router(prefix="/v1/history", tags=["history"])
 
 
 @router.on("GET", "read", "operation", wire.HistoryPage)
-async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query()]) -> Response:
+async def list_history(engine: Engine, params: HistoryParams) -> Response:
     """Lists who changed what.
 
     Newest first. Only admins see the entries about keys. `actor` is a key's name, `api-token`, `anonymous` under
@@ -27,7 +27,7 @@ async def list_history(engine: TheEngine, params: Annotated[HistoryParams, Query
 
 
 @router.on("POST /{entry_id}/rollback", "write", "operation", wire.RolledBack)
-async def roll_back(engine: TheEngine, entry_id: str, precondition: Conditions, params: SaveQuery) -> Response:
+async def roll_back(engine: Engine, entry_id: str, precondition: Precondition, params: SaveParams) -> Response:
     """Undoes an edit or a delete.
 
     Any other entry gets 409. A dry run returns `before_etag`, which you can send as `If-Match`.

@@ -1,7 +1,7 @@
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Response
 from pydantic import Field
+from starlette.responses import Response
 
 from tickwork import wire
 from tickwork.engine.context import Engine
@@ -17,7 +17,7 @@ from tickwork.resources.memory.request import CursorRequest, MemoryRequest
 from tickwork.resources.runs.view import time_or_null
 from tickwork.resources.views import view_of
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Body, PageParams, Params, TheEngine
+from tickwork.routing.inputs import Body, PageParams, Params
 from tickwork.routing.policy import Router
 from tickwork.routing.shapes import ItemDeleted
 from tickwork.rules.security.redaction import without_echoes
@@ -56,20 +56,14 @@ class GroupItemListParams(GroupParams, ItemListParams):
     pass
 
 
-OfGroup = Annotated[GroupParams, Query()]
-GroupItemFilters = Annotated[GroupItemListParams, Query()]
-OfInput = Annotated[InputParams, Query()]
-ItemFilters = Annotated[ItemListParams, Query()]
-
-
 @router.on("GET /schedules/{schedule_id}/memory", "read", "schedule", wire.Memory)
-async def get_schedule_memory(engine: TheEngine, schedule_id: str) -> Response:
+async def get_schedule_memory(engine: Engine, schedule_id: str) -> Response:
     """Returns the Cursor and `since`."""
     return await _change(engine, memory_of_schedule(schedule_id), MemoryRequest, {})
 
 
 @router.on("PUT /schedules/{schedule_id}/memory", "write", "schedule", wire.Memory, MemoryRequest)
-async def set_schedule_memory(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+async def set_schedule_memory(engine: Engine, schedule_id: str, body: Body) -> Response:
     """Sets the Cursor or `since`.
 
     A field that is left out stays as it is, and null clears it.
@@ -78,32 +72,32 @@ async def set_schedule_memory(engine: TheEngine, schedule_id: str, body: Body) -
 
 
 @router.on("DELETE /schedules/{schedule_id}/memory", "write", "schedule", wire.Memory)
-async def clear_schedule_memory(engine: TheEngine, schedule_id: str) -> Response:
+async def clear_schedule_memory(engine: Engine, schedule_id: str) -> Response:
     """Clears the Cursor and `since`."""
     return await _change(engine, memory_of_schedule(schedule_id), MemoryRequest, {"since": None, "cursor": None})
 
 
 @router.on("GET /schedules/{schedule_id}/items", "read", "schedule", wire.ItemPage)
-async def list_schedule_items(engine: TheEngine, schedule_id: str, params: ItemFilters) -> Response:
+async def list_schedule_items(engine: Engine, schedule_id: str, params: ItemListParams) -> Response:
     """Lists handled items."""
     return await _list_items(engine, memory_of_schedule(schedule_id, params.given()), params)
 
 
 @router.on("DELETE /schedules/{schedule_id}/items/{key}", "write", "schedule", ItemDeleted)
-async def forget_schedule_item(engine: TheEngine, schedule_id: str, key: str, params: OfInput) -> Response:
+async def forget_schedule_item(engine: Engine, schedule_id: str, key: str, params: InputParams) -> Response:
     """Forgets an item."""
     await operations.forget_item(engine, memory_of_schedule(schedule_id, params.given()), key)
     return answer({"key": key, "deleted": True})
 
 
 @router.on("GET /workflows/{name}/memory", "read", "workflow", wire.Memory)
-async def get_workflow_memory(engine: TheEngine, name: str, params: OfGroup) -> Response:
+async def get_workflow_memory(engine: Engine, name: str, params: GroupParams) -> Response:
     """Returns the Cursor."""
     return await _change(engine, params.memory_of(name), CursorRequest, {})
 
 
 @router.on("PUT /workflows/{name}/memory", "write", "workflow", wire.Memory, CursorRequest)
-async def set_workflow_memory(engine: TheEngine, name: str, body: Body, params: OfGroup) -> Response:
+async def set_workflow_memory(engine: Engine, name: str, body: Body, params: GroupParams) -> Response:
     """Sets the Cursor.
 
     A field that is left out stays as it is, and null clears it.
@@ -112,19 +106,19 @@ async def set_workflow_memory(engine: TheEngine, name: str, body: Body, params: 
 
 
 @router.on("DELETE /workflows/{name}/memory", "write", "workflow", wire.Memory)
-async def clear_workflow_memory(engine: TheEngine, name: str, params: OfGroup) -> Response:
+async def clear_workflow_memory(engine: Engine, name: str, params: GroupParams) -> Response:
     """Clears the Cursor."""
     return await _change(engine, params.memory_of(name), CursorRequest, {"cursor": None})
 
 
 @router.on("GET /workflows/{name}/items", "read", "workflow", wire.ItemPage)
-async def list_workflow_items(engine: TheEngine, name: str, params: GroupItemFilters) -> Response:
+async def list_workflow_items(engine: Engine, name: str, params: GroupItemListParams) -> Response:
     """Lists handled items."""
     return await _list_items(engine, params.memory_of(name), params)
 
 
 @router.on("DELETE /workflows/{name}/items/{key}", "write", "workflow", ItemDeleted)
-async def forget_workflow_item(engine: TheEngine, name: str, key: str, params: OfGroup) -> Response:
+async def forget_workflow_item(engine: Engine, name: str, key: str, params: GroupParams) -> Response:
     """Forgets an item."""
     await operations.forget_item(engine, params.memory_of(name), key)
     return answer({"key": key, "deleted": True})

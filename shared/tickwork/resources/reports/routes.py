@@ -1,11 +1,13 @@
-from typing import Annotated, Any, NotRequired
+from typing import Any, NotRequired
 
-from fastapi import Query, Request, Response
 from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response
 from typing_extensions import TypedDict
 
 from tickwork import wire
 from tickwork.common.reports import BATCH_PATH, Stop
+from tickwork.engine.context import Engine
 from tickwork.model.requests.checks import parse
 from tickwork.model.requests.reports import REPORT_BYTES, ReportBatchRequest, ReportRequest, parse_report
 from tickwork.resources.reports.operations import journal_page, take_report, take_reports
@@ -13,7 +15,7 @@ from tickwork.resources.reports.steps import list_steps
 from tickwork.resources.runs.operations import get_execution
 from tickwork.routing import inputs
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import PageParams, Params, TheEngine
+from tickwork.routing.inputs import PageParams, Params
 from tickwork.routing.policy import Router
 
 _POSITION = r"^[0-9]{1,9}$"
@@ -46,7 +48,7 @@ class StepParams(PageParams):
 
 
 @router.on("POST /reports/{execution_id}/{token}", "anyone", "operation", Reported, ReportRequest)
-async def report(engine: TheEngine, execution_id: str, token: str, request: Request) -> Response:
+async def report(engine: Engine, execution_id: str, token: str, request: Request) -> Response:
     """Takes an attempt's report.
 
     This is the attempt's `report_url`. The answer says whether the attempt should stop.
@@ -56,7 +58,7 @@ async def report(engine: TheEngine, execution_id: str, token: str, request: Requ
 
 
 @router.on(f"POST {BATCH_PATH}", "anyone", "operation", ReportedBatch, ReportBatchRequest)
-async def report_batch(engine: TheEngine, request: Request) -> Response:
+async def report_batch(engine: Engine, request: Request) -> Response:
     """Takes the reports of several attempts.
 
     Each report succeeds or fails separately. If its answer is null, post that report alone.
@@ -72,9 +74,7 @@ async def _json_in(request: Request) -> Any:
 
 
 @router.on("GET /reports/{execution_id}/{token}", "anyone", "operation", JournalPage)
-async def get_journal(
-    engine: TheEngine, execution_id: str, token: str, params: Annotated[JournalParams, Query()]
-) -> Response:
+async def get_journal(engine: Engine, execution_id: str, token: str, params: JournalParams) -> Response:
     """Returns saved steps to a job.
 
     These are the steps that did not fit in the attempt's envelope.
@@ -83,7 +83,7 @@ async def get_journal(
 
 
 @router.on("GET /v1/executions/{execution_id}/steps", "read", "execution", wire.StepPage)
-async def get_steps(engine: TheEngine, execution_id: str, params: Annotated[StepParams, Query()]) -> Response:
+async def get_steps(engine: Engine, execution_id: str, params: StepParams) -> Response:
     """Lists a job's durable steps.
 
     Steps and waits are in the order in which they were first saved.

@@ -1,8 +1,9 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from fastapi import Query, Request, Response
 from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response
 
 from tickwork import wire
 from tickwork.engine.context import Engine
@@ -36,7 +37,7 @@ from tickwork.routing.access import log_refusal
 from tickwork.routing.answers import answer
 from tickwork.routing.auth import authenticate
 from tickwork.routing.failures import as_refusal
-from tickwork.routing.inputs import Body, PageParams, Params, TheEngine
+from tickwork.routing.inputs import Body, PageParams, Params
 from tickwork.routing.policy import Router
 from tickwork.routing.shapes import CalledBack
 from tickwork.timing import parse_duration
@@ -65,7 +66,7 @@ class WaitParams(Params):
     BatchRequest,
     created=wire.Started,
 )
-async def start_executions(engine: TheEngine, request: Request) -> Response:
+async def start_executions(engine: Engine, request: Request) -> Response:
     """Starts a run, or a batch.
 
     A new run gets 201, and a repeated `execution_id` gets 200. A batch has a result or an `error` for each start.
@@ -98,7 +99,7 @@ async def _start_batch(engine: Engine, request: Request, requests: Iterable[Any]
 
 
 @router.on("GET /v1/executions", "read", "operation", wire.ExecutionPage)
-async def list_executions(engine: TheEngine, params: Annotated[ExecutionParams, Query()]) -> Response:
+async def list_executions(engine: Engine, params: ExecutionParams) -> Response:
     """Lists runs, newest first.
 
     Filters combine. The store serves the times and one other filter. The rest are checked on at most 20 times `limit`
@@ -118,13 +119,13 @@ async def _shown(engine: Engine, execution: Execution) -> Response:
 
 
 @router.on("GET /v1/executions/{execution_id}", "read", "execution", wire.Execution)
-async def get_execution(engine: TheEngine, execution_id: str) -> Response:
+async def get_execution(engine: Engine, execution_id: str) -> Response:
     """Returns the run."""
     return await _shown(engine, await operations.get_execution(engine, execution_id))
 
 
 @router.on("GET /v1/executions/{execution_id}/logs", "read", "execution", wire.Logs)
-async def get_logs(engine: TheEngine, execution_id: str, params: Annotated[LogParams, Query()]) -> Response:
+async def get_logs(engine: Engine, execution_id: str, params: LogParams) -> Response:
     """Returns the run's log.
 
     A log keeps 1 MiB, from its start and its end. To get only new lines, pass the last answer's `next` as `after`.
@@ -133,9 +134,7 @@ async def get_logs(engine: TheEngine, execution_id: str, params: Annotated[LogPa
 
 
 @router.on("GET /v1/executions/{execution_id}/wait", "read", "execution", wire.Execution)
-async def wait_for_execution(
-    engine: TheEngine, request: Request, execution_id: str, params: Annotated[WaitParams, Query()]
-) -> Response:
+async def wait_for_execution(engine: Engine, request: Request, execution_id: str, params: WaitParams) -> Response:
     """Waits up to `timeout` for the end.
 
     `timeout` is 30s by default, and at most 5m. If the time runs out, the answer is the run as it is then.
@@ -147,14 +146,14 @@ async def wait_for_execution(
 
 
 @router.on("POST /v1/executions/{execution_id}/cancel", "operate", "execution", wire.Execution, CancelRequest)
-async def cancel_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+async def cancel_execution(engine: Engine, execution_id: str, body: Body) -> Response:
     """Cancels the run."""
     reason = parse(CancelRequest, body).reason
     return answer(await execution_view(engine, await operations.cancel_execution(engine, execution_id, reason)))
 
 
 @router.on("POST /v1/executions/{execution_id}/review", "operate", "execution", wire.Execution, ReviewRequest)
-async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+async def review_execution(engine: Engine, execution_id: str, body: Body) -> Response:
     """Approves or rejects a review."""
     return answer(await execution_view(engine, await review(engine, execution_id, parse(ReviewRequest, body))))
 
@@ -167,7 +166,7 @@ async def review_execution(engine: TheEngine, execution_id: str, body: Body) -> 
     RetryRunRequest,
     created=wire.Started,
 )
-async def retry_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+async def retry_execution(engine: Engine, execution_id: str, body: Body) -> Response:
     """Retries from the step that stopped.
 
     With `latest`, the remaining steps come from the current workflow. A repeated call gets 200.
@@ -177,7 +176,7 @@ async def retry_execution(engine: TheEngine, execution_id: str, body: Body) -> R
 
 
 @router.on("POST /v1/executions/{execution_id}/dismiss", "operate", "execution", wire.Execution, DismissRequest)
-async def dismiss_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+async def dismiss_execution(engine: Engine, execution_id: str, body: Body) -> Response:
     """Marks a failure as dealt with.
 
     `skip_item` also marks the run's item as handled, and needs the `write` role. The answer is 409 if the run is live
@@ -187,7 +186,7 @@ async def dismiss_execution(engine: TheEngine, execution_id: str, body: Body) ->
 
 
 @router.on("POST /v1/executions/{execution_id}/release", "operate", "execution", wire.Execution, ReleaseRequest)
-async def release_execution(engine: TheEngine, execution_id: str, body: Body) -> Response:
+async def release_execution(engine: Engine, execution_id: str, body: Body) -> Response:
     """Stops waiting for a lingering attempt.
 
     The run was cancelled or given up. The answer is 409 if the run is live. A repeated call changes nothing.
@@ -196,7 +195,7 @@ async def release_execution(engine: TheEngine, execution_id: str, body: Body) ->
 
 
 @router.on("POST /callbacks/{execution_id}/{token}", "anyone", "operation", CalledBack, CallbackRequest)
-async def finish_step(engine: TheEngine, execution_id: str, token: str, body: Body) -> Response:
+async def finish_step(engine: Engine, execution_id: str, token: str, body: Body) -> Response:
     """Finishes a `callback` step.
 
     This is the step's `callback_url`. Its holder has no API token, so the answer tells little.

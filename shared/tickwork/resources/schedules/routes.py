@@ -1,9 +1,8 @@
-from typing import Annotated
-
-from fastapi import Query, Response
 from pydantic import Field
+from starlette.responses import Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model.requests.actions import PauseRequest, PreviewRequest, ResumeRequest
 from tickwork.model.requests.checks import Time, Word, parse
 from tickwork.model.requests.schedule import ScheduleRequest
@@ -18,9 +17,10 @@ from tickwork.resources.schedules.timeline import read_timeline
 from tickwork.resources.schedules.view import entry_view, schedule_views
 from tickwork.resources.schedules.why import why
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Body, Conditions, PageParams, Params, SaveQuery, TheEngine
+from tickwork.routing.inputs import Body, PageParams, Params, SaveParams
 from tickwork.routing.policy import Router
 from tickwork.routing.shapes import ScheduleDeleted
+from tickwork.rules.preconditions import Precondition
 from tickwork.timing import parse_time
 
 router = Router(prefix="/v1", tags=["schedules"])
@@ -43,28 +43,28 @@ class WhyParams(Params):
 
 
 @router.on("POST /schedules", "write", "operation", wire.Schedule, ScheduleRequest, status=201)
-async def create_schedule(engine: TheEngine, body: Body, params: SaveQuery) -> Response:
+async def create_schedule(engine: Engine, body: Body, params: SaveParams) -> Response:
     """Creates a schedule."""
     saved = await operations.create_schedule(engine, body, dry_run=params.dry_run)
     return await answer_saved(engine, RESOURCE, saved, dry_run=params.dry_run)
 
 
 @router.on("GET /schedules", "read", "operation", wire.SchedulePage)
-async def list_schedules(engine: TheEngine, params: Annotated[ScheduleParams, Query()]) -> Response:
+async def list_schedules(engine: Engine, params: ScheduleParams) -> Response:
     """Lists schedules by id."""
     found, token = await listing.list_schedules(engine, params, params.limit, params.page_token)
     return answer({"schedules": await schedule_views(engine, found), "next_page_token": token})
 
 
 @router.on("GET /schedules/{schedule_id}", "read", "schedule", wire.Schedule)
-async def get_schedule(engine: TheEngine, schedule_id: str) -> Response:
+async def get_schedule(engine: Engine, schedule_id: str) -> Response:
     """Returns the schedule."""
     return answer(await RESOURCE.view(engine, await operations.get_even_if_damaged(engine, schedule_id)))
 
 
 @router.on("PUT /schedules/{schedule_id}", "write", "new", wire.Schedule, ScheduleRequest, created=wire.Schedule)
 async def put_schedule(
-    engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: SaveQuery
+    engine: Engine, schedule_id: str, body: Body, precondition: Precondition, params: SaveParams
 ) -> Response:
     """Creates or replaces the schedule."""
     saved = await operations.put_schedule(engine, schedule_id, body, dry_run=params.dry_run, precondition=precondition)
@@ -73,7 +73,7 @@ async def put_schedule(
 
 @router.on("PATCH /schedules/{schedule_id}", "write", "schedule", wire.Schedule, ScheduleRequest)
 async def patch_schedule(
-    engine: TheEngine, schedule_id: str, body: Body, precondition: Conditions, params: SaveQuery
+    engine: Engine, schedule_id: str, body: Body, precondition: Precondition, params: SaveParams
 ) -> Response:
     """Changes the given fields."""
     saved = await operations.patch_schedule(
@@ -84,7 +84,7 @@ async def patch_schedule(
 
 @router.on("DELETE /schedules/{schedule_id}", "write", "schedule", ScheduleDeleted)
 async def delete_schedule(
-    engine: TheEngine, schedule_id: str, precondition: Conditions, params: Annotated[ScheduleDeleteParams, Query()]
+    engine: Engine, schedule_id: str, precondition: Precondition, params: ScheduleDeleteParams
 ) -> Response:
     """Deletes it and its memory.
 
@@ -95,7 +95,7 @@ async def delete_schedule(
 
 
 @router.on("POST /schedules/{schedule_id}/pause", "operate", "schedule", wire.Schedule, PauseRequest)
-async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+async def pause_schedule(engine: Engine, schedule_id: str, body: Body) -> Response:
     """Pauses the schedule.
 
     The answer is 409 if it already has another pause, unless you give `replace`.
@@ -106,7 +106,7 @@ async def pause_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Res
 
 
 @router.on("POST /schedules/{schedule_id}/resume", "operate", "schedule", wire.Schedule, ResumeRequest)
-async def resume_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+async def resume_schedule(engine: Engine, schedule_id: str, body: Body) -> Response:
     """Resumes the schedule."""
     discard = parse(ResumeRequest, body).discard_deliveries
     schedule = await operations.resume_schedule(engine, schedule_id, discard_deliveries=discard)
@@ -114,7 +114,7 @@ async def resume_schedule(engine: TheEngine, schedule_id: str, body: Body) -> Re
 
 
 @router.on("GET /schedules/{schedule_id}/timeline", "read", "schedule", wire.TimelinePage)
-async def get_timeline(engine: TheEngine, schedule_id: str, params: Annotated[TimelineParams, Query()]) -> Response:
+async def get_timeline(engine: Engine, schedule_id: str, params: TimelineParams) -> Response:
     """Lists runs, skips and changes."""
     until = parse_time(params.until) if params.until else None
     entries, token = await read_timeline(engine, schedule_id, params.limit, params.page_token, until)
@@ -124,7 +124,7 @@ async def get_timeline(engine: TheEngine, schedule_id: str, params: Annotated[Ti
 
 
 @router.on("GET /schedules/{schedule_id}/why", "read", "schedule", wire.Why)
-async def get_why(engine: TheEngine, schedule_id: str, params: Annotated[WhyParams, Query()]) -> Response:
+async def get_why(engine: Engine, schedule_id: str, params: WhyParams) -> Response:
     """Explains what happened at a time.
 
     `at` is `02:00` (today) or `2027-01-04 02:00` in the schedule's zone, or a time with an offset. By default it is the
@@ -136,7 +136,7 @@ async def get_why(engine: TheEngine, schedule_id: str, params: Annotated[WhyPara
 
 
 @router.on("POST /preview", "read", "operation", wire.Preview, PreviewRequest)
-async def preview_timing(engine: TheEngine, body: Body) -> Response:
+async def preview_timing(engine: Engine, body: Body) -> Response:
     """Lists a timing's next times."""
     return answer(await preview_with_calendar(engine, parse(PreviewRequest, body)))
 

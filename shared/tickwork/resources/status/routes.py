@@ -1,14 +1,14 @@
 import asyncio
 
-from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.resources.status.metrics import read_gauges
 from tickwork.resources.status.operations import read_status
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import TheEngine
 from tickwork.routing.policy import Router
 from tickwork.routing.shapes import Health
 
@@ -22,7 +22,7 @@ async def get_health() -> Response:
 
 
 @router.on("GET /v1/status", "read", "operation", wire.ServiceStatus, during_restore=True)  # It reports the restore.
-async def get_status(engine: TheEngine, request: Request) -> Response:
+async def get_status(engine: Engine, request: Request) -> Response:
     """Reports problems, with 503."""
     view, problems = await read_status(engine, request.app.state.up_since)
     if not problems:
@@ -33,7 +33,7 @@ async def get_status(engine: TheEngine, request: Request) -> Response:
 
 # Left out of the OpenAPI document, whose answers and errors are all JSON.
 @router.on("GET /metrics", "read", "all", None, during_restore=True)
-async def get_metrics(engine: TheEngine) -> Response:
+async def get_metrics(engine: Engine) -> Response:
     """Returns Prometheus metrics."""
     from tickwork.telemetry.prometheus import CONTENT_TYPE, as_text
 

@@ -1,7 +1,8 @@
-from fastapi import Request, Response
-from starlette.responses import PlainTextResponse
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.model.errors import Refusal
 from tickwork.model.limits import KIB, REQUEST_BYTES
 from tickwork.model.requests.checks import parse
@@ -15,7 +16,6 @@ from tickwork.routing.answers import COMMON_HEADERS, answer
 from tickwork.routing.auth import bearer_of
 from tickwork.routing.inputs import (
     Body,
-    TheEngine,
     make_room_to_parse,
     read_body,
     request_too_large,
@@ -41,7 +41,7 @@ _NOT_STARTED = {
 
 
 @router.on(f"POST {_SCHEDULE}/hook", "write", "schedule", wire.Hook, HookRequest, status=201)
-async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: Request) -> Response:
+async def create_hook(engine: Engine, schedule_id: str, body: Body, request: Request) -> Response:
     """Creates or rotates the webhook.
 
     The answer is 409 if a webhook exists and `rotate` is not set.
@@ -52,7 +52,7 @@ async def create_hook(engine: TheEngine, schedule_id: str, body: Body, request: 
 
 
 @router.on(f"PATCH {_SCHEDULE}/hook", "write", "schedule", wire.HookSettings, HookPatch)
-async def update_hook(engine: TheEngine, schedule_id: str, body: Body) -> Response:
+async def update_hook(engine: Engine, schedule_id: str, body: Body) -> Response:
     """Changes the webhook's settings.
 
     The secret stays.
@@ -61,20 +61,20 @@ async def update_hook(engine: TheEngine, schedule_id: str, body: Body) -> Respon
 
 
 @router.on(f"DELETE {_SCHEDULE}/hook", "write", "schedule", ScheduleDeleted)
-async def delete_hook(engine: TheEngine, schedule_id: str) -> Response:
+async def delete_hook(engine: Engine, schedule_id: str) -> Response:
     """Deletes the webhook."""
     await operations.delete_hook(engine, schedule_id)
     return answer({"schedule_id": schedule_id, "deleted": True})
 
 
 @router.on(f"GET {_SCHEDULE}/deliveries", "read", "schedule", wire.Deliveries)
-async def list_deliveries(engine: TheEngine, schedule_id: str) -> Response:
+async def list_deliveries(engine: Engine, schedule_id: str) -> Response:
     """Lists the newest 50 deliveries."""
     return answer(deliveries_view(await get_schedule(engine, schedule_id)))
 
 
 @router.on("POST /hooks/{schedule_id}", "anyone", "operation", wire.Triggered, status=202, takes_anything=True)
-async def deliver_webhook(engine: TheEngine, schedule_id: str, request: Request) -> Response:
+async def deliver_webhook(engine: Engine, schedule_id: str, request: Request) -> Response:
     """Takes a webhook delivery.
 
     Any body is accepted. It needs the webhook's own secret, and no API token. A handshake, a delivery that `only`

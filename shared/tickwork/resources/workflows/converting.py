@@ -3,7 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from fastapi import Response
+from starlette.responses import Response
 
 from tickwork import wire
 from tickwork.model.requests.actions import ConvertRequest

@@ -1,16 +1,16 @@
-from typing import Annotated
-
-from fastapi import Query, Response
 from pydantic import Field
+from starlette.responses import Response
 
 from tickwork import wire
+from tickwork.engine.context import Engine
 from tickwork.resources.definition_routes import definition_router
 from tickwork.resources.runs.lists.listing import last_runs
 from tickwork.resources.workflows import operations
 from tickwork.resources.workflows.view import workflow_views
 from tickwork.routing.answers import answer
-from tickwork.routing.inputs import Conditions, PageParams, Params, TheEngine
+from tickwork.routing.inputs import PageParams, Params
 from tickwork.routing.shapes import WorkflowDeleted
+from tickwork.rules.preconditions import Precondition
 
 router = definition_router(operations.RESOURCE, wire.Workflow, wire.WorkflowPage, without=("list", "delete"))
 
@@ -24,7 +24,7 @@ class WorkflowDeleteParams(Params):
 
 
 @router.on("GET", "read", "operation", wire.WorkflowPage)
-async def list_workflows(engine: TheEngine, params: Annotated[WorkflowListParams, Query()]) -> Response:
+async def list_workflows(engine: Engine, params: WorkflowListParams) -> Response:
     """Lists workflows by name."""
     found, token = await operations.RESOURCE.page(engine, params.limit, params.page_token)
     views = await workflow_views(engine, found)
@@ -36,7 +36,7 @@ async def list_workflows(engine: TheEngine, params: Annotated[WorkflowListParams
 
 @router.on("DELETE /{name}", "write", "workflow", WorkflowDeleted)
 async def delete_workflow(
-    engine: TheEngine, name: str, precondition: Conditions, params: Annotated[WorkflowDeleteParams, Query()]
+    engine: Engine, name: str, precondition: Precondition, params: WorkflowDeleteParams
 ) -> Response:
     """Deletes it and its memory.
 
