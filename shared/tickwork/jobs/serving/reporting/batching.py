@@ -67,16 +67,12 @@ class Batcher:
     def _lead(self, batch: _Batch) -> None:
         try:
             time.sleep(GATHERING_SECONDS)
-            self._close(batch)
-            if len(batch.items) > 1:
-                with suppress(OSError, ValueError, LookupError, TypeError):
-                    _, body = self._send(BATCH_PATH, b'{"reports":[%b]}' % b",".join(batch.items))
-                    batch.answers = [*json.loads(body)["answers"]]
-        finally:
-            self._close(batch)
-            batch.ended.set()
-
-    def _close(self, batch: _Batch) -> None:
-        with self._lock:
-            if self._open is batch:
-                self._open = None
+        finally:  # A signal may interrupt the sleep, and later reports must not join a batch that nobody sends.
+            with self._lock:
+                if self._open is batch:
+                    self._open = None
+        if len(batch.items) > 1:
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                _, body = self._send(BATCH_PATH, b'{"reports":[%b]}' % b",".join(batch.items))
+                batch.answers = [*json.loads(body)["answers"]]
+        batch.ended.set()
