@@ -20,6 +20,7 @@ from tests.simulation.checkers.promises import Witness
 from tests.simulation.durable import people
 from tests.simulation.durable.app import library_on_virtual_time
 from tests.simulation.jobs import owners
+from tests.simulation.jobs.reports import BatchingApp, batcher_on_virtual_time
 from tests.simulation.jobs.request import call_job
 from tests.simulation.machine import FAULTS, START, Blocking, Process, SqliteInMemory, VirtualLoop, true_time
 from tests.simulation.parts import parts_of
@@ -73,6 +74,7 @@ def run_history(seed, store_url=None, parts=None):
         mock.patch.object(waiting, "LONGEST_WAIT", f"{history.witness.held.longest_wait // 1000}s"),
         mock.patch.multiple(pages, **TINY_PAGES) if seed % 3 == 1 else contextlib.nullcontext(),
         library_on_virtual_time(seed) if "durable jobs" in history.parts else contextlib.nullcontext(),
+        batcher_on_virtual_time() if history.batching_app else contextlib.nullcontext(),
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
         try:
@@ -138,6 +140,7 @@ class History(logging.Handler):
         """As in production, a runner spaces its writes to a queue, and waits for room that is about to come."""
         self.processes, self._tasks, self.is_over = {}, [], False
         self._app_tasks = []
+        self.batching_app = BatchingApp(self) if "batched reports" in self.parts else None
         self.on_one_machine, self.machine_jump = False, 0
 
     def move_to_one_machine(self, witness, fault_kinds):
@@ -280,6 +283,9 @@ class History(logging.Handler):
             yield self._job_owners(lambda: owners.interventions(dice, runs))
         if "durable jobs" in self.parts:
             yield self._job_owners(lambda: people.interventions(self))
+        if self.batching_app:
+            for intent in owners.burst(dice, self.parts):
+                self.later(0, intent)
 
     async def _job_owners(self, interventions):
         while true_time() < END_AT:

@@ -26,6 +26,8 @@ each cancelled run, needs a cause in the simulation. Each part adds its own chec
   step, and runs are cancelled and retried. Events come early, twice, and as a wait begins or ends, also for YAML
   steps. Checked: a saved step does not run again, unless in a replaced attempt that has not heard so. A step keeps to
   its attempts. A replay gets the same values. No event is lost or used twice in a run.
+- Batched reports: jobs of both kinds report through the library's `Batcher`, to two servers that remember recent runs.
+  Batches are lost, late, repeated and partly answered, and hold reports of replaced attempts. Checked: the same.
 - Groups: tenants' runs are started in bursts, fanned out, cancelled and retried, and `per_group` is edited. Checked:
   each group keeps to its limits and its order. One run at a time has a group's Cursor, and gets the latest.
 - Debounce: starts come in bursts, are repeated, and race with the lease. Checked: the last input runs, after its wait
@@ -64,6 +66,8 @@ CHANCES = {
 }
 SQS_CHANCE = 0.3
 """Of the histories with "cloud tasks". It has its own dice, so it changes no other part of a seed."""
+BATCHING_CHANCE = 0.4
+"""Of the histories with jobs. It too has its own dice."""
 WITH_THEIR_OWN_USERS = ("groups", "debounce", "dependencies")
 """Each takes the place of the usual schedules and their users, so that it adds nothing to a history's cost."""
 
@@ -85,4 +89,6 @@ def parts_of(seed):
         parts &= {own[0], "cloud tasks", "wrong clocks"}
     if "cloud tasks" in parts and random.Random(f"sqs {seed}").random() < SQS_CHANCE:
         parts.add("sqs")
+    if parts & {"reporting jobs", "durable jobs"} and random.Random(f"batching {seed}").random() < BATCHING_CHANCE:
+        parts.add("batched reports")
     return parts | ({"queue"} if has_queue(seed) else set())

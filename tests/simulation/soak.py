@@ -35,6 +35,7 @@ def one(seed, store_url):
     tally["calls through a queue"] = len(history.witness.queue.calls)
     tally["callbacks"] = len(history.witness.steps.called_back)
     tally["attempts of jobs"] = len(history.witness.jobs.attempts)
+    tally["batches of reports"] = history.witness.jobs.seen["batches"]
     tally["durable steps saved"] = history.witness.durable.seen["step returned"]
     tally["waits for events"] = history.witness.durable.seen["event returned"]
     tally["runs in groups"] = sum(each.group is not None for each in history.witness.executions.values())

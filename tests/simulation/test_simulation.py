@@ -21,7 +21,7 @@ from tickwork.model.workflow import UrlStep
 
 def test_the_promises_hold():
     seeds = range(40)
-    assert set().union(*map(parts_of, seeds)) == {*CHANCES, "queue", "sqs"}
+    assert set().union(*map(parts_of, seeds)) == {*CHANCES, "queue", "sqs", "batched reports"}
     met, actions, endings = set(), set(), set()
     # Few of these seeds run a script, so two more histories make sure that one completes.
     for each in chain(map(run_history, seeds), (run_history(seed, parts={"more steps"}) for seed in (1, 2))):

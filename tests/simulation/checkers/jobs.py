@@ -27,10 +27,8 @@ class JobWitness:
     def changed(self, new, process, now):
         """`now` is by the writer's clock."""
         latest, intent = self._latest.get(new.id), process.intent
-        if intent and intent.kind == "report" and intent.attempt.run_id == new.id:
-            self._expect(intent.attempt is latest, 10, f"{intent.attempt.name} changed its run after it was replaced")
-            if intent.report.get("steps"):
-                intent.attempt.restarted_at = true_time()
+        if intent and intent.kind == "report":
+            self._changed_by_reports(new, latest, intent.reports)
         if latest and is_durable(new):
             closed = (each for each in new.steps[0].attempts if each.finished_at and (each.output or not each.error))
             latest.is_recorded |= new.status != "CANCELLED" and any(tag_of(new, each) == latest.tag for each in closed)
@@ -47,6 +45,13 @@ class JobWitness:
             self._owed_save[attempt] = self._saved[attempt.first_try][-1:]
             if new.step.queue:
                 self._witness.queue.jobs.append(attempt)
+
+    def _changed_by_reports(self, run, latest, reports):
+        own = [(attempt, report) for attempt, report in reports if attempt.run_id == run.id]
+        if own and all(attempt is not latest for attempt, _ in own):
+            self._expect(False, 10, f"{own[0][0].name} changed its run after it was replaced")
+        if any(attempt is latest and report.get("steps") for attempt, report in own):
+            latest.restarted_at = true_time()
 
     def began(self, attempt, checkpoint):
         attempt.began_at = true_time()

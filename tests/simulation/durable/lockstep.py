@@ -1,6 +1,7 @@
 """Runs the library's blocking code on the virtual clock. Its threads and the loop take turns, so a seed replays."""
 
 import asyncio
+import contextlib
 import contextvars
 import threading
 from datetime import datetime
@@ -61,6 +62,18 @@ class Lock:
 
     def __exit__(self, *_):
         self._lock.release()
+
+
+class Event:
+    def __init__(self):
+        self._event = asyncio.Event()
+
+    def set(self):
+        self._event.set()
+
+    def wait(self, seconds):
+        with contextlib.suppress(TimeoutError):
+            on_the_loop(asyncio.wait_for(self._event.wait(), seconds))
 
 
 class Clock:

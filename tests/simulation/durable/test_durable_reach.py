@@ -2,7 +2,8 @@
 
 from tests.simulation.durable.app import CRASH_POINTS
 from tests.simulation.history import run_history
-from tests.simulation.jobs.job import MISHAPS, REPORT_FAULTS
+from tests.simulation.jobs.job import MISHAPS
+from tests.simulation.jobs.reports import REPORT_FAULTS
 from tests.simulation.parts import parts_of
 
 CASES = {

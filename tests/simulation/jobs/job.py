@@ -2,18 +2,12 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
 
-from tests.simulation.checkers.ledger import HEARTBEAT, Attempt
+from tests.simulation.jobs.reports import REPORT_SECONDS, post
 from tests.simulation.machine import true_time
-from tests.simulation.users import Intent
 from tickwork.common.job_protocol import COMPLETED
-from tickwork.model.requests.reports import parse_report
-from tickwork.resources.reports.operations import take_report
 from tickwork.timing import format_time
 
-REPORT_SECONDS = HEARTBEAT / 4000
-REPORT_FAULTS = ("report lost", "report late", "report repeated", "report unanswered")
 MISHAPS = ("job frozen", "job killed", "job out of reach")
 PAGE_SECONDS = (0, 1, 4, 8, 15, 30)
 ENDLESS_PAGE_SECONDS = 130
@@ -23,22 +17,6 @@ PAGES = 3
 
 class Stopped(Exception):
     pass
-
-
-@dataclass
-class Reporting(Intent):
-    """One copy of a report, as it reaches the API."""
-
-    attempt: Attempt = None
-    report: dict = None
-
-    async def send(self, engine):
-        process, attempt = engine.store, self.attempt
-        answered = process.history.witness.jobs.report_arrived(attempt, self.report)
-        answer = await take_report(engine, attempt.run_id, attempt.token, parse_report(self.report))
-        if not process.jump:  # A process with a wrong clock is as good as down.
-            answered(answer["stop"])
-        return answer
 
 
 class Job:
@@ -126,23 +104,9 @@ class Job:
 
     async def _post(self, report):
         """The answer, or None if none comes in time."""
-        history, dice = self._history, self._dice
         if true_time() < self._out_of_reach_until:
             return None
-        fault = dice.choice(REPORT_FAULTS) if dice.random() < 2 * history.fault_rate else None
-        history.faults[fault] += 1
-        intent = Reporting("report", "", attempt=self._attempt, report=report)
-        if fault in ("report late", "report repeated"):
-            history.in_the_app(self._deliver_later(intent, dice.choice((0, 6, 25, 100))))
-        if fault in ("report lost", "report late"):
-            return None
-        served = history.spawn(intent.send, faulty=True, intent=intent)
-        await asyncio.wait([served], timeout=REPORT_SECONDS / 2)
-        return served.result() if served.done() and not served.cancelled() and fault != "report unanswered" else None
-
-    async def _deliver_later(self, intent, seconds):
-        await asyncio.sleep(seconds)
-        await asyncio.wait([self._history.spawn(intent.send, faulty=True, intent=intent)])
+        return await post(self._history, self._attempt, report)
 
     def _plan_a_mishap(self):
         """Returns after how many seconds the job is killed, or None."""

@@ -1,6 +1,9 @@
 """In a history with jobs: their workflows, and what their owners do meanwhile."""
 
+from tests.simulation.callers import Starting
 from tests.simulation.checkers.ledger import TIMEOUTS
+from tests.simulation.durable.programs import JOB
+from tests.simulation.machine import true_time
 from tests.simulation.users import Intent
 from tickwork.common.job_protocol import COMPLETED
 from tickwork.resources.runs.operations import release
@@ -16,6 +19,13 @@ def workflows(queue):
         **({"queue": queue} if queue else {}),
     }
     return {f"job-{timeout}": {"steps": [step | {"timeout": timeout}]} for timeout in TIMEOUTS}
+
+
+def burst(dice, parts):
+    """Starts jobs that run side by side, so that their reports can share a batch."""
+    for number in range(dice.choice((3, 5))):
+        workflow = JOB if "durable jobs" in parts else f"job-{dice.choice(list(TIMEOUTS))}"
+        yield Starting("start", "", {"execution_id": f"burst-{number}", "workflow": workflow}, until=true_time())
 
 
 class Releasing(Intent):

@@ -1,7 +1,8 @@
 """Histories with jobs reach every case that they are meant to cover."""
 
 from tests.simulation.history import run_history
-from tests.simulation.jobs.job import MISHAPS, REPORT_FAULTS
+from tests.simulation.jobs.job import MISHAPS
+from tests.simulation.jobs.reports import REPORT_FAULTS
 from tests.simulation.parts import parts_of
 from tests.simulation.users import POLICIES
 
