@@ -4,7 +4,7 @@ The write that begins a wait also lists the run on the schedule that it waits fo
 too, so if the two race, one of them conflicts and runs again. A completion is therefore never missed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -25,9 +25,9 @@ RECHECK_UNLISTED = MINUTE
 """For a run that its dependency cannot wake, because that record is missing, damaged or full."""
 
 
-def missing_for(txn: Txn, schedule: Schedule, scheduled_at: int, earlier: Iterable[Missing]) -> tuple[Missing, ...]:
-    """`earlier` is what the run lacked when it last checked."""
-    names, awaited = schedule.spec.depends_on, {each.schedule_id: each.scheduled_at for each in earlier}
+def missing_for(txn: Txn, names: Sequence[str], scheduled_at: int, earlier: Iterable[Missing]) -> tuple[Missing, ...]:
+    """What a run lacks of the schedules that it depends on. `earlier` is what it lacked when it last checked."""
+    awaited = {each.schedule_id: each.scheduled_at for each in earlier}
     txn.load((Schedule, name) for name in names)
     return tuple(each for name in names if (each := _missing_of(txn, name, scheduled_at, awaited.get(name))))
 
@@ -57,9 +57,9 @@ def run_and_retries(txn: Txn, schedule: Schedule, time: int) -> list[Execution]:
 
 def wait_for_dependencies(txn: Txn, run: Execution, schedule: Schedule, earlier: Waiting | None) -> Execution | None:
     """The run as waiting or timed out, or None if it may begin. `earlier` is its wait so far, if it has one."""
-    if not schedule.spec.depends_on or run.scheduled_at is None or _was_triggered(txn, run):
+    if not (names := schedule.spec.depends_on) or run.scheduled_at is None or _was_triggered(txn, run):
         return None
-    if not (missing := missing_for(txn, schedule, run.scheduled_at, earlier.missing if earlier else ())):
+    if not (missing := missing_for(txn, names, run.scheduled_at, earlier.missing if earlier else ())):
         return None
     since = min((earlier.since if earlier else None) or txn.now, txn.now)
     if (until := waiting.deadline(schedule, run, since)) <= txn.now:

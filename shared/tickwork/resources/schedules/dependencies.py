@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from tickwork import wire
 from tickwork.engine.context import Engine
@@ -47,18 +48,34 @@ def guard_against_cycles(txn: Txn, old: Schedule | None, schedule_id: str, depen
             txn.put(dependency)  # Conflicts with a concurrent save that would add the other half of a cycle.
 
 
+class _Need(NamedTuple):
+    """All that decides what a run lacks. Runs that wait for the same times share one."""
+
+    depends_on: tuple[str, ...]
+    scheduled_at: str
+    earlier: tuple[tuple[str, str, wire.MissingReason], ...]
+
+
 async def refresh_missing(engine: Engine, views: Iterable[wire.ExecutionSummary]) -> None:
     """A run is woken only by a completion, so the reasons that it stores may be out of date."""
     waits = [(view, wait) for view in views if (wait := view["waiting"]) and wait["kind"] == "dependency"]
+    needs = await transact_each(engine, [partial(_need_of, view=view, wait=wait) for view, wait in waits])
+    distinct = list(dict.fromkeys(need for need in needs if isinstance(need, _Need)))
+    answers = await transact_each(engine, [partial(_missing_now, need=need) for need in distinct])
+    missing_of = dict(zip(distinct, answers, strict=True))
+    for (_, wait), need in zip(waits, needs, strict=True):
+        if isinstance(need, _Need) and isinstance(missing := missing_of[need], list):
+            wait["missing"] = missing
 
-    def read(txn: Txn, view: wire.ExecutionSummary, wait: wire.Waiting) -> tuple[Missing, ...] | None:
-        schedule = txn.get_unless_damaged(Schedule, view["schedule_id"] or "")
-        earlier = [
-            Missing(each["schedule_id"], parse_time(each["scheduled_at"]), each["reason"]) for each in wait["missing"]
-        ]
-        return missing_for(txn, schedule, parse_time(view["scheduled_at"] or ""), earlier) if schedule else None
 
-    answers = await transact_each(engine, [partial(read, view=view, wait=wait) for view, wait in waits])
-    for (_, wait), missing in zip(waits, answers, strict=True):
-        if isinstance(missing, tuple):
-            wait["missing"] = [view_of(wire.MissingDependency, each) for each in missing]
+def _need_of(txn: Txn, view: wire.ExecutionSummary, wait: wire.Waiting) -> _Need | None:
+    if (schedule := txn.get_unless_damaged(Schedule, view["schedule_id"] or "")) is None:
+        return None
+    earlier = tuple((each["schedule_id"], each["scheduled_at"], each["reason"]) for each in wait["missing"])
+    return _Need(schedule.spec.depends_on, view["scheduled_at"] or "", earlier)
+
+
+def _missing_now(txn: Txn, need: _Need) -> list[wire.MissingDependency]:
+    earlier = [Missing(name, parse_time(time), reason) for name, time, reason in need.earlier]
+    missing = missing_for(txn, need.depends_on, parse_time(need.scheduled_at), earlier)
+    return [view_of(wire.MissingDependency, each) for each in missing]

@@ -65,7 +65,8 @@ def _runs_at(txn: Txn, schedule: Schedule, time: int) -> list[Execution]:
     """The time's run and its retries. One that waits for dependencies has what is missing at this moment."""
     runs = run_and_retries(txn, schedule, time)
     if runs and (wait := runs[-1].waiting) and wait.missing:
-        runs[-1] = replace(runs[-1], waiting=replace(wait, missing=missing_for(txn, schedule, time, wait.missing)))
+        missing = missing_for(txn, schedule.spec.depends_on, time, wait.missing)
+        runs[-1] = replace(runs[-1], waiting=replace(wait, missing=missing))
     return runs
 
 
