@@ -117,11 +117,16 @@ def groups(site, size):
     client.put_workflow("sync", url=site.target, queue="crm", group_by="tenant")
     client.put_workflow("reindex", url=site.target)
     syncs = [{"workflow": "sync", "input": {"tenant": name}} for name in tenants * 2]
-    edits = [{"workflow": "reindex", "debounce": "1h", "debounce_key": name} for name in tenants * 2]
+    edits = [{"workflow": "reindex", "debounce": "1h", "debounce_key": name} for name in tenants]
     edits_of_one = [{"workflow": "reindex", "debounce": "1h", "debounce_key": "one", "input": n} for n in range(size)]
 
     def start(starts):
         assert not [each for each in client.start_many(starts) if "error" in each]
+
+    def edit_twice():
+        # Two calls at both sizes, since two starts of a key share a write only if they fit in one request.
+        start(edits)
+        start(edits)
 
     def drain():
         client.resume_queue("crm")
@@ -135,7 +140,7 @@ def groups(site, size):
         "its waiting runs, client": site.timed(lambda: list(client.list_queue_executions("crm")), repeats=1),
         "one group's runs, client": site.timed(lambda: list(client.list_executions(group="tenant-0"))),
         "draining the queue, client": site.timed(drain, repeats=1),
-        "debounced starts of many keys, client": site.timed(partial(start, edits), repeats=1),
+        "debounced starts of many keys, client": site.timed(edit_twice, repeats=1),
         "debounced starts of one key, client": site.timed(partial(start, edits_of_one), repeats=1),
     }
 
