@@ -7,7 +7,7 @@ import pytest
 from tests.cli.apply import test_apply_and_export
 from tests.cli.apply.test_apply_and_export import NUMBERS, TEXTS, ids
 from tests.support.world import FailedWrite
-from tickwork.cli.apply import applying, batches
+from tickwork.cli.apply import batches
 from tickwork.cli.common.diffs import diff_lines
 from tickwork.cli.common.output import progress_bars
 from tickwork.client import Client, TickworkError
@@ -214,7 +214,7 @@ def test_a_refused_deletion_stops_the_pruning_and_each_outcome_is_true(apply, wo
     pruned = apply("schedules: {}", "--prune", "source=git", "--json", code=1)
     left = {each["schedule_id"] for each in world.every("/v1/schedules", "schedules")} - {"theirs"}
     assert left == {name for name, outcome in outcomes(pruned).items() if outcome == "not_written"}
-    assert left >= {"s02", *NAMES[applying.DELETES_AT_ONCE :]}
+    assert left == set(NAMES[2:])
 
 
 def test_an_edit_of_another_value_is_shown_though_its_lines_read_the_same(apply):

@@ -2,9 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -22,9 +20,6 @@ from tickwork.client import Client, TickworkError
 from tickwork.resources.batches.request import Entry, Named, outline_entries
 
 _CHANGED_MEANWHILE = "someone else changed it after this command had read it. Add --dry-run to see the new diff."
-
-DELETES_AT_ONCE = 8
-"""Each deletion is a request of its own."""
 
 Leftovers = Callable[[Client, list[Difference]], Iterable[Difference]]
 """What else to delete or warn of, given the changes so far."""
@@ -82,29 +77,25 @@ def write_all(client: Client, entries: Mapping[Named, Entry], changes: list[Diff
     updated = {named for named, each in saves.items() if each[0].etag}  # A damaged one has none, and counts as new.
     # As within a request: an updated workflow may call a new one, and schedules come last.
     in_order = sorted(saves, key=lambda named: (named[0] == "schedule", named[0] != "schedule" and named in updated))
-    with progress_bars() as add_bar, ThreadPoolExecutor(DELETES_AT_ONCE) as pool:
+    with progress_bars() as add_bar:
         advance = add_bar("Writing", len(saves) + len(deletes))
         for batch in split({named: entries[named] for named in in_order}, repeat=False, saved=updated):
             _save(client, batch, saves)
             advance(len(batch))
-        for together in _dependents_first(deletes):
-            for _ in pool.map(partial(_delete, client), together):
-                advance(1)
+        for change in _dependents_first(deletes):  # One at a time, so that nothing is deleted after a refusal.
+            _delete(client, change)
+            advance(1)
 
 
-def _dependents_first(deletes: list[Difference]) -> Iterator[list[Difference]]:
-    """Batches that can be deleted at once. A definition cannot be deleted while another names it."""
+def _dependents_first(deletes: list[Difference]) -> Iterator[Difference]:
+    """A definition cannot be deleted while another names it."""
     schedules = {change.name: change for change in deletes if change.kind == "schedule"}
     order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(schedules, ()))
     for change in schedules.values():
         for name in schedules.keys() & (change.old or {}).get("depends_on", ()):
             order.add(name, change.name)
-    order.prepare()
-    while ready := order.get_ready():
-        for first in range(0, len(ready), DELETES_AT_ONCE):
-            yield [schedules[name] for name in ready[first : first + DELETES_AT_ONCE]]
-        order.done(*ready)
-    yield from ([change] for change in deletes if change.kind != "schedule")
+    yield from (schedules[name] for name in order.static_order())
+    yield from (change for change in deletes if change.kind != "schedule")
 
 
 def _save(client: Client, batch: Mapping[Named, Entry], saves: Mapping[Named, list[Difference]]) -> None:
