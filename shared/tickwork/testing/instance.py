@@ -59,7 +59,7 @@ class Tickwork:
             self._engine = self._open(Settings.from_env(self._env, store=self._store, api_token=self.token, **defaults))
             on_failure.pop_all()
         self._app = create_app(self._engine, tick_by=self._dispatch)
-        self._guard = EndlessTickGuard(self._app, self._engine, self._activity)
+        self._guard = EndlessTickGuard(self._app, self._engine, self._running)
         self._server = QuickServer(self._guard)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, args=(listener,), name="tickwork", daemon=True)
@@ -138,6 +138,9 @@ class Tickwork:
 
     def _activity(self) -> int:
         return sum(served.activity for served in self._served)
+
+    def _running(self) -> dict[str, str]:
+        return dict(each for served in self._served for each in served.running.copy())
 
     async def _advance(self, target: int) -> None:
         if target < self._now:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
+from starlette.datastructures import Headers
+
 from tickwork.client import Client
 from tickwork.common.reports import REPORT_URL_HEADER
 from tickwork.jobs import Jobs
@@ -63,6 +65,8 @@ class ServedJobs:
         self._is_closed = False
         self.activity = 0
         """Counts the calls of jobs, and the outcomes that they have posted."""
+        self.running: list[tuple[str, str]] = []
+        """The run's id and the job's name, for each call that is under way."""
         self._timeouts: dict[str, timedelta] = {}
         self._timers: dict[str, Timer] = {}
         """Of the attempts that are running, by report URL."""
@@ -75,13 +79,16 @@ class ServedJobs:
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         self.activity += 1
-        url = dict(scope["headers"]).get(REPORT_URL_HEADER.lower().encode(), b"").decode()
-        timer = self._timers[url] = Timer(self._timeouts.get(scope["path"].lstrip("/"), timedelta()), self._clock)
+        headers, name = Headers(raw=scope["headers"]), scope["path"].lstrip("/")
+        url = headers.get(REPORT_URL_HEADER, "")
+        self.running.append(call := (headers.get("Tickwork-Execution-Id", ""), name))
+        timer = self._timers[url] = Timer(self._timeouts.get(name, timedelta()), self._clock)
         timing = asyncio.create_task(timer.run())
         try:
             await self._app(scope, receive, send)
         finally:
             timing.cancel()
+            self.running.remove(call)
             self._timers.pop(url, None)
 
     def read_timeouts(self, client: Client) -> None:

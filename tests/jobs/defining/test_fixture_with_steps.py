@@ -91,43 +91,65 @@ def test_a_later_step_that_never_ends_times_out_and_does_not_hang_the_test(tickw
     assert tickwork.now - began == timedelta(seconds=1)
 
 
-@pytest.mark.parametrize("in_a_step", [False, True])
-def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, monkeypatch, in_a_step):
-    monkeypatch.setattr(endless_ticks, "MOST_ROUNDS", 5)
-    jobs, runs, restarts = Jobs(), [], 50
+@pytest.fixture
+def short_loops(monkeypatch):
+    monkeypatch.setattr(endless_ticks, "SHORT_CHAIN", 2)
+    monkeypatch.setattr(endless_ticks, "MOST_STARTERS", 3)
+
+
+@pytest.mark.parametrize("where", ["job", "step", "child"])
+def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, short_loops, where):
+    jobs, runs, restarts = Jobs(), set(), 50
+
+    @jobs.job
+    def restart(run: Run) -> None:
+        poll.start()
 
     @jobs.job
     def poll(run: Run) -> None:
-        runs.append(run.execution_id)
-        if len(runs) <= restarts:
-            run.step("again", lambda: poll.start()) if in_a_step else poll.start()
+        runs.add(run.execution_id)
+        if len(runs) > restarts:
+            return
+        if where == "child":
+            run.call("again", restart)
+        else:
+            run.step("again", lambda: poll.start()) if where == "step" else poll.start()
 
     tickwork.serve(jobs)
     poll.start()
-    with pytest.raises(RuntimeError, match="give the start a delay"):
+    with pytest.raises(RuntimeError, match=r'3 runs of .*"(poll|restart)" started each other.* give the start a delay'):
         tickwork.advance("1m")
 
-    assert len(runs) == 5
+    assert 5 <= len(runs) < restarts
     restarts = 0
     tickwork.tick()
-    assert [each["status"] for each in tickwork.client.list_executions()] == ["COMPLETED"] * 6
+    assert [each["status"] for each in tickwork.client.list_executions(workflow="poll")] == ["COMPLETED"] * len(runs)
 
 
-def test_a_job_may_start_any_number_of_runs_in_one_tick(tickwork, monkeypatch):
-    monkeypatch.setattr(endless_ticks, "MOST_ROUNDS", 5)
-    jobs, sent = Jobs(), []
+@pytest.mark.parametrize("shape", ["map", "starts", "durable loop"])
+def test_work_that_starts_many_runs_and_ends_is_not_taken_for_a_loop(tickwork, short_loops, shape):
+    jobs, audited = Jobs(), []
+    jobs.queue("mail", concurrency=1)
 
     @jobs.job
+    def audit(run: Run) -> None:
+        audited.append(run.input["to"])
+
+    @jobs.job(queue="mail")
     def send(run: Run) -> None:
-        sent.append(run.input["to"])
+        audit.start(run.input)
 
     @jobs.job
     def campaign(run: Run) -> None:
-        for number in range(10):
-            send.start({"to": number})
+        inputs = [{"to": number} for number in range(4)]
+        if shape == "map":
+            run.map("send", send, inputs)
+            return
+        for each in inputs:
+            send.start(each) if shape == "starts" else run.call(f"send {each['to']}", send, each)
 
     tickwork.serve(jobs)
     campaign.start()
     tickwork.tick()
 
-    assert sorted(sent) == [*range(10)]
+    assert sorted(audited) == [0, 1, 2, 3]
