@@ -164,7 +164,7 @@ def test_two_replicas_each_read_ahead_only_their_own_schedules(world):
     async def read_by(engine, name):
         assignment = Assignment(engine.now, name)
         assignment.names = ["one", "two"]
-        [page] = await read_ahead(engine, engine.now() + 1000, takes=assignment.owns)
+        [page] = await read_ahead(engine, engine.now() + 1000, takes=assignment.has_first_turn)
         return [each.value.id for each in page]
 
     one, two = (world.do(partial(read_by, name=name)) for name in ("one", "two"))

@@ -157,7 +157,7 @@ async def _looping(
             try:
                 polled_at = engine.now()
                 await poll(ahead)
-                ahead = await alarms.sleep(engine, query, polled_at, schedules.owns)
+                ahead = await alarms.sleep(engine, query, polled_at, schedules.has_first_turn)
             except Exception as error:
                 ahead = []
                 outage = isinstance(error, StoreUnavailable)

@@ -47,18 +47,21 @@ class Assignment:
         while len(self._polls) > 1 and self._polls[1][1] <= began - MAX_TURNS * TURN:
             self._polls.popleft()
 
-    def owns(self, record: Record) -> bool:
-        """Whether this replica has the first turn at the record."""
-        return self._takes([""] * (MAX_TURNS + 1), record)
+    def has_first_turn(self, record: Record) -> bool:
+        """Whether this replica may take the record as soon as it is due, without waiting for another replica."""
+        return self._turns_to_wait(record) == 0
 
     def _takes(self, seen_by: list[str], record: Record) -> bool:
+        turns = self._turns_to_wait(record)
+        return turns == 0 or str(record.fields.get("due")) < seen_by[turns]
+
+    def _turns_to_wait(self, record: Record) -> int:
         if len(self.names) < 2:
-            return True
+            return 0
         # Shard a run by its schedule, since the schedule's replica has started the run.
         shard, due = shard_of(str(record.fields.get("schedule_id", record.key.id))), str(record.fields.get("due"))
         is_new_run = "created" in record.fields and instant_of(record.fields["created"]) == instant_of(due)
-        turns = replicas.turns_to_wait(self.names, self._name, shard, is_new_run=is_new_run)
-        return not turns or due < seen_by[turns]
+        return replicas.turns_to_wait(self.names, self._name, shard, is_new_run=is_new_run)
 
 
 @contextlib.asynccontextmanager
