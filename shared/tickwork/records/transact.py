@@ -77,12 +77,14 @@ async def transact_each(
     absent: Iterable[Key] = (),
     remembered: Iterable[Stored[Any]] = (),
     *,
+    prefetch: Iterable[Key] = (),
     fail_fast: bool = False,
 ) -> list[Answer | Exception]:
     """Run the changes as independent transactions. Returns each change's answer, or the exception that it raised.
 
     The other arguments save reads. `have` lists values that the caller has just read. `absent` records, and values
     `remembered` from some time ago, are guesses: a change that uses one without writing it runs again on a real read.
+    `prefetch` lists records to read before the first run, which spares the changes that need them an interruption.
 
     `fail_fast` is for a caller that others wait for: it makes a few attempts, and does not pause between them.
     """
@@ -94,7 +96,7 @@ async def transact_each(
     failure: StoreUnavailable = Contended("too many writers are changing one record at once")
     try:
         while pending and reruns < (MAX_RERUNS_FAIL_FAST if fail_fast else MAX_RERUNS):
-            groups = await _stage(engine, pending, known)
+            groups, prefetch = await _stage(engine, pending, known, list(prefetch)), ()
             await _commit(engine, groups)
             pending = [job for job in pending if not job.done]
             if any(not job.done for group in groups for job, _ in group.members):
@@ -129,13 +131,18 @@ class _Group:
     size: int
 
 
-async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Loaded]) -> list[_Group]:
+async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Loaded], wanted: list[Key]) -> list[_Group]:
     staged: dict[Key, Staged] = {}
     group_of: dict[Key, _Group] = {}
     read_number = 0
     while jobs:
-        wanted: list[Key] = []
-        stopped, now = [], engine.now()
+        if wanted := list(dict.fromkeys(wanted)):
+            read_number += 1
+            for key, record in zip(wanted, await engine.store.read(wanted), strict=True):
+                known[key] = (
+                    Loaded(decode(record), record.version, read_number) if record else Loaded(None, None, read_number)
+                )
+        wanted, stopped, now = [], [], engine.now()
         # What interrupted changes had put. Later changes to those records wait, or they would take earlier tickets.
         reserved: set[Key] = set()
         for job in jobs:
@@ -156,12 +163,6 @@ async def _stage(engine: Engine, jobs: list[_Job], known: dict[Key, Loaded]) -> 
                 stopped.append(job)
             else:
                 _add_to_group(job, txn, staged, group_of)
-        if wanted := list(dict.fromkeys(wanted)):
-            read_number += 1
-            for key, record in zip(wanted, await engine.store.read(wanted), strict=True):
-                known[key] = (
-                    Loaded(decode(record), record.version, read_number) if record else Loaded(None, None, read_number)
-                )
         jobs = stopped
     return list(dict.fromkeys(group_of.values()))
 

@@ -14,6 +14,7 @@ from tickwork.records.changes.dependencies import wait_for_dependencies
 from tickwork.records.changes.lookups import require_schedule
 from tickwork.records.changes.saving import save_execution, save_schedule, without_ended
 from tickwork.records.encoding import Unreadable
+from tickwork.records.formats import KIND_OF
 from tickwork.records.txn import Txn
 from tickwork.rules.memory import likely_owner
 from tickwork.rules.schedules import firing
@@ -22,7 +23,7 @@ from tickwork.rules.schedules.overlap import lane
 from tickwork.rules.schedules.pending import due_at
 from tickwork.scheduler.held import settle_some
 from tickwork.scheduler.start import Start, new_execution
-from tickwork.store.port import Stored, StoreUnavailable
+from tickwork.store.port import Key, Stored, StoreUnavailable
 
 SaveRun = Callable[[Txn, Execution, Stored[Schedule]], None]
 """Saves a new run, in the change that has just saved its schedule."""
@@ -43,6 +44,14 @@ def scope_of(schedule: Schedule) -> str | None:
     return schedule.spec.workflow if schedule.spec.overlap_scope == "workflow" else None
 
 
+def needed_to_start(schedule: Schedule, now: int, save_run: SaveRun) -> list[Key]:
+    """The records that `claim` reads if it starts the schedule's next time."""
+    if schedule.live or schedule.next_fire_at is None or schedule.next_fire_at > now:
+        return []
+    workflow = Key(KIND_OF[Workflow], schedule.spec.workflow)
+    return [workflow] if save_run is save_queued else [workflow, Key(KIND_OF[Cursor], likely_owner(schedule))]
+
+
 def claim(
     txn: Txn, schedule_id: str, token: str, blockers: dict[str, str | None], most: int, save_run: SaveRun | None
 ) -> Claimed | None:
@@ -58,10 +67,6 @@ def claim(
         return None
     if (scope := scope_of(schedule)) and scope not in blockers:
         return None  # It was edited since the tick looked for blockers. It stays due.
-    if save_run and not schedule.live and (schedule.next_fire_at or txn.now + 1) <= txn.now:
-        # Read these first and together: a later read would rerun the work below.
-        cursors = [] if save_run is save_queued else [(Cursor, likely_owner(schedule))]
-        txn.load([(Workflow, schedule.spec.workflow), *cursors])
     blocker, expires_at = blockers.get(scope or ""), txn.now + txn.settings.claim_ttl
     if timed_out := _end_expired_wait(txn, schedule):
         schedule, blocker = require_schedule(txn, schedule_id), None if blocker == timed_out else blocker

@@ -20,7 +20,16 @@ from tickwork.rules.schedules import firing
 from tickwork.rules.schedules.pending import due_at
 from tickwork.scheduler.admission import blocker_for
 from tickwork.scheduler.calendar_sweep import sweep_page
-from tickwork.scheduler.claims import Claimed, SaveRun, advance, claim, save_queued, scope_of, starts_of
+from tickwork.scheduler.claims import (
+    Claimed,
+    SaveRun,
+    advance,
+    claim,
+    needed_to_start,
+    save_queued,
+    scope_of,
+    starts_of,
+)
 from tickwork.scheduler.event_delivery import deliver_due
 from tickwork.scheduler.slow_runs import warn_of_slow_runs
 from tickwork.scheduler.start import start_each
@@ -114,8 +123,11 @@ async def _claim_page(
 
     async def write(ahead: list[Stored[Schedule]], save_run: SaveRun | None) -> list[Claimed | Exception | None]:
         changes = [partial(claim_one, schedule_id=each.value.id, save_run=save_run) for each in ahead]
-        absent = _likely_new_runs(ahead, engine.now()) if save_run else []
-        return await transact_each(engine, changes, absent=absent, remembered=ahead)
+        if not save_run:
+            return await transact_each(engine, changes, remembered=ahead)
+        now = engine.now()
+        needed = [key for each in ahead for key in needed_to_start(each.value, now, save_run)]
+        return await transact_each(engine, changes, (), _likely_new_runs(ahead, now), ahead, prefetch=needed)
 
     won = []
     while due:
@@ -156,6 +168,8 @@ def _first_in_scope(
     due: list[Stored[Schedule]], blockers: dict[str, str | None]
 ) -> tuple[list[Stored[Schedule]], list[Stored[Schedule]]]:
     """Split into claim now and claim later. Two schedules scoped to one idle workflow must not be claimed together."""
+    if not blockers:
+        return due, []
     now, later, taken = [], [], set()
     for each in due:
         if (scope := scope_of(each.value)) in taken:
