@@ -1,64 +1,88 @@
-"""Ends a tick in which jobs keep starting each other. A real tick has a deadline, but a test's clock stands still."""
+"""Ends a tick in which a job keeps starting itself. A real tick has a deadline, but a test's clock stands still."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from tickwork import wire
+from tickwork.client import Client
 
-from tickwork.engine.context import Engine
+MOST_RESTARTS = 1000
 
-SHORT_CHAIN = 10
-"""A run this many starts away from the test is probably in a loop. Earlier runs may be of any number."""
-MOST_STARTERS = 1000
-"""How many such runs may start others in one tick."""
-_RUN_ID = re.compile(r'"execution_id": ?"([^"]+)"')
+
+class _Call(NamedTuple):
+    run_id: str
+    jobs: frozenset[str]
+    """The run's job, and the jobs that led to the run in this tick."""
+
+
+_current_call = ContextVar[_Call | None]("tickwork_test_call", default=None)
 
 
 class EndlessTickGuard:
-    """Wraps the API, and notes the depth of each run that a job starts: one more than the depth of the job's run."""
+    """Counts restarts: runs that start their own job, or a job that led to them. Other work always comes to an end."""
 
-    def __init__(self, app: ASGIApp, engine: Engine, running: Callable[[], Mapping[str, str]]) -> None:
-        """`running` gives the job's name for each run that is being called."""
-        self._app, self._engine, self._running = app, engine, running
-        self._depths: dict[str, int] = {}
-        self._starters: dict[str, str] = {}
+    def __init__(self, stopping: threading.Event) -> None:
+        self._stopping = stopping
+        self._calls: dict[str, _Call] = {}
+        self._started_by: dict[str, _Call] = {}
+        self._restarts: dict[str, str] = {}
+        """The restarted job, by the run that started it. So a run that starts many runs counts once."""
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and "/reports/" not in scope["path"] and (running := self._running()):
-            # Any of these runs may have sent the request. Assuming the shallowest never makes a chain seem longer.
-            starter = min(running, key=self._depth_of)
-            send = partial(self._note_starts, starter, running[starter], send)
-        await self._app(scope, receive, send)
+    def note_call(self, run_id: str, job: str) -> None:
+        """Call it in the context in which the job will run."""
+        starter = self._started_by.get(run_id)
+        if starter and job in starter.jobs:
+            self._restarts[starter.run_id] = job
+            if len(self._restarts) >= MOST_RESTARTS:
+                self._stopping.set()
+        cause = starter or self._parent_of(run_id)
+        call = self._calls[run_id] = _Call(run_id, frozenset((job, *(cause.jobs if cause else ()))))
+        _current_call.set(call)
 
-    async def _note_starts(self, starter: str, job: str, send: Send, message: Message) -> None:
-        depth = self._depth_of(starter)
-        for run_id in _RUN_ID.findall(message.get("body", b"").decode(errors="replace")):
-            self._depths.setdefault(run_id, depth + 1)
-            if depth >= SHORT_CHAIN:
-                self._starters[starter] = job
-        if len(self._starters) >= MOST_STARTERS:
-            self._engine.stopping.set()
-        await send(message)
+    def note_start(self, run_id: str) -> None:
+        if call := _current_call.get():
+            self._started_by.setdefault(run_id, call)
 
-    def _depth_of(self, run_id: str) -> int:
-        """A child has the depth of its parent, whose id begins the child's id."""
-        while run_id and run_id not in self._depths:
+    def _parent_of(self, run_id: str) -> _Call | None:
+        """A child's id begins with its parent's id."""
+        while run_id and run_id not in self._calls:
             run_id = run_id.rpartition(":")[0]
-        return self._depths.get(run_id, 0)
+        return self._calls.get(run_id)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         try:
             yield
         finally:
-            starters, self._starters, self._depths = self._starters, {}, {}
-            if is_endless := len(starters) >= MOST_STARTERS:
-                self._engine.stopping.clear()
+            restarts, self._restarts, self._calls, self._started_by = self._restarts, {}, {}, {}
+            if is_endless := len(restarts) >= MOST_RESTARTS:
+                self._stopping.clear()
         if is_endless:
-            jobs = " and ".join(f'"{name}"' for name in sorted(set(starters.values())))
+            jobs = " and ".join(f'"{name}"' for name in sorted(set(restarts.values())))
             raise RuntimeError(
-                f"{MOST_STARTERS:,} runs of {jobs} started each other while the clock stood still. "
+                f"Runs of {jobs} started more runs of {jobs} {MOST_RESTARTS:,} times while the clock stood still. "
                 'If a job starts itself, give the start a delay, such as delay="1s". The remaining work is still due'
             )
+
+
+class GuardedClient(Client):
+    """Tells the guard of each run that it starts."""
+
+    def __init__(self, url: str, token: str, guard: EndlessTickGuard) -> None:
+        super().__init__(url, token)
+        self._guard = guard
+
+    def start(self, workflow: str, **fields: Any) -> wire.Started:
+        started = super().start(workflow, **fields)
+        self._guard.note_start(started["execution_id"])
+        return started
+
+    def start_many(self, starts: Sequence[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
+        results = super().start_many(starts)
+        for each in results:
+            if run_id := each.get("execution_id"):
+                self._guard.note_start(str(run_id))
+        return results

@@ -23,7 +23,7 @@ from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, earliest_due
 from tickwork.scheduler.tick import TickReport
 from tickwork.store.queries import DUE_EXECUTIONS, DUE_SCHEDULES
-from tickwork.testing.endless_ticks import EndlessTickGuard
+from tickwork.testing.endless_ticks import EndlessTickGuard, GuardedClient
 from tickwork.testing.quick_server import QuickServer
 from tickwork.testing.served_jobs import Sections, ServedJobs, stand_ins_for_alerts
 from tickwork.timing import MINUTE, format_time, parse_duration, parse_time
@@ -59,12 +59,12 @@ class Tickwork:
             self._engine = self._open(Settings.from_env(self._env, store=self._store, api_token=self.token, **defaults))
             on_failure.pop_all()
         self._app = create_app(self._engine, tick_by=self._dispatch)
-        self._guard = EndlessTickGuard(self._app, self._engine, self._running)
-        self._server = QuickServer(self._guard)
+        self._guard = EndlessTickGuard(self._engine.stopping)
+        self._server = QuickServer(self._app)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, args=(listener,), name="tickwork", daemon=True)
         self._thread.start()
-        self.client = Client(self.url, self.token)
+        self.client: Client = GuardedClient(self.url, self.token, self._guard)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -97,7 +97,7 @@ class Tickwork:
     def _serve_into(self, sections: Sections, jobs: Jobs) -> None:
         if not isinstance(jobs, Jobs):
             raise TypeError(f"serve takes the Jobs that holds your jobs, and got {jobs!r}")
-        self._served.append(served := ServedJobs(jobs, self._signing_key(), self.client, self))
+        self._served.append(served := ServedJobs(jobs, self._signing_key(), self.client, self, self._guard))
         for section, entries in served.definitions().items():
             for name, entry in entries.items():
                 if sections.setdefault(section, {}).setdefault(name, entry) != entry:
@@ -138,9 +138,6 @@ class Tickwork:
 
     def _activity(self) -> int:
         return sum(served.activity for served in self._served)
-
-    def _running(self) -> dict[str, str]:
-        return dict(each for served in self._served for each in served.running.copy())
 
     async def _advance(self, target: int) -> None:
         if target < self._now:

@@ -19,6 +19,7 @@ from tickwork.jobs.serving.apps import Send
 from tickwork.jobs.serving.calling import Receive
 from tickwork.jobs.serving.event_loop import run_on_shared_loop
 from tickwork.model.references import references
+from tickwork.testing.endless_ticks import EndlessTickGuard
 from tickwork.testing.quick_server import QuickServer
 from tickwork.timing import parse_duration
 from tickwork.web.server import listen, url_of
@@ -57,16 +58,14 @@ class Timer:
 class ServedJobs:
     """Until `close`, the jobs accept `signing_key`, and `Job.start` uses `client`."""
 
-    def __init__(self, jobs: Jobs, signing_key: str, client: Client, clock: Clock) -> None:
-        self._jobs, self._own_client, self._clock = jobs, jobs._client, clock
+    def __init__(self, jobs: Jobs, signing_key: str, client: Client, clock: Clock, guard: EndlessTickGuard) -> None:
+        self._jobs, self._own_client, self._clock, self._guard = jobs, jobs._client, clock, guard
         self._app = copy.copy(jobs.asgi)
         self._app._signing_key = signing_key
         self._app.post_report = self._post_report
         self._is_closed = False
         self.activity = 0
         """Counts the calls of jobs, and the outcomes that they have posted."""
-        self.running: list[tuple[str, str]] = []
-        """The run's id and the job's name, for each call that is under way."""
         self._timeouts: dict[str, timedelta] = {}
         self._timers: dict[str, Timer] = {}
         """Of the attempts that are running, by report URL."""
@@ -80,15 +79,14 @@ class ServedJobs:
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         self.activity += 1
         headers, name = Headers(raw=scope["headers"]), scope["path"].lstrip("/")
+        self._guard.note_call(headers.get("Tickwork-Execution-Id", ""), name)
         url = headers.get(REPORT_URL_HEADER, "")
-        self.running.append(call := (headers.get("Tickwork-Execution-Id", ""), name))
         timer = self._timers[url] = Timer(self._timeouts.get(name, timedelta()), self._clock)
         timing = asyncio.create_task(timer.run())
         try:
             await self._app(scope, receive, send)
         finally:
             timing.cancel()
-            self.running.remove(call)
             self._timers.pop(url, None)
 
     def read_timeouts(self, client: Client) -> None:

@@ -93,11 +93,10 @@ def test_a_later_step_that_never_ends_times_out_and_does_not_hang_the_test(tickw
 
 @pytest.fixture
 def short_loops(monkeypatch):
-    monkeypatch.setattr(endless_ticks, "SHORT_CHAIN", 2)
-    monkeypatch.setattr(endless_ticks, "MOST_STARTERS", 3)
+    monkeypatch.setattr(endless_ticks, "MOST_RESTARTS", 3)
 
 
-@pytest.mark.parametrize("where", ["job", "step", "child"])
+@pytest.mark.parametrize("where", ["job", "twice", "step", "child"])
 def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, short_loops, where):
     jobs, runs, restarts = Jobs(), set(), 50
 
@@ -112,15 +111,17 @@ def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, 
             return
         if where == "child":
             run.call("again", restart)
+        elif where == "twice":
+            poll.start_many([{}, {}])
         else:
             run.step("again", lambda: poll.start()) if where == "step" else poll.start()
 
     tickwork.serve(jobs)
     poll.start()
-    with pytest.raises(RuntimeError, match=r'3 runs of .*"(poll|restart)" started each other.* give the start a delay'):
+    with pytest.raises(RuntimeError, match=r'more runs of "poll" 3 times .* give the start a delay'):
         tickwork.advance("1m")
 
-    assert 5 <= len(runs) < restarts
+    assert 3 < len(runs) < restarts
     restarts = 0
     tickwork.tick()
     assert [each["status"] for each in tickwork.client.list_executions(workflow="poll")] == ["COMPLETED"] * len(runs)
@@ -153,3 +154,21 @@ def test_work_that_starts_many_runs_and_ends_is_not_taken_for_a_loop(tickwork, s
     tickwork.tick()
 
     assert sorted(audited) == [0, 1, 2, 3]
+
+
+def test_a_job_may_start_many_runs_of_itself_that_each_start_again_later(tickwork, short_loops):
+    jobs, polled = Jobs(), []
+
+    @jobs.job
+    def poll(run: Run) -> None:
+        if run.input:
+            polled.append(run.input["feed"])
+            poll.start(run.input, delay="1h")
+        else:
+            poll.start_many({"input": {"feed": number}} for number in range(4))
+
+    tickwork.serve(jobs)
+    poll.start()
+    tickwork.tick()
+
+    assert sorted(polled) == [0, 1, 2, 3]
