@@ -50,6 +50,7 @@ def terraform(module, tmp_path_factory):
     def run(*arguments):
         environment = {"PATH": os.defpath, "HOME": str(home), "CHECKPOINT_DISABLE": "1", "TF_IN_AUTOMATION": "1"}
         environment["AWS_EC2_METADATA_DISABLED"] = "true"
+        environment["GOGC"] = "400"  # The providers spend much of their short lives collecting garbage.
         done = subprocess.run(
             [program, *arguments, "-no-color"], cwd=copy, env=environment, capture_output=True, text=True, timeout=240
         )
