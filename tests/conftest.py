@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.new_sqlite import create_if_sqlite
 from tests.support.one_store import pytest_generate_tests, store_url  # noqa: F401
 from tests.support.pgbouncer import PgBouncerMissing, pgbouncer
 from tests.support.receiver import Receiver
@@ -64,6 +65,7 @@ def receiver():
 @pytest.fixture
 def world(store_url, tickwork_env, receiver):
     """A Tickwork on `store_url`, at noon on Monday 2027-01-04, whose workflow "job" posts to the receiver's /job."""
+    create_if_sqlite(store_url)
     with World(store_url, receiver, env=tickwork_env) as running:
         running.workflow("job")
         yield running

@@ -4,6 +4,9 @@ The page ignores a click on a button that has just moved. Playwright waits for s
 between that wait and the release. Tests of that rule use `page.mouse`, which this leaves alone.
 """
 
+MOST_PRESSES = 20
+"""A press is lost only if a refresh moves the button just then, so even two in a row are rare."""
+
 NOTE_LOST_CLICKS = """
 {
   const onFirst = (type, note) =>
@@ -19,8 +22,10 @@ def until_taken(click):
     """Wraps `Locator.click` or `Locator.dblclick`."""
 
     def clicking(control, **options):
-        click(control, **options)
-        while control.page.evaluate("window.isClickLost"):
+        for _ in range(MOST_PRESSES):
             click(control, **options)
+            if not control.page.evaluate("window.isClickLost"):
+                return
+        raise AssertionError(f"the page ignored {MOST_PRESSES} presses in a row on {control}")
 
     return clicking

@@ -1,7 +1,9 @@
 """The tests' own clicks survive a refresh that comes at the worst moment."""
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.page import clicks
 from tests.support.page import button
 
 MOVE_THE_BUTTONS_DURING_THE_NEXT_PRESS = """async () => {
@@ -18,3 +20,10 @@ def test_a_button_that_moves_during_the_press_is_pressed_again(page, world):
     with page.expect_response("**/v1/executions"):
         button(page, "Run now").click()
     assert len(world.executions()) == 1
+
+
+def test_a_button_that_ignores_every_press_fails_the_test(visitor, monkeypatch):
+    monkeypatch.setattr(clicks, "MOST_PRESSES", 2)
+    visitor.goto("data:text/html,<button data-settling>Stuck</button>")
+    with pytest.raises(AssertionError, match=r"ignored 2 presses in a row on .*Stuck"):
+        button(visitor, "Stuck").click()
