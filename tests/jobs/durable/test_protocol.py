@@ -73,6 +73,23 @@ def test_a_job_does_not_go_on_past_a_step_that_was_not_saved(api):
     assert (outcome["status"], calls) == ("error", ["one"]) and "TICKWORK_PUBLIC_URL" in outcome["error"]
 
 
+@pytest.mark.parametrize("is_back", [False, True])
+def test_a_step_that_waited_behind_an_unanswered_report_is_still_reported(api, is_back):
+    api.is_down = True
+
+    def job(run):
+        try:
+            run.step("one", run._channel.beat)
+        finally:
+            api.is_down = not is_back
+
+    final = api.run(job, heartbeat_seconds=0.02)
+    api.is_down = False
+
+    in_answer = [(step["name"], step["status"]) for step in final.get("steps", ())]
+    assert ("one", "completed") in in_answer + (sent(api) if is_back else [])
+
+
 def test_without_reports_no_step_runs(api):
     calls = []
 

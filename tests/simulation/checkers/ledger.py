@@ -86,7 +86,11 @@ class Attempt:
     def sending(self, report):
         if report["sequence"] not in self.first_sent_at:
             self.first_sent_at[report["sequence"]] = true_time()
-            self.lines += lines_of(report)
+            self.note_lines(report)
+
+    def note_lines(self, report):
+        """The last report may repeat the lines of earlier ones."""
+        self.lines += [line for line in lines_of(report) if line not in self.lines]
 
     @property
     def is_running(self):

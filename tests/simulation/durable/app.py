@@ -76,7 +76,8 @@ class DurableJob(Job):
             outcome = {"status": outcome["status"], "error": attempt.tag}
         self._function.ended(outcome)
         jobs.ended(attempt, outcome)
-        self.answer.set_result(_without_paths(self._channel.end(outcome, wait=False)))
+        attempt.note_lines(final := _without_paths(self._channel.end(outcome, wait=False)))
+        self.answer.set_result(final)
 
     async def pass_point(self, point, seconds=0):
         """The process may be frozen here, or crash."""

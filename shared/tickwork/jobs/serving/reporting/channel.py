@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextvars import Context
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 from urllib.parse import quote
 
@@ -206,6 +207,8 @@ class ReportChannel(Channel):
             # The unanswered report may never arrive, so the answer repeats what it holds.
             earlier, lines = self._unanswered or (Report(), [])
             report: Report = {**earlier, **self._news(), "sequence": self._sequence + 1}
+            if steps := self._last_steps(earlier.get("steps", [])):
+                report["steps"] = steps
             if lines:
                 report["repeated_lines"] = sum(line.left_out + 1 for line in lines)
             return _with_lines(report, _joined(lines, self._lines.peek()))
@@ -253,7 +256,7 @@ class ReportChannel(Channel):
                 with self._state:
                     self._sequence += 1
                     report: Report = {**self._news(), "sequence": self._sequence}
-                    if not self._outcome and (steps := self._take_steps(with_running=not is_save)):
+                    if steps := self._last_steps([]) if self._outcome else self._take_steps(with_running=not is_save):
                         report["steps"] = steps
                     # A job may save hundreds of times a second, and its log must not multiply that traffic.
                     lines = self._lines.take(only_start=is_save and not self._outcome)
@@ -267,16 +270,16 @@ class ReportChannel(Channel):
 
     def _take_steps(self, *, with_running: bool) -> list[StepReport]:
         """As many as fit in one report."""
-        count, size = 0, 0
-        for each in self._unsent_steps[:STEPS_PER_REPORT]:
-            size += len(encoded(each.report)) if len(self._unsent_steps) > 1 else 0
-            if count and size > RESULT_BYTES:
-                break
-            count += 1
+        count = _count_that_fits([each.report for each in self._unsent_steps[:STEPS_PER_REPORT]])
         self._sent_steps, self._unsent_steps = self._unsent_steps[:count], self._unsent_steps[count:]
         names = [*self.running][: STEPS_PER_REPORT - count] if with_running else []
         running = [report for name in names if (report := self.running.pop(name, None))]
         return [each.report for each in self._sent_steps] + running
+
+    def _last_steps(self, unanswered: list[StepReport]) -> list[StepReport]:
+        """For the last report. A step that the job gave up saving has still run, and its attempt must count."""
+        steps = unanswered + [each.report for each in self._unsent_steps if not self.stop]
+        return steps[: max(len(unanswered), _count_that_fits(steps[:STEPS_PER_REPORT]))]
 
     def _news(self) -> Report:
         news = self._checkpoint.copy()
@@ -318,6 +321,13 @@ class ReportChannel(Channel):
             self._unanswered, self._was_answered = None, True
             self._is_closed |= "outcome" in report
         return None
+
+
+def _count_that_fits(steps: list[StepReport]) -> int:
+    """The first step always fits."""
+    if len(steps) < 2:
+        return len(steps)
+    return max(1, sum(size <= RESULT_BYTES for size in accumulate(len(encoded(each)) for each in steps)))
 
 
 def _base_of(url: str) -> str:
