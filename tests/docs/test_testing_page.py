@@ -15,6 +15,7 @@ def test_the_example_passes(store_url, tmp_path):
     # SQLite runs first in the same process, so state left over from one store fails the next.
     stores = {"sqlite", store}
     command = [sys.executable, "-m", "pytest", "-q", "-k", " or ".join(stores), f"--basetemp={tmp_path / 'scratch'}"]
+    command += ["-p", "no:schemathesis", "-p", "no:hypothesispytest"]  # Slow to load, and not used here.
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
 
     assert done.returncode == 0, done.stdout + done.stderr
