@@ -9,15 +9,15 @@ from urllib.parse import quote
 
 import grpc  # type: ignore[import-untyped,unused-ignore]
 from google.api_core.exceptions import from_grpc_error
+from google.cloud.firestore_v1 import types
 
-from tickwork.store.firestore import messages
 from tickwork.store.firestore.documents import Message
 
 TIMEOUT_SECONDS = 10.0
 
-_BatchGet = messages.BatchGetDocumentsRequest.pb()
-_BatchWrite = messages.BatchWriteRequest.pb()
-_Commit = messages.CommitRequest.pb()
+_BatchGet = types.BatchGetDocumentsRequest.pb()
+_BatchWrite = types.BatchWriteRequest.pb()
+_Commit = types.CommitRequest.pb()
 
 
 class Client:
@@ -25,7 +25,7 @@ class Client:
 
     def __init__(self, channel: Any, database: str, *, is_emulated: bool) -> None:
         def method(kind: Any, name: str) -> Any:
-            request, response = (getattr(messages, f"{name}{part}").pb() for part in ("Request", "Response"))
+            request, response = (getattr(types, f"{name}{part}").pb() for part in ("Request", "Response"))
             return kind(f"/google.firestore.v1.Firestore/{name}", request.SerializeToString, response.FromString)
 
         def metadata(routing: str) -> tuple[tuple[str, str], ...]:

@@ -1,6 +1,6 @@
 """Records, writes and queries as Firestore's protobufs.
 
-These are the raw messages: proto-plus's wrappers cost several times more than the rest of a write.
+These are the raw messages: the client library's wrappers cost several times more than the rest of a write.
 """
 
 import hashlib
@@ -9,18 +9,19 @@ import string
 from typing import Any
 from urllib.parse import quote, unquote
 
-from tickwork.store.firestore import messages
+from google.cloud.firestore_v1 import types
+
 from tickwork.store.port import SHARDS, Expect, Key, Record, Write, shard_of
 from tickwork.store.queries import Query
 
 Message = Any
 """A raw protobuf. Its class is made at run time, so there is no type to name."""
 
-_Write = messages.Write.pb()
-_RunQueryRequest = messages.RunQueryRequest.pb()
+_Write = types.Write.pb()
+_RunQueryRequest = types.RunQueryRequest.pb()
 
 _OWN_FIELDS = frozenset({"id", "shard", "format", "body", "expires_at", "nonce"})
-_ALL_SHARDS = messages.ArrayValue.pb()(values=[{"integer_value": each} for each in range(SHARDS)])
+_ALL_SHARDS = types.ArrayValue.pb()(values=[{"integer_value": each} for each in range(SHARDS)])
 _UNESCAPED = string.punctuation.replace("/", "").replace("%", "")
 _NEEDS_ESCAPING = re.compile("[^!-~]|[/%]")
 _LONGEST_ESCAPED_ID = 1400
@@ -147,5 +148,6 @@ def _filter(name: str, operator: str, **value: object) -> dict[str, object]:
 
 def _request(root: str, query: Query, limit: int, **more: object) -> Message:
     order = {"field": {"field_path": query.order}, "direction": "DESCENDING" if query.descending else "ASCENDING"}
+    # proto-plus renames the field `from`, which is a keyword.
     structured = {"from_": [{"collection_id": collection(query.kind)}], "order_by": [order], "limit": {"value": limit}}
     return _RunQueryRequest(parent=root, structured_query=structured | more)

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 
 import google.auth
 import grpc  # type: ignore[import-untyped,unused-ignore]
-from google.api_core import exceptions, grpc_helpers_async
+from google.api_core import exceptions
 from google.auth.exceptions import GoogleAuthError
+from google.cloud.firestore_v1.services.firestore.transports import FirestoreGrpcAsyncIOTransport
 
 from tickwork.store.firestore import documents
 from tickwork.store.firestore.client import Client
@@ -30,9 +31,6 @@ READ_KEYS = 250
 
 READ_RETRY_SECONDS = 1.0
 """How long to retry a read. Counted from its first failure, so that a read that failed slowly is retried too."""
-
-_HOST = "firestore.googleapis.com"
-_SCOPES = ("https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/datastore")
 
 _TRANSIENT = (
     exceptions.DeadlineExceeded,
@@ -180,10 +178,6 @@ class FirestoreStore:
     def _channel(self) -> Any:
         if self._emulator:
             return grpc.aio.insecure_channel(self._emulator, (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)))
-        return grpc_helpers_async.create_channel(
-            f"{_HOST}:443",
-            credentials=self._credentials,
-            default_scopes=_SCOPES,
-            default_host=_HOST,
-            options=CHANNEL_OPTIONS,
+        return FirestoreGrpcAsyncIOTransport.create_channel(
+            "firestore.googleapis.com:443", credentials=self._credentials, options=CHANNEL_OPTIONS
         )
