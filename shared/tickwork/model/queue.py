@@ -111,6 +111,7 @@ class Queue(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The theoretical arrival time of the generic cell rate algorithm (GCRA), in microseconds."""
 
     arrivals: int = 0
+    """No ticket has a higher number."""
     """How many tickets have been issued, which gives the next ticket's number."""
     waiting: int = 0
     waiting_since: int | None = None

@@ -16,7 +16,8 @@ def ticket_for(queue: Queue, execution: Execution, now: int) -> tuple[Queue, Tic
     """A run that was dequeued, or that returned its slot unused, keeps its ticket. Other runs get the next number."""
     if (ticket := execution.ticket) and ticket.lease is None and ticket.step == execution.step_index:
         return queue, ticket
-    return replace(queue, arrivals=queue.arrivals + 1), Ticket(queue.name, execution.step_index, queue.arrivals, now)
+    number = queue.arrivals + 1
+    return replace(queue, arrivals=number), Ticket(queue.name, execution.step_index, number, now)
 
 
 def in_line(execution: Execution, ticket: Ticket) -> Execution:

@@ -33,7 +33,9 @@ class KnownFronts:
             if len(by_number) == queue.waiting:  # These runs are the whole line.
                 self.forget(name)
                 self._last_numbers[name] = min(by_number, default=queue.arrivals + 1) - 1
-            while self._bytes < MAX_BYTES and (next_run := by_number.get(self._last_numbers.get(name, -1) + 1)):
+            if name not in self._last_numbers:
+                continue
+            while self._bytes < MAX_BYTES and (next_run := by_number.get(self._last_numbers[name] + 1)):
                 if earlier := self._fronts[name].pop(next_run.value.id, None):
                     self._bytes -= size_of(earlier.value)
                 self._fronts[name][next_run.value.id] = next_run
