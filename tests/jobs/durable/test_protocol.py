@@ -90,6 +90,19 @@ def test_a_step_that_waited_behind_an_unanswered_report_is_still_reported(api, i
     assert ("one", "completed") in in_answer + (sent(api) if is_back else [])
 
 
+def test_a_step_that_could_not_be_announced_does_not_spend_an_attempt(api):
+    api.is_down, calls = True, []
+
+    def job(run):
+        run._channel.beat()
+        run.step("charge", lambda: calls.append("charge"), retry={"attempts": 1})
+
+    final = api.run(job, heartbeat_seconds=0.02)
+    api.is_down = False
+
+    assert (final["outcome"]["status"], final.get("steps"), calls) == ("error", None, [])
+
+
 def test_without_reports_no_step_runs(api):
     calls = []
 

@@ -277,8 +277,9 @@ class ReportChannel(Channel):
         return [each.report for each in self._sent_steps] + running
 
     def _last_steps(self, unanswered: list[StepReport]) -> list[StepReport]:
-        """For the last report. A step that the job gave up saving has still run, and its attempt must count."""
-        steps = unanswered + [each.report for each in self._unsent_steps if not self.stop]
+        """For the last report. An unsent result is of a step that ran. An unsent announcement is not."""
+        unsent = [] if self.stop else [each.report for each in self._unsent_steps]
+        steps = unanswered + [each for each in unsent if each["status"] != "running"]
         return steps[: max(len(unanswered), _count_that_fits(steps[:STEPS_PER_REPORT]))]
 
     def _news(self) -> Report:
