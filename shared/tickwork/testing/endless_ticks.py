@@ -1,13 +1,12 @@
 """Ends a tick in which a job keeps starting itself. A real tick has a deadline, but a test's clock stands still."""
 
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from tickwork import wire
-from tickwork.client import Client
+from tickwork.engine.context import Engine
+from tickwork.model.runs.execution import Execution
+from tickwork.store.port import Stored
 
 MOST_RESTARTS = 1000
 
@@ -18,21 +17,22 @@ class _Call(NamedTuple):
     """The run's job, and the jobs that led to the run in this tick."""
 
 
-_current_call = ContextVar[_Call | None]("tickwork_test_call", default=None)
-
-
 class EndlessTickGuard:
-    """Counts restarts: runs that start their own job, or a job that led to them. Other work always comes to an end."""
+    """Counts restarts: runs that start their own job, or a job that led to them.
 
-    def __init__(self, stopping: threading.Event) -> None:
-        self._stopping = stopping
+    It is the API's hand-off, so it sees a start however a job makes it.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._stopping, self._next_handoff = engine.stopping, engine.handoff
         self._calls: dict[str, _Call] = {}
+        self._open_calls: list[_Call] = []
         self._started_by: dict[str, _Call] = {}
         self._restarts: dict[str, str] = {}
         """The restarted job, by the run that started it. So a run that starts many runs counts once."""
 
-    def note_call(self, run_id: str, job: str) -> None:
-        """Call it in the context in which the job will run."""
+    @contextmanager
+    def calling(self, run_id: str, job: str) -> Iterator[None]:
         starter = self._started_by.get(run_id)
         if starter and job in starter.jobs:
             self._restarts[starter.run_id] = job
@@ -40,11 +40,21 @@ class EndlessTickGuard:
                 self._stopping.set()
         cause = starter or self._parent_of(run_id)
         call = self._calls[run_id] = _Call(run_id, frozenset((job, *(cause.jobs if cause else ()))))
-        _current_call.set(call)
+        self._open_calls.append(call)
+        try:
+            yield
+        finally:
+            self._open_calls.remove(call)
 
-    def note_start(self, run_id: str) -> None:
-        if call := _current_call.get():
-            self._started_by.setdefault(run_id, call)
+    async def written(self, values: Sequence[Stored[Any]]) -> None:
+        """Any of the open calls may have made a start, so only the jobs that led to all of them count."""
+        if calls := self._open_calls.copy():
+            starter = _Call(calls[-1].run_id, frozenset.intersection(*(call.jobs for call in calls)))
+            for stored in values:
+                if isinstance(run := stored.value, Execution) and run.started_at is None:
+                    self._started_by.setdefault(run.id, starter)
+        if self._next_handoff:
+            await self._next_handoff.written(values)
 
     def _parent_of(self, run_id: str) -> _Call | None:
         """A child's id begins with its parent's id."""
@@ -66,23 +76,3 @@ class EndlessTickGuard:
                 f"Runs of {jobs} started more runs of {jobs} {MOST_RESTARTS:,} times while the clock stood still. "
                 'If a job starts itself, give the start a delay, such as delay="1s". The remaining work is still due'
             )
-
-
-class GuardedClient(Client):
-    """Tells the guard of each run that it starts."""
-
-    def __init__(self, url: str, token: str, guard: EndlessTickGuard) -> None:
-        super().__init__(url, token)
-        self._guard = guard
-
-    def start(self, workflow: str, **fields: Any) -> wire.Started:
-        started = super().start(workflow, **fields)
-        self._guard.note_start(started["execution_id"])
-        return started
-
-    def start_many(self, starts: Sequence[Mapping[str, Any]]) -> list[wire.Started | wire.ErrorAnswer]:
-        results = super().start_many(starts)
-        for each in results:
-            if run_id := each.get("execution_id"):
-                self._guard.note_start(str(run_id))
-        return results

@@ -23,7 +23,7 @@ from tickwork.records.encoding import sortable
 from tickwork.records.paging import Scan, earliest_due
 from tickwork.scheduler.tick import TickReport
 from tickwork.store.queries import DUE_EXECUTIONS, DUE_SCHEDULES
-from tickwork.testing.endless_ticks import EndlessTickGuard, GuardedClient
+from tickwork.testing.endless_ticks import EndlessTickGuard
 from tickwork.testing.quick_server import QuickServer
 from tickwork.testing.served_jobs import Sections, ServedJobs, stand_ins_for_alerts
 from tickwork.timing import MINUTE, format_time, parse_duration, parse_time
@@ -58,13 +58,13 @@ class Tickwork:
             defaults = {"allow_scripts": True, "allow_private_targets": True, "public_url": self.url}
             self._engine = self._open(Settings.from_env(self._env, store=self._store, api_token=self.token, **defaults))
             on_failure.pop_all()
-        self._app = create_app(self._engine, tick_by=self._dispatch)
-        self._guard = EndlessTickGuard(self._engine.stopping)
+        self._guard = EndlessTickGuard(self._engine)
+        self._app = create_app(dataclasses.replace(self._engine, handoff=self._guard), tick_by=self._dispatch)
         self._server = QuickServer(self._app)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, args=(listener,), name="tickwork", daemon=True)
         self._thread.start()
-        self.client: Client = GuardedClient(self.url, self.token, self._guard)
+        self.client = Client(self.url, self.token)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -79,12 +79,12 @@ class ServedJobs:
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         self.activity += 1
         headers, name = Headers(raw=scope["headers"]), scope["path"].lstrip("/")
-        self._guard.note_call(headers.get("Tickwork-Execution-Id", ""), name)
         url = headers.get(REPORT_URL_HEADER, "")
         timer = self._timers[url] = Timer(self._timeouts.get(name, timedelta()), self._clock)
         timing = asyncio.create_task(timer.run())
         try:
-            await self._app(scope, receive, send)
+            with self._guard.calling(headers.get("Tickwork-Execution-Id", ""), name):
+                await self._app(scope, receive, send)
         finally:
             timing.cancel()
             self._timers.pop(url, None)

@@ -2,10 +2,12 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
+from tickwork import Client
 from tickwork.jobs import Jobs, Run
 from tickwork.testing import endless_ticks
 
@@ -96,7 +98,7 @@ def short_loops(monkeypatch):
     monkeypatch.setattr(endless_ticks, "MOST_RESTARTS", 3)
 
 
-@pytest.mark.parametrize("where", ["job", "twice", "step", "child"])
+@pytest.mark.parametrize("where", ["job", "twice", "step", "child", "own client", "thread", "trigger"])
 def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, short_loops, where):
     jobs, runs, restarts = Jobs(), set(), 50
 
@@ -113,10 +115,19 @@ def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, 
             run.call("again", restart)
         elif where == "twice":
             poll.start_many([{}, {}])
+        elif where == "own client":
+            with Client(tickwork.url, tickwork.token) as client:
+                client.start("poll")
+        elif where == "thread":
+            with ThreadPoolExecutor() as pool:
+                pool.submit(poll.start)
+        elif where == "trigger":
+            tickwork.client.trigger("by-hand")
         else:
             run.step("again", lambda: poll.start()) if where == "step" else poll.start()
 
     tickwork.serve(jobs)
+    tickwork.client.put_schedule("by-hand", workflow="poll", cron="@never", overlap="allow")
     poll.start()
     with pytest.raises(RuntimeError, match=r'more runs of "poll" 3 times .* give the start a delay'):
         tickwork.advance("1m")
