@@ -1,5 +1,6 @@
 """The API as an ASGI application."""
 
+import asyncio
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -70,7 +71,7 @@ class Api(Starlette):
         super().__init__(routes=routes, exception_handlers={HTTPException: _no_such_route})
         self.router.redirect_slashes = False
         self.state.open_paths = OpenPaths(declared, "/page/", "/openapi.json")
-        self._declared = declared
+        self._declared, self._describing = declared, asyncio.Lock()
 
     @cached_property
     def openapi(self) -> dict[str, Any]:
@@ -79,7 +80,8 @@ class Api(Starlette):
         return describe_api(self._declared, self.state.open_paths)
 
     async def _send_openapi(self, _: Request) -> Response:
-        return JSONResponse(self.openapi)
+        async with self._describing:  # In a thread, since building it would hold up schedules for half a second.
+            return JSONResponse(await asyncio.to_thread(lambda: self.openapi))
 
 
 def create_app(engine: Engine, *, tick_by: Dispatch | None = None, loopback_only: bool = False) -> Api:

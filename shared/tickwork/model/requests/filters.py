@@ -58,7 +58,7 @@ class ExecutionFilters(Checked):
     status: Statuses = Field(default_factory=list, description="Any of these statuses.")
     parent_id: Filter | None = None
     group: Group | None = None
-    waiting: Annotated[WaitKind | Literal["true"], in_any_case()] | None = Field(
+    waiting: Annotated[Literal[WaitKind, "true"], in_any_case()] | None = Field(
         None, description="What the run waits for, or `true` for anything."
     )
     created_after: Time | None = Field(None, description="At or after this time.")
