@@ -36,8 +36,8 @@ from tickwork.scheduler.start import start_each
 from tickwork.scheduler.tick import TickReport
 from tickwork.store.port import Key, Record, Stored, StoreUnavailable
 
-FIRES_PER_WRITE = 64
-"""With a runner in this process. Small, so that the next batch reuses this one's permits and connections."""
+FIRES_PER_WRITE = 50
+"""With a runner in this process. Small, so that results wait little, and the next batch reuses connections."""
 
 T = TypeVar("T")
 

@@ -19,7 +19,7 @@ LEAD = 400
 """A polling loop wakes at least this many milliseconds before a due time, which leaves time to read ahead."""
 MIN_LEAD = 100
 """With fewer milliseconds to go, the read could itself make the schedules late."""
-PAGE = 128
+PAGE = 100
 """Two writes of the tick. Reading larger pages leaves the process with megabytes that it does not use again."""
 MOST_BYTES = 4096 * KIB
 """Of records' bodies: about 1,500 schedules with a long past."""
