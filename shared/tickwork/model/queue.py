@@ -111,8 +111,7 @@ class Queue(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The theoretical arrival time of the generic cell rate algorithm (GCRA), in microseconds."""
 
     arrivals: int = 0
-    """No ticket has a higher number."""
-    """How many tickets have been issued, which gives the next ticket's number."""
+    """How many tickets have been issued. They are numbered from 1, or from 0 in records of earlier releases."""
     waiting: int = 0
     waiting_since: int | None = None
     """A lower bound on when the waiting runs joined. It is not updated each time that a run leaves."""

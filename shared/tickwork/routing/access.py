@@ -21,7 +21,7 @@ async def authorize(engine: Engine, request: Request) -> None:
     """Runs ahead of every route, before its body or parameters are read."""
     policy = policy_of(request)
     if request.state.caller is None and policy.role != "anyone":
-        raise Refusal("FORBIDDEN", "no rule says who may call this route, so nobody may")
+        raise Refusal("FORBIDDEN", "this route needs a caller who has signed in or sent a token")
     _check_role(engine.caller, policy)
     # During a restore, a change to a record that has not arrived yet would get a misleading "not found".
     if not policy.during_restore and (request.method == "GET" or policy.role != "read"):

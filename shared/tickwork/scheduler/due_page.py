@@ -127,7 +127,8 @@ async def _claim_page(
             return await transact_each(engine, changes, remembered=ahead)
         now = engine.now()
         needed = [key for each in ahead for key in needed_to_start(each.value, now, save_run)]
-        return await transact_each(engine, changes, (), _likely_new_runs(ahead, now), ahead, prefetch=needed)
+        absent = _likely_new_runs(ahead, now)
+        return await transact_each(engine, changes, absent=absent, remembered=ahead, prefetch=needed)
 
     won = []
     while due:

@@ -132,7 +132,7 @@ def test_a_job_that_keeps_starting_itself_ends_the_tick_with_an_error(tickwork, 
     with pytest.raises(RuntimeError, match=r'more runs of "poll" 3 times .* give the start a delay'):
         tickwork.advance("1m")
 
-    assert 3 < len(runs) < restarts
+    assert 3 < len(runs) < restarts if where == "twice" else len(runs) == 4
     restarts = 0
     tickwork.tick()
     assert [each["status"] for each in tickwork.client.list_executions(workflow="poll")] == ["COMPLETED"] * len(runs)

@@ -49,7 +49,7 @@ def guard_against_cycles(txn: Txn, old: Schedule | None, schedule_id: str, depen
 
 
 class _Need(NamedTuple):
-    """All that decides what a run lacks. Runs that wait for the same times share one."""
+    """The inputs of `missing_for`. Runs with the same inputs share one computation."""
 
     depends_on: tuple[str, ...]
     scheduled_at: str

@@ -277,7 +277,7 @@ class ReportChannel(Channel):
         return [each.report for each in self._sent_steps] + running
 
     def _last_steps(self, unanswered: list[StepReport]) -> list[StepReport]:
-        """For the last report. An unsent result is of a step that ran. An unsent announcement is not."""
+        """The steps for the last report. An unsent "running" notice is left out, because its step never began."""
         unsent = [] if self.stop else [each.report for each in self._unsent_steps]
         steps = unanswered + [each for each in unsent if each["status"] != "running"]
         return steps[: max(len(unanswered), _count_that_fits(steps[:STEPS_PER_REPORT]))]
